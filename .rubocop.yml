@@ -1,0 +1,47 @@
+AllCops:
+  TargetRubyVersion: 3.1
+  NewCops: enable
+  SuggestExtensions: false
+  Exclude: ["target/**/*", "fuzz/target/**/*", "tmp/**/*", "pkg/**/*", ".carry/**/*"]
+
+Style/StringLiterals:
+  EnforcedStyle: double_quotes
+Style/StringLiteralsInInterpolation:
+  EnforcedStyle: double_quotes
+
+# Programs, old and new, `include SGC::CU` at the top level.
+Style/MixinUsage:
+  Exclude: ["examples/**/*", "bench/**/*", "bin/*"]
+
+# The original API fixes names such as `get_name` and `set_param`, and `launch_kernel`'s nine arguments.
+Naming/AccessorMethodName:
+  Enabled: false
+Metrics/ParameterLists:
+  CountKeywordArgs: false
+  Max: 9
+Naming/MethodParameterName:
+  MinNameLength: 1
+Naming/VariableNumber:
+  Enabled: false
+Naming/FileName:
+  Exclude: ["lib/sgc-ruby-cuda.rb"]
+
+Metrics/AbcSize:
+  Max: 25
+  Exclude: ["test/**/*", "bench/**/*"]
+Metrics/MethodLength:
+  Max: 20
+  CountAsOne: [array, hash, heredoc]
+  Exclude: ["test/**/*"]
+Metrics/ClassLength:
+  Max: 200
+  Exclude: ["test/**/*"]
+Metrics/ModuleLength:
+  Max: 200
+  CountAsOne: [array, hash, heredoc]
+Metrics/BlockLength:
+  Exclude: ["test/**/*", "rakelib/**/*", "*.gemspec"]
+Metrics/CyclomaticComplexity:
+  Max: 10
+Metrics/PerceivedComplexity:
+  Max: 10

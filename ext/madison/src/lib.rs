@@ -1,0 +1,1 @@
+//! Exact all-pairs similarity of sparse vectors.

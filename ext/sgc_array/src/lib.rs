@@ -1,0 +1,1 @@
+//! N-dimensional device arrays: layout, expressions and fusion.

@@ -1,0 +1,1 @@
+//! Contexts, memory, modules, launches, streams and compiling, over a GPU or the CPU device.

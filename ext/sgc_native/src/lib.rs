@@ -1,0 +1,1 @@
+//! The Ruby extension: the only crate that knows Ruby.

@@ -1,0 +1,1 @@
+//! A PTX parser, and an executor that runs kernels on the CPU.
