@@ -1,1 +1,5 @@
 //! Exact all-pairs similarity of sparse vectors.
+
+pub mod files;
+pub mod heatmap;
+pub mod original;

@@ -1,0 +1,108 @@
+//! Finds a table's delimiter and its header, which may have titles above it.
+
+use std::cmp::Reverse;
+
+use super::table::{Row, rows};
+use super::{Problem, ReadOptions, find_name, fold};
+
+const DELIMITERS: [u8; 4] = *b",\t;|";
+
+/// How many rows are looked at.
+const SAMPLE: usize = 200;
+
+pub(super) struct Header {
+    pub delimiter: u8,
+    /// The first record, in a table without a header.
+    pub row: Row,
+    /// The number of rows above it.
+    pub place: usize,
+    pub width: usize,
+    headless: bool,
+}
+
+/// How well a delimiter explains a file. Earlier fields count for more.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fit {
+    has_the_names: bool,
+    has_columns: bool,
+    rows_as_long_as_the_header: usize,
+    width: usize,
+}
+
+impl Header {
+    /// `None` for a file with nothing in it.
+    pub fn find(text: &str, options: &ReadOptions) -> Option<Self> {
+        let delimiters = options.delimiter.filter(u8::is_ascii).map_or(DELIMITERS.to_vec(), |given| vec![given]);
+        let fits = delimiters.into_iter().filter_map(|delimiter| Self::with_delimiter(text, delimiter, options));
+        // `min_by` keeps the first of equals, and so the commonest delimiter.
+        fits.min_by(|(a, _), (b, _)| b.cmp(a)).map(|(_, header)| header)
+    }
+
+    fn with_delimiter(text: &str, delimiter: u8, options: &ReadOptions) -> Option<(Fit, Self)> {
+        let filled = rows(text, delimiter, !options.unquoted).enumerate().filter(|(_, row)| row.width() > 0);
+        let sample: Vec<(usize, Row)> = filled.take(SAMPLE).collect();
+        let widths: Vec<usize> = sample.iter().map(|(_, row)| row.width()).collect();
+        let usual = *widths.iter().max_by_key(|&&width| (widths.iter().filter(|&&w| w == width).count(), width))?;
+
+        let by_shape = widths.iter().position(|&width| width >= usual)?;
+        let by_names = if options.headless { None } else { named_row(&sample, usual, options) };
+        let index = if options.headless { 0 } else { by_names.map_or(by_shape, |(index, _)| index) };
+        let (place, row) = sample[index].clone();
+        let below = sample[index..].iter().map(|(_, row)| row);
+        let alike = below.filter(|other| other.cells.len() == row.cells.len()).count();
+        let fit = Fit {
+            has_the_names: by_names.is_some_and(|(_, all)| all),
+            // A comma in a few rows of a single column does not make two columns.
+            has_columns: widths[index] > 1 || (options.headless && usual > 1),
+            rows_as_long_as_the_header: alike,
+            width: widths[index],
+        };
+        // Columns at the right may have no name, as long as the header has cells for them.
+        let width = if options.headless { usize::MAX } else { row.cells.len() };
+        let width = if usual == 1 && widths[index] == 1 && !options.headless { 1 } else { width };
+        Some((fit, Self { delimiter, row, place, width, headless: options.headless }))
+    }
+
+    /// The place of a column given by its name or, failing that, by its number from 1.
+    pub fn column(&self, name: &str) -> Result<usize, Problem> {
+        let named = if self.headless { None } else { find_name(self.row.cells.iter(), name)? };
+        let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&place| place < self.row.cells.len());
+        named.or_else(numbered).ok_or_else(|| Problem::NoSuchColumn { name: name.to_owned(), names: self.names() })
+    }
+
+    /// The column to compare when the user has named none: the only one that is not the id.
+    pub fn only_column(&self, id: Option<usize>, notes: &mut Vec<String>) -> Result<usize, Problem> {
+        let others: Vec<usize> = (0..self.row.width()).filter(|&place| Some(place) != id).collect();
+        let [only] = others[..] else { return Err(Problem::WhichColumn(self.names())) };
+        if !self.headless {
+            let name = super::error::excerpt(self.row.cell(only));
+            notes.push(format!("comparing the column {name:?}; give --no-header if that is a record"));
+        }
+        Ok(only)
+    }
+
+    /// Joined exports repeat their header.
+    pub fn is_repeated_by(&self, row: &Row) -> bool {
+        !self.headless
+            && row.width() == self.row.width()
+            && (0..row.width()).all(|column| row.cell(column) == self.row.cell(column))
+    }
+
+    fn names(&self) -> Vec<String> {
+        let name = |place: usize| if self.headless { (place + 1).to_string() } else { self.row.cell(place).to_owned() };
+        (0..self.row.width()).map(name).collect()
+    }
+}
+
+/// The row that holds the most of the names that the user gave, and whether it holds them all. A title such as
+/// "Products" may equal a column's name, so among equals a row as wide as the table comes first.
+fn named_row(sample: &[(usize, Row)], usual_width: usize, options: &ReadOptions) -> Option<(usize, bool)> {
+    let is_name = |name: &&String| name.parse::<usize>().is_err();
+    let names: Vec<String> = options.columns.iter().chain(&options.id).filter(is_name).map(|n| fold(n)).collect();
+    let ranked = sample.iter().enumerate().map(|(index, (_, row))| {
+        let cells: Vec<String> = row.cells.iter().map(fold).collect();
+        (names.iter().filter(|name| cells.contains(name)).count(), row.width() >= usual_width, Reverse(index))
+    });
+    let (held, _, Reverse(index)) = ranked.max().filter(|(held, ..)| *held > 0)?;
+    Some((index, held == names.len()))
+}
