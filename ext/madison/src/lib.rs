@@ -1,5 +1,31 @@
 //! Exact all-pairs similarity of sparse vectors.
 
+mod cache;
+mod control;
+mod corpus;
+mod draft;
+mod error;
+mod groups;
+mod hit;
+mod index;
+mod memory;
+mod metric;
+mod native;
+mod neighbors;
+mod parallel;
+mod rows;
+mod search;
+mod text;
 pub mod files;
 pub mod heatmap;
 pub mod original;
+
+pub use control::Control;
+pub use corpus::Corpus;
+pub use error::{Error, Result};
+pub use metric::Metric;
+pub use neighbors::Neighbors;
+pub use parallel::threads;
+pub use rows::Rows;
+pub use search::{Engine, Options, Queries, Search};
+pub use text::{Texts, Tokens, Vocabulary};

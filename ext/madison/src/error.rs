@@ -1,0 +1,14 @@
+//! What can go wrong while building or comparing vectors.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cancelled")]
+    Cancelled,
+    /// A mistake of the caller's.
+    #[error("{0}")]
+    Argument(String),
+    #[error("{what} would take {wanted} bytes, which is more memory than is available; {advice}")]
+    TooLarge { what: &'static str, wanted: u128, advice: &'static str },
+}
