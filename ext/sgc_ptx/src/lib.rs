@@ -1,12 +1,45 @@
-//! A PTX parser, and an executor that runs kernels on the CPU.
+//! A PTX parser, and an executor that runs kernels on the CPU and reports their faults.
+//!
+//! [`Module::parse`] reads a module's declarations, [`Program::load`] decodes it into a [`Memory`], and an
+//! [`Execution`] runs one launch in slices. Nothing here starts a thread or reads a clock, so results repeat.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use sgc_ptx::{Execution, Launch, Memory, Module, Program, Progress};
+//!
+//! let module = Module::parse(
+//!     ".version 8.0 .target sm_80 .address_size 64
+//!      .global .u32 count;
+//!      .entry tally() { red.global.add.u32 [count], 1; }",
+//! )?;
+//! let mut memory = Memory::new();
+//! let program = Arc::new(Program::load(&module, &mut memory)?);
+//! let launch = Launch { grid: [3, 1, 1], block: [50, 1, 1], ..Launch::default() };
+//! let mut execution = Execution::new(program.clone(), 0, launch)?;
+//! while execution.run(&mut memory, 500_000)? == Progress::Paused {}
+//!
+//! let mut count = [0; 4];
+//! memory.read(program.global("count").unwrap().0, &mut count)?;
+//! assert_eq!(u32::from_le_bytes(count), 150);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports)]
 
+mod address;
+mod code;
+mod decode;
+mod exec;
+mod fault;
+mod math;
 mod memory;
+mod program;
 mod syntax;
 mod types;
 
+pub use exec::{Execution, Launch, LaunchError, MAX_SHARED_BYTES, MULTIPROCESSORS, Progress, Texture};
+pub use fault::{Fault, FaultKind, SourceLine};
 pub use memory::{AccessError, HostMemory, Memory, OutOfMemory};
+pub use program::{LoadError, Program, Resources};
 pub use syntax::{Kernel, MAX_SOURCE_BYTES, Module, Param, ParseError};
 pub use types::Type;

@@ -100,7 +100,8 @@ impl Memory {
         let failure = OutOfMemory { bytes: size };
         let bytes = bytemuck::try_zeroed_slice_box(size).map_err(|()| failure)?;
         let address = reserve_addresses(size).ok_or(failure)?;
-        self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage: Storage::Owned(bytes) });
+        self.live
+            .insert(address, Allocation { size, label: label.into(), on_heap: false, storage: Storage::Owned(bytes) });
         self.allocated += size;
         Ok(address)
     }
@@ -120,7 +121,8 @@ impl Memory {
             return Err(refusal(format!("overlapping {}", title(start, other.size, &other.label))));
         }
         self.freed.retain(|freed| freed.start > last || freed.start + freed.size as u64 <= address);
-        self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage: Storage::Host(host) });
+        self.live
+            .insert(address, Allocation { size, label: label.into(), on_heap: false, storage: Storage::Host(host) });
         Ok(address)
     }
 
@@ -244,7 +246,8 @@ impl Memory {
             start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(start + size as u64))
         };
         let nearest = live.chain(freed).min_by_key(|&(start, size, ..)| distance(start, size));
-        let Some((start, size, label, freed)) = nearest.filter(|&(start, size, ..)| distance(start, size) < GAP / 2) else {
+        let Some((start, size, label, freed)) = nearest.filter(|&(start, size, ..)| distance(start, size) < GAP / 2)
+        else {
             let hint = match address {
                 ..0x10000 => " (a null pointer?)",
                 _ if address < DEVICE_ADDRESSES.start => " (a host pointer?)",

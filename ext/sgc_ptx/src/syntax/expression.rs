@@ -1,7 +1,7 @@
 //! Literals and constant expressions.
 
-use super::lexer::{Lexer, Token};
 use super::Parsed;
+use super::lexer::{Lexer, Token};
 use crate::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,9 @@ impl Number {
         match literal.split_at_checked(2) {
             Some(("0x" | "0X", digits)) => integer(digits, 16),
             Some(("0b" | "0B", digits)) => integer(digits, 2),
-            Some(("0f" | "0F", digits)) if digits.len() == 8 => u32::from_str_radix(digits, 16).ok().map(Number::Single),
+            Some(("0f" | "0F", digits)) if digits.len() == 8 => {
+                u32::from_str_radix(digits, 16).ok().map(Number::Single)
+            }
             Some(("0d" | "0D", digits)) if digits.len() == 16 => {
                 u64::from_str_radix(digits, 16).ok().map(|bits| Number::Double(f64::from_bits(bits)))
             }

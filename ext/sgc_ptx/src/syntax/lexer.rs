@@ -233,7 +233,8 @@ impl<'a> Lexer<'a> {
         let start = self.cursor.offset;
         let decimal = !matches!(self.rest(), [b'0', b'x' | b'X' | b'f' | b'F' | b'd' | b'D', ..]);
         self.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'.');
-        if decimal && self.text[..self.cursor.offset].ends_with(['e', 'E']) && matches!(self.rest(), [b'+' | b'-', ..]) {
+        if decimal && self.text[..self.cursor.offset].ends_with(['e', 'E']) && matches!(self.rest(), [b'+' | b'-', ..])
+        {
             self.cursor.offset += 1;
             self.take_while(|byte| byte.is_ascii_digit());
         }

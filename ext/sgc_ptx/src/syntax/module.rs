@@ -104,16 +104,21 @@ impl Module {
         self.functions.iter().filter(|function| function.body.is_some()).filter_map(|function| function.kernel.as_ref())
     }
 
-    /// Whether it has state that a second copy would duplicate. The compiler's own literals and tables do not count.
+    /// Whether it has state that a second copy would duplicate.
     pub fn has_globals(&self) -> bool {
+        self.globals().next().is_some()
+    }
+
+    /// The names of its global and constant variables and its textures, but for the compiler's literals and tables.
+    pub fn globals(&self) -> impl Iterator<Item = &str> {
         const PREFIXES: [&str; 6] = ["$", "__unnamed_", "__cudart_", "__const", "__PRETTY_FUNCTION__", "_ZTV"];
         const BUILT_IN: [&str; 5] = ["threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize"];
-        self.variables.iter().any(|variable| {
+        self.variables.iter().filter_map(|variable| {
             let name = variable.name.as_str();
             let generated = PREFIXES.iter().any(|prefix| name.starts_with(prefix))
                 || BUILT_IN.contains(&name)
                 || (variable.size() == 1 && name.contains("_INTERNAL_"));
-            matches!(variable.space, Space::Global | Space::Const | Space::Texture) && !generated
+            (matches!(variable.space, Space::Global | Space::Const | Space::Texture) && !generated).then_some(name)
         })
     }
 

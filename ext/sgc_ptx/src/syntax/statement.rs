@@ -19,7 +19,10 @@ pub enum Statement<'a> {
     Close,
     Label(&'a str),
     Declaration(Vec<Variable>),
-    Location { at: Position, inlined_at: Option<Position> },
+    Location {
+        at: Position,
+        inlined_at: Option<Position>,
+    },
     BranchTargets(&'a str, Vec<&'a str>),
     Instruction(Instruction<'a>),
     /// A hint or prototype that execution has no use for.
@@ -37,7 +40,11 @@ pub struct Instruction<'a> {
 #[derive(Clone, Debug)]
 pub enum Operand<'a> {
     /// A register, variable, label or function. `part` is the `x` of `%tid.x`, or the `b0` of `%r1.b0`.
-    Name { name: &'a str, part: Option<&'a str>, offset: u64 },
+    Name {
+        name: &'a str,
+        part: Option<&'a str>,
+        offset: u64,
+    },
     Number(Number),
     /// `!p` or, in a video instruction, `-a`.
     Negated(Box<Operand<'a>>),

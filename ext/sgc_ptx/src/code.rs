@@ -1,0 +1,301 @@
+//! Decoded instructions. Each works on all 32 lanes of a warp at once.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::math::Int;
+use crate::types::{Space, Type};
+
+pub const LANES: usize = 32;
+
+/// One register of every lane. The bits above a value's width are unspecified, so each reader truncates.
+pub type Row = [u64; LANES];
+
+pub type RowFn = dyn Fn([&Row; 3], &mut Row) + Send + Sync;
+pub type LaneFn = dyn Fn([u64; 4]) -> u64 + Send + Sync;
+
+/// The set bits of a mask, lowest first.
+pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % LANES)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+/// A row of the current frame, or of the program's constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg(u32);
+
+impl Reg {
+    const CONSTANT: u32 = 1 << 31;
+    pub const ZERO: Reg = Reg(Self::CONSTANT);
+    pub const RETURN_ADDRESS: Reg = Reg(0);
+    /// Takes the results that nothing reads.
+    pub const SINK: Reg = Reg(1);
+    pub const CARRY: Reg = Reg(2);
+    pub const RESERVED_ROWS: usize = 3;
+
+    pub fn row(index: usize) -> Reg {
+        Reg(index as u32)
+    }
+
+    pub fn constant(index: usize) -> Reg {
+        Reg(index as u32 | Self::CONSTANT)
+    }
+
+    pub fn is_constant(self) -> bool {
+        self.0 & Self::CONSTANT != 0
+    }
+
+    pub fn index(self) -> usize {
+        (self.0 & !Self::CONSTANT) as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Guard {
+    pub predicate: Reg,
+    pub negated: bool,
+}
+
+pub struct Step {
+    pub op: Op,
+    pub guard: Option<Guard>,
+    /// A PTX instruction may take several steps, of which one counts.
+    pub counted: bool,
+    pub site: Site,
+}
+
+/// Where a step came from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site {
+    pub ptx_line: u32,
+    pub location: Option<u32>,
+}
+
+/// A line of CUDA source, and the location that it was inlined into.
+pub struct Location {
+    pub file: u32,
+    pub line: u32,
+    pub inlined_at: Option<u32>,
+}
+
+pub enum Op {
+    /// A common operation, compiled for whole rows.
+    Rows {
+        run: Box<RowFn>,
+        to: Reg,
+        from: [Reg; 3],
+    },
+    /// Any other operation, a lane at a time.
+    Lanes {
+        run: Box<LaneFn>,
+        to: Reg,
+        from: [Reg; 4],
+    },
+    Move {
+        to: Reg,
+        from: Reg,
+    },
+    Special {
+        to: Reg,
+        which: Special,
+    },
+    LocalAddress {
+        to: Reg,
+        address: u64,
+    },
+    Param {
+        to: Reg,
+        offset: usize,
+        ty: Type,
+    },
+    Access(Box<Access>),
+    Texture(Box<Fetch>),
+    Branch(usize),
+    BranchIndexed {
+        index: Reg,
+        targets: Box<[usize]>,
+    },
+    Call(Box<Call>),
+    /// From the function with this number.
+    Return(usize),
+    Exit,
+    Barrier(Box<Barrier>),
+    Collective(Box<Collective>),
+    Fence,
+    Sleep(Reg),
+    Trap,
+    Nothing,
+    Unsupported(Box<str>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Special {
+    Thread(usize),
+    BlockSize(usize),
+    Block(usize),
+    GridSize(usize),
+    Lane,
+    Warp,
+    Multiprocessor,
+    ActiveMask,
+    Clock,
+    DynamicShared,
+    TotalShared,
+    /// The address of a cooperative launch's barrier.
+    Workspace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub space: Space,
+    pub base: Reg,
+    /// The bits of `base` that hold a value.
+    pub base_mask: u64,
+    pub offset: u64,
+    /// Whether it names a local variable, whose frame is known only when running.
+    pub in_frame: bool,
+}
+
+pub struct Access {
+    pub action: Action,
+    pub address: Address,
+    /// The size of one element.
+    pub bytes: usize,
+    /// What is loaded or stored, or takes an atomic's result: one for each element.
+    pub registers: SmallVec<[Reg; 4]>,
+    /// The elements that matter. Compilers widen loads over neighbours that they then ignore.
+    pub used: Range<usize>,
+    /// Volatile, atomic or scoped, and so never part of a race.
+    pub strong: bool,
+    /// Whether it can hand earlier writes on to the thread that sees it.
+    pub releases: bool,
+    /// Whether the compiler may have hoisted it out of a condition.
+    pub speculative: bool,
+}
+
+pub enum Action {
+    Load(Int),
+    Store,
+    /// The new value comes from the old one, the two operands, and whether the memory is global.
+    Atomic {
+        update: Box<LaneFn>,
+        operands: [Reg; 2],
+    },
+}
+
+pub struct Fetch {
+    pub to: [Reg; 4],
+    pub ty: Type,
+    pub texture: Reg,
+    pub coordinate: Reg,
+    pub float_coordinate: bool,
+}
+
+/// Where an argument or result is kept.
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    Register(Reg),
+    Frame { offset: usize, size: usize },
+}
+
+pub struct Call {
+    pub caller: usize,
+    pub callee: Callee,
+    pub arguments: Vec<Place>,
+    pub results: Vec<Place>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    Direct(usize),
+    Indirect(Reg),
+}
+
+/// A function that the driver supplies.
+#[derive(Clone, Copy, Debug)]
+pub enum Builtin {
+    Printf,
+    AssertFail,
+    Malloc,
+    Free,
+}
+
+pub struct Barrier {
+    pub id: Reg,
+    pub threads: Option<Reg>,
+    pub kind: BarrierKind,
+    pub to: Reg,
+    pub predicate: Reg,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BarrierKind {
+    Sync,
+    Arrive,
+    Count,
+    All,
+    Any,
+}
+
+/// An instruction that the lanes of a warp carry out together.
+pub struct Collective {
+    pub kind: CollectiveKind,
+    /// The lanes to wait for. The forms from before `.sync` take those that are active.
+    pub members: Option<Reg>,
+    pub from: [Reg; 3],
+    /// The value and the predicate.
+    pub to: [Reg; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectiveKind {
+    Sync,
+    ShuffleUp,
+    ShuffleDown,
+    ShuffleButterfly,
+    ShuffleIndex,
+    All,
+    Any,
+    Uniform,
+    Ballot,
+    MatchAny(Int),
+    MatchAll(Int),
+    Reduce(Reduction, Int),
+    Elect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Reduction {
+    pub const NAMES: [(&str, Reduction); 6] = [
+        ("add", Reduction::Add),
+        ("min", Reduction::Min),
+        ("max", Reduction::Max),
+        ("and", Reduction::And),
+        ("or", Reduction::Or),
+        ("xor", Reduction::Xor),
+    ];
+
+    pub fn apply(self, int: Int, a: u64, b: u64) -> u64 {
+        match self {
+            Reduction::Add => a.wrapping_add(b),
+            Reduction::Min => int.value(a).min(int.value(b)) as u64,
+            Reduction::Max => int.value(a).max(int.value(b)) as u64,
+            Reduction::And => a & b,
+            Reduction::Or => a | b,
+            Reduction::Xor => a ^ b,
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Loads, stores, atomics and texture fetches.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::float::on_elements;
+use super::{Decoded, Decoder, Problem, invalid};
+use crate::code::{Access, Action, Address, Fetch, LaneFn, Op, Reduction, Reg};
+use crate::math::{Float, Int};
+use crate::syntax::Operand;
+use crate::types::Space;
+use crate::types::Type::{self, *};
+
+const STORABLE: &str = "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 bf16 bf16x2 f32 f64";
+const VECTORS: [(&str, usize); 3] = [("v2", 2), ("v4", 4), ("v8", 8)];
+
+impl Decoder<'_, '_> {
+    pub fn space(&mut self) -> Option<Space> {
+        let index = self.modifiers.iter().position(|word| Space::named(word).is_some())?;
+        Space::named(self.modifiers.remove(index)).filter(|space| !matches!(space, Space::Reg | Space::Texture))
+    }
+
+    /// Takes the modifiers that only guide caches, with the operand of `.L2::cache_hint`, and the scope.
+    fn drop_hints(&mut self) {
+        if self.take("L2::cache_hint") {
+            self.operands.pop();
+        }
+        while self.take_if(&|word| word.starts_with("L1::") || word.starts_with("L2::")) {}
+        self.take_any("ca cs lu wb");
+        self.take("nc");
+        self.take_any("cta cluster gpu sys");
+    }
+
+    fn emit_access(
+        &mut self,
+        action: Action,
+        address: Address,
+        ty: Type,
+        registers: SmallVec<[Reg; 4]>,
+        strong: bool,
+        releases: bool,
+    ) {
+        let (bytes, used) = (ty.bytes(), 0..registers.len());
+        if matches!(address.space, Space::Shared | Space::Generic) {
+            let narrowest = &mut self.routine().narrowest_access;
+            *narrowest = Some(narrowest.unwrap_or(bytes).min(bytes));
+        }
+        let access = Access { action, address, bytes, registers, used, strong, releases, speculative: false };
+        self.emit(Op::Access(Box::new(access)));
+    }
+
+    pub fn load_or_store(&mut self) -> Decoded {
+        let (store, space) = (self.opcode == "st", self.space().unwrap_or(Space::Generic));
+        self.drop_hints();
+        self.take_any("weak mmio");
+        // Loads that bypass the cache are how older code polls.
+        let uncached = self.take_any("cg cv wt").is_some() && space != Space::Shared;
+        let strong = self.take_any("volatile relaxed acquire release").is_some() || uncached;
+        let (count, ty) = (self.pick(&VECTORS).unwrap_or(1), self.ty(STORABLE)?);
+        self.arity(2)?;
+        let address = self.address(usize::from(!store), space)?;
+        let elements = self.elements(self.operand(usize::from(store))?);
+        if elements.len() != count || count * ty.bytes() > 32 {
+            return invalid(format!("needs a vector of {count}, of at most 32 bytes"));
+        }
+        let registers =
+            elements.iter().map(|element| if store { self.read(element, ty) } else { self.write(element, ty) });
+        let registers = registers.collect::<Decoded<SmallVec<_>>>()?;
+        if store && matches!(address.space, Space::Const | Space::Param) {
+            return invalid("cannot store to constants or to a kernel's parameters");
+        }
+        if address.space == Space::Param && address.base == Reg::ZERO && count == 1 && address.offset < 1 << 16 {
+            self.emit(Op::Param { to: registers[0], offset: address.offset as usize, ty });
+            return Ok(());
+        }
+        let action = if store { Action::Store } else { Action::Load(Int::of(ty)) };
+        self.emit_access(action, address, ty, registers, strong, strong && store);
+        Ok(())
+    }
+
+    pub fn atomic(&mut self) -> Decoded {
+        let space = self.space().unwrap_or(Space::Generic);
+        self.drop_hints();
+        self.take("noftz");
+        if self.pick(&VECTORS).is_some() {
+            return Err(Problem::Unsupported(None));
+        }
+        let ordered = matches!(self.take_any("relaxed acquire release acq_rel"), Some("release" | "acq_rel"));
+        let reduction = self.pick(&Reduction::NAMES);
+        let operation = if reduction.is_some() { "" } else { self.need_any("cas exch inc dec")? };
+        let ty = self.ty(STORABLE)?;
+        let int = Int::of(ty);
+        let update: Box<LaneFn> = match (reduction, operation) {
+            (Some(Reduction::Add), _) if ty == F32 => {
+                // The adders in global memory flush subnormals; those in shared memory do not.
+                Box::new(|[old, b, _, global]| Float { flush: global != 0, ..Float::of(F32) }.add(old, b))
+            }
+            (Some(Reduction::Add), _) if ty.is_float() => {
+                on_elements(ty, Box::new(move |[old, b, ..]| Float::of(ty).add(old, b)))
+            }
+            _ if ty.is_float() => return invalid("only .add takes a floating-point type"),
+            (Some(reduction), _) => Box::new(move |[old, b, ..]| reduction.apply(int, old, b)),
+            (_, "cas") => Box::new(move |[old, b, c, _]| if old == b & int.mask { c } else { old }),
+            (_, "exch") => Box::new(|[_, b, ..]| b),
+            (_, "inc") => Box::new(move |[old, b, ..]| if old >= b & int.mask { 0 } else { old + 1 }),
+            _ => Box::new(move |[old, b, ..]| if old == 0 || old > b & int.mask { b } else { old - 1 }),
+        };
+        let first = usize::from(self.opcode == "atom");
+        self.arity(first + if operation == "cas" { 3 } else { 2 })?;
+        let address = self.address(first, space)?;
+        if !matches!(address.space, Space::Generic | Space::Global | Space::Shared) {
+            return invalid("atomics are for global and shared memory");
+        }
+        let operands =
+            [self.source(first + 1, ty)?, if operation == "cas" { self.source(first + 2, ty)? } else { Reg::ZERO }];
+        let to = if first == 1 { self.destination(0, ty)? } else { Reg::SINK };
+        let releases = ordered || matches!(operation, "cas" | "exch");
+        self.emit_access(Action::Atomic { update, operands }, address, ty, smallvec![to], true, releases);
+        Ok(())
+    }
+
+    pub fn texture(&mut self) -> Decoded {
+        self.take("base");
+        self.need_any("1d")?;
+        let (Some(4), 2) = (self.pick(&VECTORS), self.operands.len()) else { return Err(Problem::Unsupported(None)) };
+        let (ty, coordinate_type) = (self.ty("u32 s32 f16 f32")?, self.ty("s32 f32")?);
+        let (results, Operand::Address(inside)) = (self.elements(self.operand(0)?), self.operand(1)?) else {
+            return invalid("needs a texture and a coordinate in brackets");
+        };
+        let ([texture, .., coordinates], 4) = (&inside[..], results.len()) else {
+            return Err(Problem::Unsupported(None));
+        };
+        let Some(coordinate) = self.elements(coordinates.clone()).into_iter().next() else {
+            return invalid("needs a coordinate");
+        };
+        let (texture, coordinate) = (self.read(texture, B32)?, self.read(&coordinate, coordinate_type)?);
+        let mut to = [Reg::SINK; 4];
+        for (register, result) in to.iter_mut().zip(&results) {
+            *register = self.write(result, ty)?;
+        }
+        self.emit(Op::Texture(Box::new(Fetch {
+            to,
+            ty,
+            texture,
+            coordinate,
+            float_coordinate: coordinate_type == F32,
+        })));
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! A block: its warps take turns, and meet at barriers.
+
+use super::launch::unflatten;
+use super::races::Detector;
+use super::step::{Core, WarpTurn};
+use super::warp::{Group, POISON, State, Warp};
+use super::{Context, Stop};
+use crate::code::{BarrierKind, LANES, Op, Reg, Row, lanes};
+use crate::fault::coordinates;
+use crate::{Fault, FaultKind};
+
+pub const BARRIERS: usize = 16;
+
+/// How often a block's loops may poll the same addresses, while doing other work too, before it makes way.
+const PATIENCE: u32 = 1 << 10;
+
+/// The most callers that a fault lists.
+const MAX_SOURCE_LINES: usize = 12;
+
+#[derive(Clone, Copy, Default)]
+pub struct BarrierState {
+    /// The threads that it waits for, if not all.
+    pub threads: Option<u32>,
+    /// The warps that have arrived.
+    arrived: u32,
+    /// For `bar.red`: the threads that have arrived, and those whose predicate was true.
+    pub voters: u32,
+    pub votes: u32,
+}
+
+/// What the warps of a block share.
+#[derive(Default)]
+pub struct Common {
+    pub number: u64,
+    pub id: [u32; 3],
+    pub shared: Vec<u8>,
+    pub barriers: [BarrierState; BARRIERS],
+    pub races: Option<Detector>,
+}
+
+#[derive(Default)]
+pub struct Block {
+    common: Common,
+    warps: Vec<Warp>,
+    next: usize,
+    /// In this round of turns: whether any warp could run, and whether any did more than spin.
+    ran: bool,
+    progressed: bool,
+    repeats: u32,
+}
+
+pub enum BlockTurn {
+    Running,
+    /// Only another block, or the host, can let it go on.
+    Waiting,
+    Finished,
+}
+
+impl Block {
+    pub fn register_bytes(context: &Context) -> usize {
+        let warps = (context.grid.launch.threads() as usize).div_ceil(LANES);
+        warps * (context.kernel.rows * size_of::<Row>() + context.kernel.frame_bytes * LANES)
+    }
+
+    /// Makes this the launch's block `number`, keeping the buffers of the block that it was.
+    pub fn start(&mut self, context: &mut Context, number: u64, mut has_room: bool) -> Result<(), Box<Fault>> {
+        if context.grid.launch.cooperative && context.grid.workspace.is_none() {
+            context.grid.workspace = context.memory.allocate(16, "barrier of the grid").ok();
+        }
+        let (launch, kernel) = (&context.grid.launch, context.kernel);
+        let (threads, shared_bytes) = (launch.threads() as usize, context.plan.dynamic_start + launch.dynamic_shared);
+        let common = &mut self.common;
+        (common.number, common.id, common.barriers) = (number, unflatten(number, launch.grid), Default::default());
+        common.shared.clear();
+        common.shared.resize(shared_bytes, POISON);
+        for index in self.warps.len()..threads.div_ceil(LANES) {
+            let ids: [_; LANES] = std::array::from_fn(|lane| unflatten((index * LANES + lane) as u64, launch.block));
+            self.warps.push(Warp {
+                index,
+                thread_ids: [0, 1, 2].map(|axis| ids.map(|id| id[axis])),
+                ..Warp::default()
+            });
+        }
+        if launch.check_races && shared_bytes > 0 {
+            // Before Volta, the lanes of a warp ran in step, and code relied on it.
+            let (granule, lockstep) = (context.plan.narrowest_access, context.program.target < 70);
+            common
+                .races
+                .get_or_insert_with(|| Detector::new(shared_bytes, granule, self.warps.len(), lockstep))
+                .barrier();
+        }
+        let everyone = Group { pc: kernel.entry.unwrap_or(0), ..Group::default() };
+        for warp in &mut self.warps {
+            has_room = has_room && warp.reserve(kernel.rows, kernel.frame_bytes);
+            warp.live = u32::MAX >> (LANES - (threads - warp.index * LANES).min(LANES));
+            warp.groups.push(Group { mask: warp.live, ..everyone });
+        }
+        (self.next, self.ran, self.progressed, self.repeats) = (0, false, false, 0);
+        context.grid.work += (shared_bytes / LANES) as u64;
+        if !has_room {
+            let detail = "the host has no memory for the registers and stacks of this many threads".into();
+            return Err(self.fault(context, 0, everyone, Stop { kind: FaultKind::OutOfMemory, lane: 0, detail }));
+        }
+        Ok(())
+    }
+
+    /// Gives the next warp its turn.
+    pub fn turn(&mut self, context: &mut Context) -> Result<BlockTurn, Box<Fault>> {
+        let index = self.next;
+        if self.warps[index].groups.iter().any(|group| group.state == State::Ready) {
+            let mut core = Core::new(context, &mut self.common, &mut self.warps[index]);
+            let (turn, group) = (core.turn(), core.group);
+            let turn = turn.map_err(|stop| self.fault(context, index, group, *stop))?;
+            self.ran = true;
+            self.progressed |= turn != WarpTurn::Spinning;
+            self.repeats += std::mem::take(&mut self.warps[index].spin.repeats);
+            if turn == WarpTurn::Stopped {
+                self.settle(context, index);
+            }
+        }
+        self.next = (index + 1) % self.warps.len();
+        if self.next != 0 {
+            return Ok(BlockTurn::Running);
+        }
+        match (std::mem::take(&mut self.ran), std::mem::take(&mut self.progressed)) {
+            _ if self.warps.iter().all(|warp| warp.live == 0) => Ok(BlockTurn::Finished),
+            (false, _) => Err(self.deadlock(context)),
+            (true, true) if self.repeats < PATIENCE => Ok(BlockTurn::Running),
+            _ => {
+                self.repeats = 0;
+                Ok(BlockTurn::Waiting)
+            }
+        }
+    }
+
+    /// After a warp has stopped: counts its arrival, and opens the barriers that were waiting for it.
+    fn settle(&mut self, context: &Context, index: usize) {
+        let warp = &mut self.warps[index];
+        let Some(&Group { state, pc, .. }) = warp.groups.first() else {
+            return (0..BARRIERS).for_each(|id| self.try_to_open(context, id));
+        };
+        let (State::AtBarrier(id), true) = (state, warp.groups.iter().all(|group| group.state == state)) else {
+            return;
+        };
+        self.common.barriers[id].arrived |= 1 << index;
+        warp.arrived = Some(id);
+        if matches!(&context.program.steps[pc].op, Op::Barrier(barrier) if barrier.kind == BarrierKind::Arrive) {
+            release(context, warp, BarrierState::default());
+        }
+        self.try_to_open(context, id);
+    }
+
+    fn try_to_open(&mut self, context: &Context, id: usize) {
+        let state = self.common.barriers[id];
+        if state.arrived == 0 {
+            return;
+        }
+        let live = self.warps.iter().rfold(0, |live, warp| live << 1 | u32::from(warp.live != 0));
+        let wanted =
+            state.threads.map(|threads| (threads as usize).div_ceil(LANES)).filter(|&warps| warps != self.warps.len());
+        if !wanted.map_or(live & !state.arrived == 0, |warps| state.arrived.count_ones() as usize >= warps) {
+            return;
+        }
+        self.common.barriers[id] = BarrierState::default();
+        let mut waiting = 0;
+        for warp in self.warps.iter_mut().filter(|warp| warp.arrived == Some(id)) {
+            waiting |= 1 << warp.index;
+            release(context, warp, state);
+        }
+        match &mut self.common.races {
+            Some(races) if waiting == live => races.barrier(),
+            Some(races) => races.partial_barrier(state.arrived, waiting),
+            None => {}
+        }
+    }
+
+    fn deadlock(&self, context: &Context) -> Box<Fault> {
+        let mut stuck = self.warps.iter().flat_map(|warp| warp.groups.iter().map(|&group| (warp.index, group)));
+        let (warp, group) = stuck.next().unwrap_or_default();
+        let place = |group: Group| match group.state {
+            State::AtBarrier(id) => match self.common.barriers[id].threads {
+                Some(threads) => format!("at barrier {id}, for {threads} threads"),
+                None => format!("at barrier {id}, for the whole block"),
+            },
+            _ => "for other lanes of its warp".to_owned(),
+        };
+        let others = match stuck.find(|(_, other)| other.state != group.state) {
+            Some((warp, other)) => {
+                let thread = coordinates(self.thread_id(warp, other.mask.trailing_zeros() as usize));
+                let site = context.program.describe(context.program.steps[other.pc].site);
+                format!("thread {thread} waits {} ({site})", place(other))
+            }
+            None => "no other thread can arrive".to_owned(),
+        };
+        let detail = format!("a barrier can never complete: this thread waits {}, but {others}", place(group));
+        let lane = lanes(group.mask).next().unwrap_or(0);
+        self.fault(context, warp, group, Stop { kind: FaultKind::Deadlock, lane, detail })
+    }
+
+    fn thread_id(&self, warp: usize, lane: usize) -> [u32; 3] {
+        self.warps[warp].thread_ids.map(|axis| axis[lane])
+    }
+
+    fn fault(&self, context: &Context, warp: usize, group: Group, stop: Stop) -> Box<Fault> {
+        let program = context.program;
+        let calls = std::iter::successors(Some((group.pc, group.frame)), |&(_, frame)| {
+            let pc =
+                (frame.depth > 0).then(|| self.warps[warp].row(&[], frame, Reg::RETURN_ADDRESS)[stop.lane] as usize)?;
+            let Op::Call(call) = &program.steps[pc].op else { return None };
+            Some((pc, frame.of_caller(&program.routines[call.caller])))
+        });
+        let mut source: Vec<_> =
+            calls.flat_map(|(pc, _)| program.source_lines(program.steps[pc].site).take(64)).collect();
+        source.dedup();
+        if source.len() > MAX_SOURCE_LINES {
+            source.drain(MAX_SOURCE_LINES / 2..source.len() - MAX_SOURCE_LINES / 2);
+        }
+        Box::new(Fault {
+            kind: stop.kind,
+            kernel: context.kernel.name.clone(),
+            block: self.common.id,
+            thread: self.thread_id(warp, stop.lane),
+            ptx_line: program.steps[group.pc].site.ptx_line,
+            source,
+            detail: stop.detail,
+        })
+    }
+}
+
+/// Sends a warp on from its barrier, with the result of any vote.
+fn release(context: &Context, warp: &mut Warp, state: BarrierState) {
+    warp.arrived = None;
+    for group in std::mem::take(&mut warp.groups) {
+        if let Op::Barrier(barrier) = &context.program.steps[group.pc].op
+            && barrier.to != Reg::SINK
+        {
+            let result = match barrier.kind {
+                BarrierKind::All => (state.votes == state.voters).into(),
+                BarrierKind::Any => (state.votes != 0).into(),
+                _ => state.votes.into(),
+            };
+            warp.set(group.frame, barrier.to, group.mask, &[result; LANES]);
+        }
+        warp.set_aside(Group { pc: group.pc + 1, state: State::Ready, ..group });
+    }
+}

@@ -1,0 +1,245 @@
+//! A loaded module: decoded code, and variables placed in device memory.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+use crate::address::DYNAMIC_SLOT;
+use crate::code::{Builtin, Location, Place, Row, Site, Step};
+use crate::{Kernel, Memory, Module, OutOfMemory, ParseError, SourceLine, decode};
+
+/// Why a module could not be loaded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LoadError {
+    /// It is not valid PTX.
+    #[error(transparent)]
+    Invalid(#[from] ParseError),
+    /// Its variables do not fit.
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+}
+
+/// What a kernel needs, with the functions that it calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    /// Static shared memory, for each block.
+    pub shared_bytes: usize,
+    /// The kernel's own stack frame, for each thread.
+    pub local_bytes: usize,
+    /// The module's constant variables.
+    pub const_bytes: usize,
+    /// An estimate, since registers are unlimited here. It never keeps a block of 1,024 threads from launching.
+    pub registers: u32,
+}
+
+/// A module that is ready to run.
+#[derive(Default)]
+pub struct Program {
+    pub(crate) version: (u32, u32),
+    pub(crate) target: u32,
+    pub(crate) kernels: Vec<Kernel>,
+    /// For each kernel, its function, and its plan once that is needed.
+    pub(crate) entries: Vec<(usize, OnceLock<Plan>)>,
+    pub(crate) routines: Vec<Routine>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) constants: Vec<Row>,
+    pub(crate) locations: Vec<Location>,
+    pub(crate) files: HashMap<u32, String>,
+    pub(crate) globals: HashMap<String, (u64, usize)>,
+    pub(crate) allocations: Vec<u64>,
+    /// The global address of each slot of constant memory.
+    pub(crate) const_slots: Vec<u64>,
+    pub(crate) const_bytes: usize,
+    pub(crate) textures: HashMap<String, u64>,
+    pub(crate) shared: Vec<SharedVariable>,
+    pub(crate) locals: Vec<LocalVariable>,
+}
+
+/// A decoded function.
+#[derive(Default)]
+pub(crate) struct Routine {
+    pub name: String,
+    /// Its first step, unless it is only declared.
+    pub entry: Option<usize>,
+    pub builtin: Option<Builtin>,
+    pub is_kernel: bool,
+    pub rows: usize,
+    pub frame_bytes: usize,
+    pub params: Vec<Place>,
+    pub results: Vec<Place>,
+    pub callees: Vec<usize>,
+    pub calls_indirectly: bool,
+    pub address_taken: bool,
+    /// The shared variables that it names.
+    pub shared: Vec<usize>,
+    /// The size of its narrowest access that could reach shared memory.
+    pub narrowest_access: Option<usize>,
+    /// Its first instruction that cannot run here.
+    pub unsupported: Option<(Box<str>, Site)>,
+}
+
+pub(crate) struct SharedVariable {
+    pub name: String,
+    pub slot: usize,
+    pub size: usize,
+    pub align: usize,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct LocalVariable {
+    pub name: String,
+    pub offset: usize,
+    pub size: usize,
+}
+
+/// What follows from all the functions that a kernel can reach.
+pub(crate) struct Plan {
+    /// For each slot of shared memory, its variable and where that lies in a block's bytes.
+    pub shared_slots: Vec<Option<(usize, usize)>>,
+    pub static_shared: usize,
+    /// Where dynamic shared memory starts in a block's bytes.
+    pub dynamic_start: usize,
+    pub narrowest_access: usize,
+    pub unsupported: Option<(Box<str>, Site)>,
+}
+
+impl Program {
+    /// Decodes a module, and allocates and initialises its variables. On failure nothing stays allocated.
+    pub fn load(module: &Module, memory: &mut Memory) -> Result<Program, LoadError> {
+        let mut program = Program {
+            version: module.version(),
+            target: module.target(),
+            files: module.files.clone(),
+            ..Program::default()
+        };
+        match decode::link(module, &mut program, memory) {
+            Ok(()) => Ok(program),
+            Err(error) => {
+                program.unload(memory);
+                Err(error)
+            }
+        }
+    }
+
+    /// Frees its variables.
+    pub fn unload(&self, memory: &mut Memory) {
+        for &address in &self.allocations {
+            memory.free(address);
+        }
+    }
+
+    /// The kernels, in the module's order.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// Where a kernel is among [`kernels`](Self::kernels).
+    pub fn kernel_index(&self, name: &str) -> Option<usize> {
+        self.kernels.iter().position(|kernel| kernel.name == name)
+    }
+
+    /// What the kernel at this index needs; nothing, if there is no such kernel.
+    pub fn resources(&self, kernel: usize) -> Resources {
+        let Some(&(routine, _)) = self.entries.get(kernel) else { return Resources::default() };
+        let routine = &self.routines[routine];
+        Resources {
+            shared_bytes: self.plan(kernel).static_shared,
+            local_bytes: routine.frame_bytes,
+            const_bytes: self.const_bytes,
+            registers: routine.rows.clamp(8, 64) as u32,
+        }
+    }
+
+    /// The address and size of a `.global` or `.const` variable.
+    pub fn global(&self, name: &str) -> Option<(u64, usize)> {
+        self.globals.get(name).copied()
+    }
+
+    /// The handle under which a launch binds this `.texref`.
+    pub fn texture(&self, name: &str) -> Option<u64> {
+        self.textures.get(name).copied()
+    }
+
+    /// The PTX ISA version, as major and minor.
+    pub fn version(&self) -> (u32, u32) {
+        self.version
+    }
+
+    /// The architecture's number: 80 for `sm_80`.
+    pub fn target(&self) -> u32 {
+        self.target
+    }
+
+    /// The global address for one in constant memory. Pointers into constant memory may be global already.
+    pub(crate) fn const_to_global(slots: &[u64], address: u64) -> u64 {
+        let slot = crate::address::slot_of(address);
+        match slots.get(slot) {
+            Some(start @ 1..) if address >> 32 == 0 => {
+                (start + address).wrapping_sub(crate::address::slot_address(slot))
+            }
+            _ => address,
+        }
+    }
+
+    /// The CUDA source of a step: its own line, then each that it was inlined into.
+    pub(crate) fn source_lines(&self, site: Site) -> impl Iterator<Item = SourceLine> {
+        let at = |index: Option<u32>| index.map(|index| &self.locations[index as usize]);
+        std::iter::successors(at(site.location), move |location| at(location.inlined_at))
+            .filter(|location| location.line != 0)
+            .filter_map(|location| {
+                Some(SourceLine { file: self.files.get(&location.file)?.clone(), line: location.line, text: None })
+            })
+    }
+
+    /// A step's place in a few words, by the outermost source line if there is one.
+    pub(crate) fn describe(&self, site: Site) -> String {
+        match self.source_lines(site).last() {
+            Some(source) => format!("{}:{}, PTX line {}", source.file, source.line, site.ptx_line),
+            None => format!("PTX line {}", site.ptx_line),
+        }
+    }
+
+    pub(crate) fn plan(&self, kernel: usize) -> &Plan {
+        let (routine, plan) = &self.entries[kernel];
+        plan.get_or_init(|| self.make_plan(*routine))
+    }
+
+    fn reachable(&self, mut pending: Vec<usize>) -> Vec<&Routine> {
+        let (mut seen, mut found) = (vec![false; self.routines.len()], Vec::new());
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut seen[index], true) {
+                found.push(&self.routines[index]);
+                pending.extend(&self.routines[index].callees);
+            }
+        }
+        found
+    }
+
+    fn make_plan(&self, kernel: usize) -> Plan {
+        let mut routines = self.reachable(vec![kernel]);
+        let unsupported = routines.iter().find_map(|routine| routine.unsupported.clone());
+        if routines.iter().any(|routine| routine.calls_indirectly) {
+            let possible = |&index: &usize| self.routines[index].address_taken && !self.routines[index].is_kernel;
+            routines.extend(self.reachable((0..self.routines.len()).filter(possible).collect()));
+        }
+        let mut plan = Plan {
+            shared_slots: vec![None; DYNAMIC_SLOT + 1],
+            static_shared: 0,
+            dynamic_start: 0,
+            narrowest_access: routines.iter().filter_map(|routine| routine.narrowest_access).fold(4, usize::min),
+            unsupported,
+        };
+        for &index in routines.iter().flat_map(|routine| &routine.shared) {
+            let variable = &self.shared[index];
+            if plan.shared_slots.len() <= variable.slot {
+                plan.shared_slots.resize(variable.slot + 1, None);
+            }
+            if plan.shared_slots[variable.slot].is_none() {
+                plan.shared_slots[variable.slot] = Some((index, plan.dynamic_start));
+                plan.static_shared = plan.static_shared.next_multiple_of(variable.align) + variable.size;
+                plan.dynamic_start += variable.size.next_multiple_of(16);
+            }
+        }
+        plan
+    }
+}
