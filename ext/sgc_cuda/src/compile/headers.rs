@@ -1,0 +1,32 @@
+//! The small headers of standard C, which kernels include by habit and NVRTC does not have.
+
+/// For headers whose device functions NVRTC declares by itself.
+const BUILT_IN: &str = include_str!("include/stddef.h");
+
+/// Each header's name and text.
+pub const ALL: [(&str, &str); 24] = [
+    ("assert.h", ""),
+    ("cassert", ""),
+    ("float.h", include_str!("include/float.h")),
+    ("cfloat", "#include <float.h>\n"),
+    ("inttypes.h", "#include <stdint.h>\n"),
+    ("cinttypes", "#include <cstdint>\n"),
+    ("limits.h", include_str!("include/limits.h")),
+    ("climits", "#include <limits.h>\n"),
+    ("math.h", include_str!("include/math.h")),
+    ("cmath", include_str!("include/cmath.h")),
+    ("stdbool.h", ""),
+    ("stddef.h", BUILT_IN),
+    ("cstddef", "#include <stddef.h>\nnamespace std { using ::size_t; using ::ptrdiff_t; }\n"),
+    ("stdint.h", include_str!("include/stdint.h")),
+    ("cstdint", include_str!("include/cstdint.h")),
+    ("stdio.h", BUILT_IN),
+    ("cstdio", "#include <cstddef>\nnamespace std { using ::printf; }\n"),
+    ("stdlib.h", BUILT_IN),
+    ("cstdlib", "#include <cstddef>\nnamespace std { using ::abs; using ::free; using ::malloc; }\n"),
+    ("string.h", BUILT_IN),
+    ("cstring", "#include <cstddef>\nnamespace std { using ::memcpy; using ::memset; }\n"),
+    ("time.h", BUILT_IN),
+    ("ctime", "#include <cstddef>\nnamespace std { using ::clock; using ::clock_t; }\n"),
+    ("stdarg.h", ""),
+];

@@ -1,0 +1,84 @@
+//! NVRTC's log, made the same in every version, and the error that carries it.
+
+use std::io::{BufRead, BufReader, Read};
+
+use super::{Installation, Source};
+use crate::Error;
+
+/// The file in which NVRTC reports the faults of names to instantiate, one `#pragma` each.
+pub const NAME_FILE: &str = "__nv_name_map";
+const NAME_PRAGMA: &str = "#pragma nv_mangled_name ";
+/// The most lines of the log that an error's message shows.
+const MESSAGE_LINES: usize = 60;
+
+/// Puts the line of source under each message that lacks it, as those of NVRTC 12.0 do, and drops the noise.
+pub fn tidy(log: &str, source: &Source) -> String {
+    let mut tidied = Vec::new();
+    let mut lines = log.lines().peekable();
+    while let Some(line) = lines.next() {
+        let shows_source = lines.peek().is_some_and(|next| next.starts_with("  ") && !next.contains("detected during"));
+        match location(line) {
+            _ if line.contains("The warnings can be suppressed with") => drop(lines.next_if_eq(&"")),
+            Some((NAME_FILE, _, message)) => tidied.push(format!("instantiate: {message}")),
+            Some((file, number, _)) if !shows_source => {
+                tidied.push(line.to_owned());
+                tidied.extend(source_line(source, file, number).map(|text| format!("  {text}")));
+            }
+            _ if line.trim_start().starts_with(NAME_PRAGMA) => {
+                tidied.push(line.replacen(NAME_PRAGMA, "", 1));
+                let caret = lines.next_if(|next| next.trim() == "^");
+                tidied.extend(caret.and_then(|caret| caret.get(NAME_PRAGMA.len()..)).map(String::from));
+            }
+            _ => tidied.push(line.to_owned()),
+        }
+    }
+    tidied.join("\n").trim().to_owned()
+}
+
+/// The parts of `file(line): message`.
+fn location(line: &str) -> Option<(&str, usize, &str)> {
+    line.match_indices("): ").find_map(|(at, mark)| {
+        let (file, number) = line[..at].rsplit_once('(')?;
+        Some((file, number.parse().ok()?, &line[at + mark.len()..]))
+    })
+}
+
+fn source_line(source: &Source, file: &str, number: usize) -> Option<String> {
+    const MAX_BYTES: u64 = 64 << 20;
+    let text: Box<dyn BufRead> = if file == source.name {
+        Box::new(source.code())
+    } else {
+        std::fs::metadata(file).ok().filter(std::fs::Metadata::is_file)?;
+        Box::new(BufReader::new(std::fs::File::open(file).ok()?.take(MAX_BYTES)))
+    };
+    let line = text.split(b'\n').nth(number.checked_sub(1)?)?.ok()?;
+    Some(String::from_utf8_lossy(&line).trim_end().to_owned())
+}
+
+pub fn failure(log: String, source: &Source, installation: &Installation) -> Error {
+    let mut lines: Vec<_> = log.lines().take(MESSAGE_LINES).map(|line| line.chars().take(400).collect()).collect();
+    if log.lines().nth(MESSAGE_LINES).is_some() {
+        lines.push("... (the exception's #log has the rest)".into());
+    }
+    lines.extend(advice(&log, installation).map(String::from));
+    Error::Compile { message: format!("could not compile {}:\n{}", source.name, lines.join("\n")), log }
+}
+
+fn advice(log: &str, installation: &Installation) -> Option<&'static str> {
+    const OPTIONAL_HEADERS: [&str; 4] = ["nv/", "crt/", "cuda/", "cub/"];
+
+    if let Some((_, name)) = log.split_once("open source file \"") {
+        let is_cuda = OPTIONAL_HEADERS.iter().any(|start| name.starts_with(start))
+            || (name.starts_with("cu") && !installation.has_headers());
+        return Some(match is_cuda {
+            true => "Some of CUDA's headers are missing; `sgc-cuda install-nvrtc` installs them.",
+            false => {
+                "include_paths: takes the folders to search. Of the host's headers, only C's small ones exist in a kernel."
+            }
+        });
+    }
+    if log.contains('\u{a0}') {
+        return Some("The source has a no-break space (U+00A0), as text copied from a web page may; use a plain one.");
+    }
+    log.contains("-default-device").then_some("Mark the function __device__, or pass options: [\"-default-device\"].")
+}

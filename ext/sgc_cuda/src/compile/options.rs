@@ -1,0 +1,108 @@
+//! The options that NVRTC is given, and the checks on what a user may put in them.
+
+use std::ffi::OsString;
+
+use super::includes::Includes;
+use super::nvrtc::Nvrtc;
+use super::{Source, Target};
+use crate::{Error, Result, status};
+
+const ARCHITECTURE: [&str; 2] = ["-arch", "--gpu-architecture"];
+
+/// Refuses what NVRTC would silently cut short or misread.
+pub fn check(source: &Source) -> Result<()> {
+    let one_line = |what: &str, text: &str| match text.contains(['\0', '\n', '\r']) {
+        true => Err(Error::Argument(format!("{what} cannot contain a NUL or a line break: {text:?}"))),
+        false => Ok(()),
+    };
+    one_line("a source's name", &source.name)?;
+    source.options.iter().try_for_each(|option| one_line("an option", option))?;
+    source.include_paths.iter().try_for_each(|path| one_line("an include path", &path.to_string_lossy()))?;
+    for name in &source.instantiate {
+        one_line("a name to instantiate", name)?;
+        if name.trim().is_empty() {
+            return Err(Error::Argument("a name to instantiate cannot be empty".into()));
+        }
+    }
+    for (name, value) in &source.defines {
+        one_line("a macro's name", name)?;
+        one_line("a macro's value", value.as_deref().unwrap_or_default())?;
+        let identifier = name.split('(').next().unwrap_or_default();
+        let is_letter = |c: char| c.is_alphabetic() || c == '_';
+        if !identifier.starts_with(is_letter) || !identifier.chars().all(|c| is_letter(c) || c.is_ascii_digit()) {
+            return Err(Error::Argument(format!("{name:?} is not a name that a macro can have")));
+        }
+    }
+    if let Some(at) = source.text.iter().position(|&byte| byte == 0) {
+        let line = 1 + source.text[..at].iter().filter(|&&byte| byte == b'\n').count();
+        let log = format!(
+            "{}({line}): error: the source has a NUL byte, which would cut it short; is it UTF-16?",
+            source.name
+        );
+        return Err(Error::Compile { message: format!("could not compile {}:\n{log}", source.name), log });
+    }
+    Ok(())
+}
+
+/// The values that the user's options give to a flag, as `-Idir`, `-I dir`, `--include-path=dir` and so on.
+pub fn values<'a>(source: &'a Source, flags: &[&str]) -> Vec<&'a str> {
+    let mut options = source.options.iter().map(|option| option.trim());
+    let mut found = Vec::new();
+    while let Some(option) = options.next() {
+        let takes = |flag: &&str| {
+            option.strip_prefix(flag).filter(|rest| flag.len() == 2 || rest.is_empty() || rest.starts_with(['=', ' ']))
+        };
+        match flags.iter().find_map(takes) {
+            Some("") => found.extend(options.next()),
+            Some(rest) => found.push(rest.trim_start_matches(['=', ' ']).trim_matches('"')),
+            None => {}
+        }
+    }
+    found
+}
+
+/// Our options, but for those that the user sets, and then the user's.
+pub fn assemble(source: &Source, target: Target, includes: &Includes, nvrtc: &Nvrtc) -> Result<Vec<OsString>> {
+    let given = |flags: &[&str]| {
+        source.options.iter().any(|option| flags.contains(&option.trim().split(['=', ' ']).next().unwrap_or_default()))
+    };
+    let mut options: Vec<OsString> = Vec::new();
+    if !given(&ARCHITECTURE) {
+        options.push(format!("-arch={}", architecture(target, nvrtc)?).into());
+    }
+    if target == Target::Cpu && !given(&["-lineinfo", "--generate-line-info", "-G", "--device-debug"]) {
+        options.push("-lineinfo".into());
+    }
+    // NVRTC would change the whole process's stack limit; it gets a large stack of its own instead.
+    if !given(&["-modify-stack-limit", "--modify-stack-limit"]) {
+        options.push("-modify-stack-limit=false".into());
+    }
+    // NVRTC's own cache initialises the driver, after which a forked child could not use a GPU.
+    if nvrtc.version >= (12, 9) && !given(&["-no-cache", "--no-cache"]) {
+        options.push("-no-cache".into());
+    }
+    options.extend(source.defines.iter().map(|(name, value)| match value {
+        Some(value) => format!("-D{name}={value}").into(),
+        None => format!("-D{name}").into(),
+    }));
+    options.extend(includes.directories().map(|path| OsString::from_iter(["-I".as_ref(), path.as_os_str()])));
+    options.extend(source.options.iter().map(OsString::from));
+    Ok(options)
+}
+
+fn architecture(target: Target, nvrtc: &Nvrtc) -> Result<String> {
+    let Target::Gpu { major, minor } = target else { return Ok("compute_80".into()) };
+    let card = major * 10 + minor;
+    match nvrtc.architectures.iter().filter(|&&known| known <= card).max() {
+        Some(&known) if known == card => Ok(format!("sm_{card}")),
+        Some(older) => Ok(format!("compute_{older}")),
+        None => Err(Error::cuda(
+            status::NO_BINARY_FOR_GPU,
+            format!(
+                "NVRTC {}.{} cannot compile for compute capability {major}.{minor}; \
+                 `sgc-cuda install-nvrtc --version 12` installs one that goes back to 5.0",
+                nvrtc.version.0, nvrtc.version.1
+            ),
+        )),
+    }
+}
