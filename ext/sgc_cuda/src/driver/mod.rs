@@ -9,6 +9,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod cpu;
 mod op;
 
 pub use op::{Geometry, Op, Place};

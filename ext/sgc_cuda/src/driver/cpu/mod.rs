@@ -1,0 +1,340 @@
+//! The CPU device: a [`Driver`] that runs PTX with `sgc_ptx`, and answers with the statuses of NVIDIA's driver.
+//!
+//! It has no threads, so it goes on working after `fork`. Each stream is a queue: a submission makes a start on its
+//! work, and each query does a slice more.
+
+mod attributes;
+mod config;
+mod context;
+mod event;
+mod function;
+mod memory;
+mod module;
+mod output;
+mod queues;
+mod state;
+mod table;
+mod task;
+#[cfg(test)]
+mod tests;
+
+use config::Config;
+use event::{Event, Mark};
+use function::Function;
+use memory::check_range;
+use module::{Module, look_up};
+use queues::Lane;
+use state::{Retired, State};
+use task::{Recipe, STEP_BYTES, Task, copy_fault};
+
+use super::{
+    Addresses, ContextSetting, Driver, FunctionSetting, MemoryKind, NON_BLOCKING, Op, RawContext, RawEvent,
+    RawFunction, RawGraph, RawModule, RawStream, RawTexRef, Texture,
+};
+use crate::sync::Lock;
+use crate::{Error, Result, status};
+
+const PRIORITIES: (i32, i32) = (0, -5);
+
+pub struct Cpu {
+    config: Config,
+    /// Held by the thread that is next in line for `state`, so that one that polls cannot keep the others out.
+    turnstile: Lock<()>,
+    state: Lock<State>,
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::cuda(status::INVALID_VALUE, message)
+}
+
+impl Cpu {
+    /// Devices as the `SGC_CPU_*` environment variables describe them.
+    pub fn new() -> Result<Self> {
+        Config::from_env().map(Self::with_config)
+    }
+
+    fn with_config(config: Config) -> Self {
+        Self { config, turnstile: Lock::new(()), state: Lock::new(State::new(config)) }
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut State) -> T) -> T {
+        let turn = self.turnstile.lock();
+        let mut state = self.state.lock();
+        drop(turn);
+        let outcome = work(&mut state);
+        let printed = std::mem::take(&mut state.output);
+        drop(state);
+        output::print(&printed);
+        outcome
+    }
+}
+
+impl Driver for Cpu {
+    fn is_gpu(&self) -> bool {
+        false
+    }
+
+    fn version(&self) -> Result<i32> {
+        Ok(attributes::DRIVER_VERSION)
+    }
+
+    fn device_count(&self) -> Result<i32> {
+        Ok(self.config.devices)
+    }
+
+    fn device_name(&self, device: i32) -> Result<String> {
+        self.config.check_device(device).map(|()| "SGC CPU device".into())
+    }
+
+    fn device_attribute(&self, device: i32, attribute: u32) -> Result<i32> {
+        self.config.check_device(device)?;
+        attributes::device_attribute(device, attribute)
+            .ok_or_else(|| invalid(format!("{attribute} is not a device attribute")))
+    }
+
+    fn device_memory(&self, device: i32) -> Result<u64> {
+        self.config.check_device(device).map(|()| self.config.memory)
+    }
+
+    fn device_can_access_peer(&self, device: i32, peer: i32) -> Result<bool> {
+        self.config.check_device(device).and(self.config.check_device(peer)).map(|()| device != peer)
+    }
+
+    fn device_set_flags(&self, device: i32, flags: u32) -> Result<()> {
+        self.config.check_device(device).and(context::check_flags(flags))
+    }
+
+    fn context_create(&self, device: i32, flags: Option<u32>) -> Result<RawContext> {
+        self.device_set_flags(device, flags.unwrap_or(0))?;
+        Ok(self.with(|state| state.create_context(device)))
+    }
+
+    fn context_destroy(&self, context: RawContext, _primary_of: Option<i32>) -> Result<()> {
+        self.with(|state| state.destroy_context(context))
+    }
+
+    fn context_get(&self, context: RawContext, setting: ContextSetting) -> Result<u64> {
+        self.with(|state| state.context(context)?.get(setting))
+    }
+
+    fn context_set(&self, context: RawContext, setting: ContextSetting, value: u64) -> Result<()> {
+        self.with(|state| state.context(context)?.set(setting, value))
+    }
+
+    fn context_peer_access(&self, context: RawContext, peer: RawContext, enable: bool) -> Result<()> {
+        self.with(|state| state.connect(context, peer, enable))
+    }
+
+    fn context_synchronize(&self, context: RawContext) -> Result<()> {
+        self.with(|state| state.report_fault(context))
+    }
+
+    fn context_abandon(&self, context: RawContext) {
+        self.with(|state| state.abandon(context));
+    }
+
+    fn memory_info(&self, context: RawContext) -> Result<(u64, u64)> {
+        self.with(|state| {
+            let device = state.context(context)?.device;
+            Ok((state.ledger.free_bytes(device), self.config.memory))
+        })
+    }
+
+    fn memory_allocate(&self, context: RawContext, bytes: u64, kind: MemoryKind) -> Result<Addresses> {
+        self.with(|state| {
+            let device = state.context(context)?.device;
+            state.ledger.allocate(&mut state.memory, (context, device), bytes, kind)
+        })
+    }
+
+    fn memory_free(&self, context: RawContext, address: u64, _bytes: u64, kind: MemoryKind) -> Result<()> {
+        self.with(|state| {
+            let block = state.ledger.retire(address)?;
+            match kind {
+                MemoryKind::Pooled => state.enqueue(Lane::default_of(context), Task::Free(block)),
+                MemoryKind::Plain | MemoryKind::Managed => state.retire(Retired::Block(block)),
+            }
+            Ok(())
+        })
+    }
+
+    fn memory_trim(&self, _context: RawContext) -> Result<()> {
+        Ok(()) // Nothing is kept for reuse.
+    }
+
+    unsafe fn host_register(&self, context: RawContext, host: usize, bytes: usize) -> Result<u64> {
+        // SAFETY: the caller promises the same, and destroying the context releases it in the ledger.
+        self.with(|state| unsafe { state.ledger.register(&mut state.memory, context, host, bytes) })
+    }
+
+    fn host_unregister(&self, _context: RawContext, host: usize) -> Result<()> {
+        self.with(|state| state.ledger.unregister(&mut state.memory, host))
+    }
+
+    fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
+        let parsed = module::parse(image)?;
+        self.with(|state| Ok(RawModule(state.modules.insert(context, Module::load(&parsed, &mut state.memory)?))))
+    }
+
+    fn module_unload(&self, _context: RawContext, module: RawModule) -> Result<()> {
+        self.with(|state| {
+            let module = state.modules.remove(module.0)?;
+            module.functions.values().for_each(|&function| _ = state.functions.remove(function));
+            module.texrefs.values().for_each(|&texref| _ = state.texrefs.remove(texref));
+            state.retire(Retired::Program(module.program));
+            Ok(())
+        })
+    }
+
+    fn module_function(&self, context: RawContext, module: RawModule, symbol: &str) -> Result<RawFunction> {
+        self.with(|state| {
+            let Module { program, functions, .. } = state.modules.get_mut(module.0)?;
+            let index = look_up("kernel", symbol, program.kernel_index(symbol))?;
+            let create = || state.functions.insert(context, Function::new(module, program.clone(), index));
+            Ok(RawFunction(*functions.entry(index).or_insert_with(create)))
+        })
+    }
+
+    fn module_global(&self, _context: RawContext, module: RawModule, symbol: &str) -> Result<(u64, u64)> {
+        let found = self.with(|state| state.modules.get(module.0).map(|module| module.program.global(symbol)))?;
+        look_up("global variable", symbol, found).map(|(address, size)| (address, size as u64))
+    }
+
+    fn module_texref(&self, context: RawContext, module: RawModule, symbol: &str) -> Result<RawTexRef> {
+        self.with(|state| {
+            let Module { program, texrefs, .. } = state.modules.get_mut(module.0)?;
+            let handle = look_up("texture reference", symbol, program.texture(symbol))?;
+            Ok(RawTexRef(*texrefs.entry(handle).or_insert_with(|| state.texrefs.insert(context, (module, handle)))))
+        })
+    }
+
+    fn texref_set(&self, _context: RawContext, texref: RawTexRef, texture: &Texture) -> Result<u64> {
+        self.with(|state| {
+            let &(module, handle) = state.texrefs.get(texref.0)?;
+            state.modules.get_mut(module.0)?.bind_texture(handle, texture)
+        })
+    }
+
+    fn function_get(&self, _context: RawContext, function: RawFunction, attribute: u32) -> Result<i32> {
+        self.with(|state| state.functions.get(function.0)?.get(attribute))
+    }
+
+    fn function_set(&self, _: RawContext, function: RawFunction, setting: FunctionSetting, value: i32) -> Result<()> {
+        self.with(|state| state.functions.get_mut(function.0)?.set(setting, value))
+    }
+
+    fn function_params(&self, _context: RawContext, function: RawFunction) -> Result<Option<Vec<(u32, u32)>>> {
+        self.with(|state| Ok(Some(state.functions.get(function.0)?.params())))
+    }
+
+    fn function_occupancy(&self, _context: RawContext, function: RawFunction, block: u32, shared: u32) -> Result<u32> {
+        self.with(|state| state.functions.get(function.0)?.occupancy(block, shared))
+    }
+
+    fn stream_priorities(&self, _context: RawContext) -> Result<(i32, i32)> {
+        Ok(PRIORITIES)
+    }
+
+    fn stream_create(&self, context: RawContext, flags: u32, _priority: i32) -> Result<RawStream> {
+        match flags {
+            0 | NON_BLOCKING => Ok(RawStream(self.with(|state| state.streams.insert(context, flags == 0)))),
+            _ => Err(invalid(format!("{flags:#x} is not a set of stream flags"))),
+        }
+    }
+
+    fn stream_destroy(&self, _context: RawContext, stream: RawStream) -> Result<()> {
+        self.with(|state| state.streams.remove(stream.0).map(drop))
+    }
+
+    /// A blocking stream is not idle until the default stream is, since a download would have to wait for that too.
+    fn stream_query(&self, context: RawContext, stream: RawStream) -> Result<bool> {
+        self.with(|state| {
+            let lane = state.lane(context, stream)?;
+            state.query(context, |queues| queues.is_idle(lane))
+        })
+    }
+
+    fn stream_wait_event(&self, context: RawContext, stream: RawStream, event: RawEvent) -> Result<()> {
+        self.with(|state| {
+            if let Some(mark) = state.events.get(event.0)?.mark.clone() {
+                state.enqueue(state.lane(context, stream)?, Task::Wait(mark));
+            }
+            Ok(())
+        })
+    }
+
+    fn event_create(&self, context: RawContext, flags: u32) -> Result<RawEvent> {
+        let event = Event::new(flags)?;
+        Ok(RawEvent(self.with(|state| state.events.insert(context, event))))
+    }
+
+    fn event_destroy(&self, _context: RawContext, event: RawEvent) -> Result<()> {
+        self.with(|state| state.events.remove(event.0).map(drop))
+    }
+
+    fn event_record(&self, context: RawContext, event: RawEvent, stream: RawStream) -> Result<()> {
+        self.with(|state| {
+            let (lane, mark) = (state.lane(context, stream)?, Mark::default());
+            state.events.get_mut(event.0)?.mark = Some(mark.clone());
+            state.enqueue(lane, Task::Record(mark));
+            Ok(())
+        })
+    }
+
+    fn event_query(&self, context: RawContext, event: RawEvent) -> Result<bool> {
+        self.with(|state| {
+            let mark = state.events.get(event.0)?.mark.clone();
+            state.query(context, |_| mark.as_ref().is_none_or(|mark| mark.get().is_some()))
+        })
+    }
+
+    fn event_elapsed_ms(&self, _context: RawContext, start: RawEvent, stop: RawEvent) -> Result<f32> {
+        self.with(|state| state.events.get(stop.0)?.ms_since(state.events.get(start.0)?))
+    }
+
+    unsafe fn submit(&self, context: RawContext, stream: RawStream, op: &Op<'_>) -> Result<()> {
+        self.with(|state| {
+            let task = state.prepare(op)?.map(Recipe::start).transpose()?;
+            state.submit(state.lane(context, stream)?, task)
+        })
+    }
+
+    fn upload(&self, context: RawContext, stream: RawStream, to: u64, data: &[u8]) -> Result<()> {
+        let (lane, idle) = self.with(|state| {
+            check_range(&state.memory, to, data.len() as u64)?;
+            state.lane(context, stream).map(|lane| (lane, state.queues.is_idle(lane)))
+        })?;
+        if idle || data.is_empty() {
+            let mut steps = (0..).map(|step| to + step * STEP_BYTES).zip(data.chunks(STEP_BYTES as usize));
+            return steps
+                .try_for_each(|(to, part)| self.with(|state| state.memory.write(to, part)).map_err(copy_fault));
+        }
+        let task = Task::upload(to, data)?;
+        self.with(|state| state.submit(lane, [task]))
+    }
+
+    fn download(&self, context: RawContext, _stream: RawStream, data: &mut [u8], from: u64) -> Result<()> {
+        self.with(|state| state.report_fault(context).and(check_range(&state.memory, from, data.len() as u64)))?;
+        let mut steps = data.chunks_mut(STEP_BYTES as usize).zip((0..).map(|step| from + step * STEP_BYTES));
+        steps.try_for_each(|(part, from)| self.with(|state| state.memory.read(from, part)).map_err(copy_fault))
+    }
+
+    unsafe fn graph_create(&self, context: RawContext, ops: &[Op<'_>]) -> Result<RawGraph> {
+        self.with(|state| {
+            let recipes: Vec<_> = ops.iter().filter_map(|op| state.prepare(op).transpose()).collect::<Result<_>>()?;
+            recipes.iter().try_for_each(|recipe| recipe.clone().start().map(drop))?;
+            Ok(RawGraph(state.graphs.insert(context, recipes)))
+        })
+    }
+
+    fn graph_destroy(&self, _context: RawContext, graph: RawGraph) -> Result<()> {
+        self.with(|state| state.graphs.remove(graph.0).map(drop))
+    }
+
+    fn graph_launch(&self, context: RawContext, graph: RawGraph, stream: RawStream) -> Result<()> {
+        self.with(|state| {
+            let tasks: Vec<_> = state.graphs.get(graph.0)?.iter().cloned().map(Recipe::start).collect::<Result<_>>()?;
+            state.submit(state.lane(context, stream)?, tasks)
+        })
+    }
+}

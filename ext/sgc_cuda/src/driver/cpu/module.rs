@@ -1,0 +1,108 @@
+//! Loaded PTX, and the texture references that it declares.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use sgc_ptx::{LoadError, Memory, Program, Type};
+
+use super::attributes::{BLOCK_SHARED, TEXTURE_ALIGNMENT};
+use super::invalid;
+use crate::driver::Texture;
+use crate::{Error, Result, image, status};
+
+const UNSUPPORTED_PTX_VERSION: u32 = 222;
+const NEWEST_PTX_MAJOR: u32 = 9;
+const READ_AS_INTEGER: u32 = 1;
+
+pub struct Module {
+    pub program: Arc<Program>,
+    /// The handles given out so far, by kernel and by the program's handle for a texture reference.
+    pub functions: BTreeMap<usize, usize>,
+    pub texrefs: BTreeMap<u64, usize>,
+    /// What is bound to each texture reference, by the program's handle for it.
+    textures: BTreeMap<u64, sgc_ptx::Texture>,
+}
+
+fn bad_ptx(problem: impl std::fmt::Display) -> Error {
+    Error::cuda(status::INVALID_PTX, format!("invalid PTX: {problem}"))
+}
+
+/// The part of loading that needs no device.
+pub fn parse(image: &[u8]) -> Result<sgc_ptx::Module> {
+    let parsed = sgc_ptx::Module::parse(&image::ptx(image)?).map_err(bad_ptx)?;
+    match parsed.version() {
+        (major, minor) if major > NEWEST_PTX_MAJOR => Err(Error::cuda(
+            UNSUPPORTED_PTX_VERSION,
+            format!("PTX {major}.{minor} is newer than the CPU device, which runs up to {NEWEST_PTX_MAJOR}.x"),
+        )),
+        _ => Ok(parsed),
+    }
+}
+
+pub fn look_up<T>(what: &str, symbol: &str, found: Option<T>) -> Result<T> {
+    match symbol {
+        "" => Err(invalid(format!("the name of a {what} cannot be empty"))),
+        _ => found.ok_or_else(|| Error::cuda(status::NOT_FOUND, format!("the module has no {what} named {symbol:?}"))),
+    }
+}
+
+fn texel_type(format: u32) -> Result<Type> {
+    Ok(match format {
+        1 => Type::U8,
+        2 => Type::U16,
+        3 => Type::U32,
+        8 => Type::S8,
+        9 => Type::S16,
+        10 => Type::S32,
+        16 => Type::F16,
+        32 => Type::F32,
+        _ => return Err(invalid(format!("{format} is not an array format"))),
+    })
+}
+
+impl Module {
+    pub fn load(parsed: &sgc_ptx::Module, memory: &mut Memory) -> Result<Self> {
+        let program = Program::load(parsed, memory).map_err(|error| match error {
+            LoadError::Invalid(error) => bad_ptx(error),
+            LoadError::OutOfMemory(error) => Error::cuda(status::OUT_OF_MEMORY, format!("out of memory: {error}")),
+        })?;
+        for (index, kernel) in program.kernels().iter().enumerate() {
+            let shared = program.resources(index).shared_bytes;
+            if shared > BLOCK_SHARED as usize {
+                program.unload(memory);
+                return Err(bad_ptx(format!(
+                    "{} declares {shared} bytes of shared memory; more than {BLOCK_SHARED} must be dynamic",
+                    image::demangle(&kernel.name)
+                )));
+            }
+        }
+        Ok(Self {
+            program: Arc::new(program),
+            functions: BTreeMap::new(),
+            texrefs: BTreeMap::new(),
+            textures: BTreeMap::new(),
+        })
+    }
+
+    /// Gives the offset that aligning the address added.
+    pub fn bind_texture(&mut self, handle: u64, texture: &Texture) -> Result<u64> {
+        let (format, channels) = match texture.format {
+            Some((format, channels @ (1 | 2 | 4))) => (texel_type(format)?, channels as u8),
+            Some((_, channels)) => return Err(invalid(format!("a texture has 1, 2 or 4 channels, not {channels}"))),
+            None => (Type::F32, 1),
+        };
+        let Some((address, bytes)) = texture.memory else {
+            self.textures.remove(&handle);
+            return Ok(0);
+        };
+        let offset = address % u64::from(TEXTURE_ALIGNMENT);
+        let (address, bytes) = (address - offset, bytes.saturating_add(offset) as usize);
+        let read_as_integer = texture.flags & READ_AS_INTEGER != 0;
+        self.textures.insert(handle, sgc_ptx::Texture { address, bytes, format, channels, read_as_integer });
+        Ok(offset)
+    }
+
+    pub fn textures(&self) -> Vec<(u64, sgc_ptx::Texture)> {
+        self.textures.iter().map(|(&handle, &texture)| (handle, texture)).collect()
+    }
+}

@@ -1,0 +1,256 @@
+//! Everything on the CPU devices, and the running of queued work.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sgc_ptx::{Launch, Memory, Program};
+
+use super::config::Config;
+use super::context::Context;
+use super::event::Event;
+use super::function::Function;
+use super::invalid;
+use super::memory::{Block, Ledger, check_range};
+use super::module::Module;
+use super::queues::{Lane, Queues, Ticket};
+use super::table::Table;
+use super::task::{Fill, Recipe, Task, Transfer};
+use crate::driver::{Op, Place, RawContext, RawModule, RawStream};
+use crate::{Error, Result, status};
+
+/// How long a query works for.
+const SLICE: Duration = Duration::from_micros(1500);
+/// How many steps a submission takes at once. They are counted, not timed, so that runs repeat.
+const SUBMIT_STEPS: usize = 4;
+/// From this many queued tasks on, a submission works for a slice, as a GPU with a full queue holds its caller up.
+const BACKLOG: usize = 1024;
+
+/// What a GPU's driver would let go only after waiting for the device.
+pub enum Retired {
+    Block(Block),
+    Program(Arc<Program>),
+}
+
+pub struct State {
+    config: Config,
+    /// One address space serves all devices.
+    pub memory: Memory,
+    pub ledger: Ledger,
+    contexts: BTreeMap<RawContext, Context>,
+    contexts_made: usize,
+    pub modules: Table<Module>,
+    pub functions: Table<Function>,
+    pub texrefs: Table<(RawModule, u64)>,
+    /// Whether each stream is ordered with the default one.
+    pub streams: Table<bool>,
+    pub events: Table<Event>,
+    pub graphs: Table<Vec<Recipe>>,
+    pub queues: Queues,
+    /// Each with the last task that may use it.
+    retired: VecDeque<(Ticket, Retired)>,
+    /// What kernels have printed.
+    pub output: Vec<u8>,
+}
+
+fn destroyed() -> Error {
+    Error::cuda(status::INVALID_CONTEXT, "the context has been destroyed")
+}
+
+fn address(place: Place) -> u64 {
+    match place {
+        Place::Device(address) => address,
+        Place::Host(address) => address as u64,
+    }
+}
+
+impl State {
+    pub fn new(config: Config) -> Self {
+        Self {
+            config,
+            memory: Memory::new(),
+            ledger: Ledger::new(config.devices, config.memory),
+            contexts: BTreeMap::new(),
+            contexts_made: 0,
+            modules: Table::new("module"),
+            functions: Table::new("function"),
+            texrefs: Table::new("texture reference"),
+            streams: Table::new("stream"),
+            events: Table::new("event"),
+            graphs: Table::new("graph"),
+            queues: Queues::default(),
+            retired: VecDeque::new(),
+            output: Vec::new(),
+        }
+    }
+
+    pub fn create_context(&mut self, device: i32) -> RawContext {
+        self.contexts_made += 1;
+        self.contexts.insert(RawContext(self.contexts_made), Context::new(device));
+        RawContext(self.contexts_made)
+    }
+
+    pub fn context(&mut self, context: RawContext) -> Result<&mut Context> {
+        self.contexts.get_mut(&context).ok_or_else(destroyed)
+    }
+
+    pub fn destroy_context(&mut self, context: RawContext) -> Result<()> {
+        self.contexts.remove(&context).ok_or_else(destroyed)?;
+        self.contexts.values_mut().for_each(|other| _ = other.peers.remove(&context));
+        // Its frees still happen, and its events are still reached, since other contexts may wait for them.
+        self.queues.retain(context, |task| {
+            if task.is_instant() {
+                _ = task.step(&mut self.memory, &mut self.output);
+            }
+            false
+        });
+        self.modules.remove_owned(context, |module| module.program.unload(&mut self.memory));
+        self.functions.remove_owned(context, |_| ());
+        self.texrefs.remove_owned(context, |_| ());
+        self.streams.remove_owned(context, |_| ());
+        self.events.remove_owned(context, |_| ());
+        self.graphs.remove_owned(context, |_| ());
+        self.settle();
+        self.ledger.release_context(&mut self.memory, context)
+    }
+
+    pub fn connect(&mut self, context: RawContext, peer: RawContext, enable: bool) -> Result<()> {
+        let peer_device = self.context(peer)?.device;
+        let own = self.context(context)?;
+        let (status, problem) = match enable {
+            true if context == peer => (status::INVALID_CONTEXT, "a context cannot be its own peer"),
+            true if own.device == peer_device => (status::PEER_ACCESS_UNSUPPORTED, "a peer must be on another device"),
+            true if !own.peers.insert(peer) => (status::PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"),
+            false if !own.peers.remove(&peer) => (status::PEER_ACCESS_NOT_ENABLED, "peer access is not enabled"),
+            _ => return Ok(()),
+        };
+        Err(Error::cuda(status, problem))
+    }
+
+    pub fn lane(&self, context: RawContext, stream: RawStream) -> Result<Lane> {
+        Ok(Lane { context, stream, blocking: stream == RawStream::DEFAULT || *self.streams.get(stream.0)? })
+    }
+
+    /// Checks an operation. A prefetch leaves nothing to do.
+    pub fn prepare(&self, op: &Op<'_>) -> Result<Option<Recipe>> {
+        let memory = &self.memory;
+        Ok(Some(match *op {
+            Op::Launch { function, geometry, params, .. } => {
+                let function = self.functions.get(function.0)?;
+                let module = self.modules.get(function.module.0)?;
+                function.check_launch(&geometry)?;
+                let launch = Launch {
+                    grid: geometry.grid,
+                    block: geometry.block,
+                    dynamic_shared: geometry.shared as usize,
+                    params: params.to_vec(),
+                    check_races: self.config.check_races,
+                    cooperative: geometry.cooperative,
+                    textures: module.textures(),
+                };
+                Recipe::Kernel(module.program.clone(), function.index, launch)
+            }
+            Op::Copy { to, from, bytes } => Recipe::Copy(Transfer::linear(memory, address(to), address(from), bytes)?),
+            Op::Copy2D { to, to_pitch, from, from_pitch, width, height } => {
+                let (to, from) = ((address(to), to_pitch), (address(from), from_pitch));
+                Recipe::Copy(Transfer::pitched(memory, to, from, width, height)?)
+            }
+            Op::Memset { to, value, size, count } => Recipe::Fill(Fill::new(memory, to, value, size, count)?),
+            Op::Prefetch { address, bytes, device } => {
+                device.map(|device| self.config.check_device(device)).transpose()?;
+                check_range(memory, address, bytes)?;
+                let managed = self.ledger.is_managed(memory, address);
+                return if managed { Ok(None) } else { Err(invalid("only managed memory can be prefetched")) };
+            }
+        }))
+    }
+
+    /// Queues a task without working on anything that takes time.
+    pub fn enqueue(&mut self, lane: Lane, task: Task) {
+        self.queues.push(lane, task);
+        self.settle();
+    }
+
+    /// Queues tasks and makes a start on them. If that gives an error, none of them is still queued.
+    pub fn submit(&mut self, lane: Lane, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
+        let before = self.queues.latest();
+        tasks.into_iter().for_each(|task| self.queues.push(lane, task));
+        for _ in 0..SUBMIT_STEPS {
+            if self.queues.ready(lane).is_some() {
+                self.step(lane);
+                self.settle();
+            }
+        }
+        match self.queues.len(lane) {
+            0 if self.context(lane.context)?.faulted_after(before) => return self.report_fault(lane.context),
+            BACKLOG.. => _ = self.work_until(|queues| queues.len(lane) < BACKLOG),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Works for a slice unless `done` holds sooner, and gives whether it does, or else the context's fault.
+    pub fn query(&mut self, context: RawContext, done: impl Fn(&Queues) -> bool) -> Result<bool> {
+        self.report_fault(context)?;
+        let done = self.work_until(done);
+        self.report_fault(context).map(|()| done)
+    }
+
+    pub fn report_fault(&mut self, context: RawContext) -> Result<()> {
+        let latest = self.queues.latest();
+        self.context(context)?.report_fault(latest)
+    }
+
+    pub fn abandon(&mut self, context: RawContext) {
+        self.queues.retain(context, |task| !matches!(task, Task::Kernel(_)));
+        self.settle();
+    }
+
+    /// Lets it go when all the work queued so far has ended.
+    pub fn retire(&mut self, retired: Retired) {
+        self.retired.push_back((self.queues.latest(), retired));
+        self.settle();
+    }
+
+    fn work_until(&mut self, done: impl Fn(&Queues) -> bool) -> bool {
+        let start = Instant::now();
+        while !done(&self.queues) {
+            if start.elapsed() > SLICE {
+                return false;
+            }
+            let Some(lane) = self.queues.next_turn() else { return false };
+            self.step(lane);
+            self.settle();
+        }
+        true
+    }
+
+    fn step(&mut self, lane: Lane) {
+        let Some((ticket, task)) = self.queues.front(lane) else { return };
+        let Some(context) = self.contexts.get_mut(&lane.context) else { return self.queues.pop(lane) };
+        self.memory.set_heap_limit(context.heap_limit());
+        match task.step(&mut self.memory, &mut self.output) {
+            Ok(false) => return,
+            Ok(true) => {}
+            Err(fault) => context.note_fault(*ticket, fault),
+        }
+        self.queues.pop(lane);
+    }
+
+    /// Does all that is due and takes no time: events, waits and frees.
+    fn settle(&mut self) {
+        while let Some(lane) = self.queues.instant() {
+            self.step(lane);
+        }
+        while let Some((last_user, retired)) = self.retired.front() {
+            if self.queues.earliest().is_some_and(|earliest| earliest <= *last_user) {
+                return;
+            }
+            match retired {
+                Retired::Block(block) => block.release(&mut self.memory),
+                Retired::Program(program) => program.unload(&mut self.memory),
+            }
+            self.retired.pop_front();
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! One piece of queued work, which runs a step at a time.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use sgc_ptx::{AccessError, Execution, Fault, FaultKind, Launch, LaunchError, Memory, Program, Progress};
+
+use super::attributes::PITCH;
+use super::event::Mark;
+use super::invalid;
+use super::memory::{Block, check_range};
+use crate::{Error, Result, image, status};
+
+/// A step is about a tenth of a millisecond of either kind of work.
+const STEP_INSTRUCTIONS: u64 = 50_000;
+pub const STEP_BYTES: u64 = 256 << 10;
+/// What starting on a row of a pitched copy costs, counted as bytes.
+const ROW_COST: u64 = 256;
+
+/// Work that has been checked, and that can be started any number of times.
+#[derive(Clone)]
+pub enum Recipe {
+    Kernel(Arc<Program>, usize, Launch),
+    Copy(Transfer),
+    Fill(Fill),
+}
+
+pub enum Task {
+    Kernel(Box<Execution>),
+    Copy(Transfer),
+    Fill(Fill),
+    Upload { to: u64, data: Vec<u8>, done: usize },
+    Record(Mark),
+    Wait(Mark),
+    Free(Block),
+}
+
+/// The start of a side's first row, and the distance between its rows.
+pub type Rows = (u64, u64);
+
+#[derive(Clone)]
+pub struct Transfer {
+    to: Rows,
+    from: Rows,
+    width: u64,
+    height: u64,
+    /// Bytes copied so far.
+    done: u64,
+}
+
+#[derive(Clone)]
+pub struct Fill {
+    to: u64,
+    value: u32,
+    size: u8,
+    count: u64,
+}
+
+impl Transfer {
+    pub fn linear(memory: &Memory, to: u64, from: u64, bytes: u64) -> Result<Self> {
+        check_range(memory, to, bytes)?;
+        check_range(memory, from, bytes)?;
+        Ok(Self { to: (to, bytes), from: (from, bytes), width: bytes, height: 1, done: 0 })
+    }
+
+    pub fn pitched(memory: &Memory, to: Rows, from: Rows, width: u64, height: u64) -> Result<Self> {
+        if width > 0 && height > 0 {
+            for (start, pitch) in [to, from] {
+                if height > 1 && !(width..=PITCH.into()).contains(&pitch) {
+                    return Err(invalid(format!("the pitch must be from the width, {width}, to {PITCH}, not {pitch}")));
+                }
+                check_range(memory, start, pitch.saturating_mul(height - 1).saturating_add(width))?;
+            }
+        }
+        Ok(Self { to, from, width, height, done: 0 })
+    }
+
+    fn step(&mut self, memory: &mut Memory) -> Result<bool, AccessError> {
+        let (total, mut spent) = (self.width * self.height, 0);
+        while self.done < total && spent < STEP_BYTES {
+            let (row, copied) = (self.done / self.width, self.done % self.width);
+            let [to, from] = [self.to, self.from].map(|(start, pitch)| start + row * pitch);
+            let bytes = STEP_BYTES.min(self.width - copied);
+            let overlaps_ahead = to > from && to - from < self.width;
+            let offset = if overlaps_ahead { self.width - copied - bytes } else { copied };
+            memory.copy(to + offset, from + offset, bytes as usize)?;
+            self.done += bytes;
+            spent += bytes + ROW_COST;
+        }
+        Ok(self.done == total)
+    }
+}
+
+impl Fill {
+    pub fn new(memory: &Memory, to: u64, value: u32, size: u8, count: u64) -> Result<Self> {
+        if !matches!(size, 1 | 2 | 4) || !to.is_multiple_of(size.into()) {
+            return Err(invalid(format!("cannot set {size}-byte elements at {to:#x}, which is not aligned to them")));
+        }
+        check_range(memory, to, count.saturating_mul(size.into()))?;
+        Ok(Self { to, value, size, count })
+    }
+
+    fn step(&mut self, memory: &mut Memory) -> Result<bool, AccessError> {
+        let count = self.count.min(STEP_BYTES / u64::from(self.size));
+        if count > 0 {
+            memory.fill(self.to, &self.value.to_le_bytes()[..self.size.into()], count as usize)?;
+        }
+        self.to += count * u64::from(self.size);
+        self.count -= count;
+        Ok(self.count == 0)
+    }
+}
+
+impl Recipe {
+    pub fn start(self) -> Result<Task> {
+        Ok(match self {
+            Self::Kernel(program, index, launch) => {
+                Task::Kernel(Box::new(Execution::new(program, index, launch).map_err(|error| match error {
+                    LaunchError::Invalid(message) => invalid(message),
+                    LaunchError::Unsupported(message) => Error::cuda(status::NOT_SUPPORTED, message),
+                })?))
+            }
+            Self::Copy(transfer) => Task::Copy(transfer),
+            Self::Fill(fill) => Task::Fill(fill),
+        })
+    }
+}
+
+impl Task {
+    /// Takes a copy of the data, for a stream that has other work to do first.
+    pub fn upload(to: u64, source: &[u8]) -> Result<Self> {
+        let mut data = Vec::new();
+        data.try_reserve_exact(source.len())
+            .map_err(|_| Error::cuda(status::OUT_OF_MEMORY, "out of memory: the host has no room to queue the copy"))?;
+        data.extend_from_slice(source);
+        Ok(Self::Upload { to, data, done: 0 })
+    }
+
+    /// Whether it takes no time once its turn has come.
+    pub fn is_instant(&self) -> bool {
+        matches!(self, Self::Record(_) | Self::Wait(_) | Self::Free(_))
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        matches!(self, Self::Wait(mark) if mark.get().is_none())
+    }
+
+    /// Does a little of the work, adding what a kernel prints to `output`. Gives true when it is done.
+    pub fn step(&mut self, memory: &mut Memory, output: &mut Vec<u8>) -> Result<bool> {
+        match self {
+            Self::Kernel(execution) => {
+                let progress = execution.run(memory, STEP_INSTRUCTIONS);
+                output.append(&mut execution.take_output());
+                Ok(matches!(progress.map_err(|fault| kernel_fault(*fault))?, Progress::Done))
+            }
+            Self::Copy(transfer) => transfer.step(memory).map_err(copy_fault),
+            Self::Fill(fill) => fill.step(memory).map_err(copy_fault),
+            Self::Upload { to, data, done } => {
+                let end = data.len().min(*done + STEP_BYTES as usize);
+                memory.write(*to + *done as u64, &data[*done..end]).map_err(copy_fault)?;
+                *done = end;
+                Ok(end == data.len())
+            }
+            Self::Record(mark) => {
+                mark.get_or_init(Instant::now);
+                Ok(true)
+            }
+            Self::Wait(mark) => Ok(mark.get().is_some()),
+            Self::Free(block) => {
+                block.release(memory);
+                Ok(true)
+            }
+        }
+    }
+}
+
+fn kernel_fault(mut fault: Fault) -> Error {
+    const HARDWARE_STACK_ERROR: u32 = 714;
+    const ILLEGAL_INSTRUCTION: u32 = 715;
+
+    let status = match fault.kind {
+        FaultKind::OutOfBounds | FaultKind::UseAfterFree => status::ILLEGAL_ADDRESS,
+        FaultKind::Misaligned => status::MISALIGNED_ADDRESS,
+        FaultKind::Assert => status::ASSERT,
+        FaultKind::StackOverflow => HARDWARE_STACK_ERROR,
+        FaultKind::IllegalInstruction | FaultKind::Unsupported => ILLEGAL_INSTRUCTION,
+        _ => status::LAUNCH_FAILED,
+    };
+    fault.kernel = image::demangle(&fault.kernel);
+    Error::cuda(status, fault.to_string())
+}
+
+pub fn copy_fault(error: AccessError) -> Error {
+    Error::cuda(status::ILLEGAL_ADDRESS, format!("a copy or memset reached memory {error}"))
+}
