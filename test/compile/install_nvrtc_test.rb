@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require "fileutils"
+
+# Stand-ins for pip and conda record their arguments, so that no test needs the network.
+class InstallNvrtcTest < Minitest::Test
+  def setup
+    @home = File.realpath(Dir.mktmpdir)
+    FileUtils.mkdir(File.join(@home, "bin"))
+  end
+
+  def teardown = FileUtils.rm_rf(@home)
+
+  def test_pip_installs_where_the_gem_looks
+    client("pip3", "--target", "nvidia/cu13/lib/libnvrtc.so.13")
+    out, _, status = install("--version", "13.0")
+
+    assert_predicate status, :success?
+    assert_path_exists File.join(default_dir, "nvidia/cu13/lib/libnvrtc.so.13")
+    assert_includes calls, "nvidia-cuda-nvrtc==13.0.* nvidia-cuda-runtime==13.0.*"
+    refute_includes out, "SGC_NVRTC"
+  end
+
+  def test_a_version_and_a_folder_can_be_chosen
+    client("pip3", "--target", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
+    out, = install("--version", "12.0.76", "--dir", dir = File.join(@home, "é x"))
+
+    assert_includes calls, "nvidia-cuda-nvrtc-cu12==12.0.76.* nvidia-cuda-runtime-cu12==12.0.*"
+    assert_includes out.b, "SGC_NVRTC=#{dir}".b
+  end
+
+  def test_conda_takes_over_when_pip_fails
+    client("pip3", "--target", nil)
+    client("micromamba", "--prefix", "lib/libnvrtc.so.13")
+
+    assert_predicate install.last, :success?
+    assert_path_exists File.join(default_dir, "lib/libnvrtc.so.13")
+  end
+
+  def test_a_failure_keeps_the_old_copy_and_leaves_nothing_behind
+    client("pip3", "--target", "lib/libnvrtc.so.13")
+    install
+    client("pip3", "--target", nil)
+    _, err, status = install
+
+    assert_equal 1, status.exitstatus
+    assert_match(/nothing was changed/, err)
+    assert_path_exists File.join(default_dir, "lib/libnvrtc.so.13")
+    assert_equal ["nvrtc"], Dir.children(File.dirname(default_dir))
+  end
+
+  def test_if_missing_installs_once
+    client("pip3", "--target", "lib/libnvrtc.so.13")
+    2.times { assert_predicate install("--if-missing", "--dir", File.join(@home, "x")).last, :success? }
+
+    assert_equal 1, calls.lines.size
+  end
+
+  def test_a_folder_with_other_files_is_not_replaced
+    client("pip3", "--target", "lib/libnvrtc.so.13")
+
+    assert_match(/holds something else/, install("--dir", File.join(@home, "bin"))[1])
+    assert_path_exists File.join(@home, "bin", "pip3")
+  end
+
+  def test_without_a_client_it_says_what_to_install
+    assert_match(/python3-pip/, install[1])
+  end
+
+  def test_mistaken_arguments_give_the_usage
+    [%w[--version 11], %w[--bogus], %w[extra], %w[--dir]].each do |arguments|
+      _, err, status = install(*arguments)
+
+      assert_equal 2, status.exitstatus
+      assert_match(/Usage/, err)
+    end
+  end
+
+  private
+
+  def default_dir = File.join(@home, ".local/share/sgc-ruby-cuda/nvrtc")
+  def calls = File.read(File.join(@home, "calls"))
+
+  def install(*arguments)
+    env = { "HOME" => @home, "XDG_DATA_HOME" => nil, "PATH" => File.join(@home, "bin") }
+    run_ruby(File.join(ROOT, "exe", "sgc-cuda"), "install-nvrtc", *arguments, env:)
+  end
+
+  # Writes a client that puts `library` below the folder after `flag`, or fails if there is none.
+  def client(name, flag, library)
+    File.write(File.join(@home, "bin", name), <<~SH, perm: 0o755)
+      #!/bin/sh
+      PATH=/usr/bin:/bin
+      [ "$1" = --version ] && exit 0
+      echo "$@" >> "$HOME/calls"
+      [ -n "#{library}" ] || exit 1
+      while [ "$1" != #{flag} ]; do shift; done
+      mkdir -p "$(dirname "$2/#{library}")" && touch "$2/#{library}"
+    SH
+  end
+end
