@@ -45,7 +45,7 @@ fn location(line: &str) -> Option<(&str, usize, &str)> {
 
 fn source_line(source: &Source, file: &str, number: usize) -> Option<String> {
     const MAX_BYTES: u64 = 64 << 20;
-    let text: Box<dyn BufRead> = if file == source.name {
+    let text: Box<dyn BufRead> = if file == source.file_name() {
         Box::new(source.code())
     } else {
         std::fs::metadata(file).ok().filter(std::fs::Metadata::is_file)?;

@@ -42,6 +42,11 @@ impl Source {
         Self { name: name.into(), text: text.into(), ..Self::default() }
     }
 
+    /// The name as NVRTC gets it. It would read one that starts with a dash as an option.
+    fn file_name(&self) -> String {
+        format!("{}{}", if self.name.starts_with('-') { "./" } else { "" }, self.name)
+    }
+
     /// The text without its byte order mark.
     fn code(&self) -> &[u8] {
         self.text.strip_prefix(image::BOM).unwrap_or(&self.text)
@@ -131,7 +136,7 @@ impl Job<'_> {
             let text = [self.source.code(), probes.code().as_bytes()].concat();
             let names: Vec<_> = self.source.instantiate.iter().cloned().chain(probes.expressions()).collect();
             nvrtc.compile(&Request {
-                name: &self.source.name,
+                name: &self.source.file_name(),
                 text: &text,
                 headers: includes.headers(),
                 options: &options,

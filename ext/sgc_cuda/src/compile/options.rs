@@ -8,6 +8,8 @@ use super::{Source, Target};
 use crate::{Error, Result, status};
 
 const ARCHITECTURE: [&str; 2] = ["-arch", "--gpu-architecture"];
+const MAX_NAME_BYTES: usize = 4096;
+const MAX_SPLIT_THREADS: u32 = 256;
 
 /// Refuses what NVRTC would silently cut short or misread.
 pub fn check(source: &Source) -> Result<()> {
@@ -16,7 +18,11 @@ pub fn check(source: &Source) -> Result<()> {
         false => Ok(()),
     };
     one_line("a source's name", &source.name)?;
+    if source.name.len() > MAX_NAME_BYTES || source.name.contains('"') {
+        return Err(Error::Argument(format!("a source's name has at most {MAX_NAME_BYTES} bytes, and no double quote")));
+    }
     source.options.iter().try_for_each(|option| one_line("an option", option))?;
+    check_fatal_options(source)?;
     source.include_paths.iter().try_for_each(|path| one_line("an include path", &path.to_string_lossy()))?;
     for name in &source.instantiate {
         one_line("a name to instantiate", name)?;
@@ -44,6 +50,32 @@ pub fn check(source: &Source) -> Result<()> {
     Ok(())
 }
 
+/// Refuses the options on which NVRTC ends the process instead of failing.
+fn check_fatal_options(source: &Source) -> Result<()> {
+    for option in source.options.iter().map(|option| option.trim()) {
+        let flag = flag_of(option).trim_start_matches('-');
+        let fault = if flag.starts_with('X') && flag != "Xptxas" {
+            "goes unchecked to the compiler's internals, which can end the process"
+        } else if flag == "fdevice-time-trace" {
+            "ends the process if its file cannot be written; use nvcc to profile the compiler"
+        } else if option.ends_with('=') && !option.starts_with("-D") && flag != "define-macro" {
+            "needs a value after the ="
+        } else {
+            continue;
+        };
+        return Err(Error::Argument(format!("the option {option:?} {fault}")));
+    }
+    let mut threads = values(source, &["-split-compile", "--split-compile"]).into_iter();
+    match threads.find(|count| !count.parse().is_ok_and(|count: u32| count <= MAX_SPLIT_THREADS)) {
+        Some(count) => Err(Error::Argument(format!("-split-compile takes 0 to {MAX_SPLIT_THREADS} threads, not {count:?}"))),
+        None => Ok(()),
+    }
+}
+
+fn flag_of(option: &str) -> &str {
+    option.trim().split(['=', ' ']).next().unwrap_or_default()
+}
+
 /// The values that the user's options give to a flag, as `-Idir`, `-I dir`, `--include-path=dir` and so on.
 pub fn values<'a>(source: &'a Source, flags: &[&str]) -> Vec<&'a str> {
     let mut options = source.options.iter().map(|option| option.trim());
@@ -63,9 +95,7 @@ pub fn values<'a>(source: &'a Source, flags: &[&str]) -> Vec<&'a str> {
 
 /// Our options, but for those that the user sets, and then the user's.
 pub fn assemble(source: &Source, target: Target, includes: &Includes, nvrtc: &Nvrtc) -> Result<Vec<OsString>> {
-    let given = |flags: &[&str]| {
-        source.options.iter().any(|option| flags.contains(&option.trim().split(['=', ' ']).next().unwrap_or_default()))
-    };
+    let given = |flags: &[&str]| source.options.iter().any(|option| flags.contains(&flag_of(option)));
     let mut options: Vec<OsString> = Vec::new();
     if !given(&ARCHITECTURE) {
         options.push(format!("-arch={}", architecture(target, nvrtc)?).into());
