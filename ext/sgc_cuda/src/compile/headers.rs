@@ -4,7 +4,7 @@
 const BUILT_IN: &str = include_str!("include/stddef.h");
 
 /// Each header's name and text.
-pub const ALL: [(&str, &str); 24] = [
+pub const ALL: [(&str, &str); 25] = [
     ("assert.h", ""),
     ("cassert", ""),
     ("float.h", include_str!("include/float.h")),
@@ -15,6 +15,8 @@ pub const ALL: [(&str, &str); 24] = [
     ("climits", "#include <limits.h>\n"),
     ("math.h", include_str!("include/math.h")),
     ("cmath", include_str!("include/cmath.h")),
+    ("stdarg.h", ""),
+    ("cstdarg", ""),
     ("stdbool.h", ""),
     ("stddef.h", BUILT_IN),
     ("cstddef", "#include <stddef.h>\nnamespace std { using ::size_t; using ::ptrdiff_t; }\n"),
@@ -28,5 +30,4 @@ pub const ALL: [(&str, &str); 24] = [
     ("cstring", "#include <cstddef>\nnamespace std { using ::memcpy; using ::memset; }\n"),
     ("time.h", BUILT_IN),
     ("ctime", "#include <cstddef>\nnamespace std { using ::clock; using ::clock_t; }\n"),
-    ("stdarg.h", ""),
 ];

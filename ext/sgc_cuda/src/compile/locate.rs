@@ -11,13 +11,13 @@ use crate::sync::Lock;
 use crate::{Error, Result, host, status};
 
 const MAJORS: [i32; 2] = [13, 12];
+const NAMES: [&str; 2] = ["libnvrtc.so.13", "libnvrtc.so.12"];
 /// Where libraries lie below a toolkit, a conda environment, or a folder of Python packages. `*` is any ending.
-const LIBRARY_FOLDERS: [&str; 9] = [
+const LIBRARY_FOLDERS: [&str; 8] = [
     "",
     "lib64",
     "lib",
-    "nvidia/cu13/lib",
-    "nvidia/cuda_nvrtc/lib",
+    "nvidia/cu*/lib",
     "lib/python3*/site-packages/nvidia/cu*/lib",
     "lib/python3*/dist-packages/nvidia/cu*/lib",
     "lib/*-linux-gnu",
@@ -107,9 +107,7 @@ impl Installation {
     }
 
     fn below(root: &Path) -> impl Iterator<Item = Self> {
-        let folders = LIBRARY_FOLDERS.iter().flat_map(|folder| expand(root, folder));
-        let named = folders.flat_map(|folder| MAJORS.map(|major| folder.join(format!("libnvrtc.so.{major}"))));
-        std::iter::once(root.to_owned()).chain(named).filter_map(|path| Self::at(&path))
+        libraries_below(root, &NAMES).into_iter().filter_map(|path| Self::at(&path))
     }
 
     fn at(path: &Path) -> Option<Self> {
@@ -144,6 +142,19 @@ fn newest_major(target: Target) -> i32 {
         Target::Gpu { major, minor } if (major, minor) < (7, 5) => 12,
         _ => 13,
     }
+}
+
+/// The files with these names wherever NVRTC is looked for, or only where the variable points, best first.
+pub fn find_library(variable_name: &str, names: &[&str]) -> Vec<PathBuf> {
+    let roots = variable(variable_name).map_or_else(roots, |root| vec![root]);
+    roots.iter().flat_map(|root| libraries_below(root, names)).collect()
+}
+
+/// The files with these names in the folders of libraries below `root`, or `root` itself if it is a file.
+fn libraries_below(root: &Path, names: &[&str]) -> Vec<PathBuf> {
+    let folders: Vec<_> = LIBRARY_FOLDERS.iter().flat_map(|folder| expand(root, folder)).collect();
+    let named = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    std::iter::once(root.to_owned()).chain(named).filter(|path| path.is_file()).collect()
 }
 
 /// The places to search, in order: the gem's own, those that the environment names, the system's, and Python's.

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use cache::Cache;
 use includes::Includes;
-pub use locate::Installation;
+pub use locate::{Installation, find_library};
 use nvrtc::{Nvrtc, Output, Request};
 use probe::Probes;
 

@@ -19,7 +19,9 @@ pub fn check(source: &Source) -> Result<()> {
     };
     one_line("a source's name", &source.name)?;
     if source.name.len() > MAX_NAME_BYTES || source.name.contains('"') {
-        return Err(Error::Argument(format!("a source's name has at most {MAX_NAME_BYTES} bytes, and no double quote")));
+        return Err(Error::Argument(format!(
+            "a source's name has at most {MAX_NAME_BYTES} bytes, and no double quote"
+        )));
     }
     source.options.iter().try_for_each(|option| one_line("an option", option))?;
     check_fatal_options(source)?;
@@ -67,7 +69,9 @@ fn check_fatal_options(source: &Source) -> Result<()> {
     }
     let mut threads = values(source, &["-split-compile", "--split-compile"]).into_iter();
     match threads.find(|count| !count.parse().is_ok_and(|count: u32| count <= MAX_SPLIT_THREADS)) {
-        Some(count) => Err(Error::Argument(format!("-split-compile takes 0 to {MAX_SPLIT_THREADS} threads, not {count:?}"))),
+        Some(count) => {
+            Err(Error::Argument(format!("-split-compile takes 0 to {MAX_SPLIT_THREADS} threads, not {count:?}")))
+        }
         None => Ok(()),
     }
 }
