@@ -21,6 +21,10 @@ pub const MAX_SLOT_BYTES: usize = 1 << (SLOT_BITS - 1);
 /// Slot 0 stays empty to catch null pointers, and every `extern __shared__` array is slot 1.
 pub const DYNAMIC_SLOT: usize = 1;
 
+/// The shared memory that the driver reserves in each block, which cooperative groups use.
+pub const RESERVED_SLOT: usize = 2;
+pub const RESERVED_BYTES: usize = 1024;
+
 pub fn slot_address(slot: usize) -> u64 {
     ((slot << SLOT_BITS) + MAX_SLOT_BYTES) as u64
 }

@@ -143,6 +143,7 @@ pub enum Special {
     Multiprocessor,
     ActiveMask,
     Clock,
+    Instructions,
     DynamicShared,
     TotalShared,
     /// The address of a cooperative launch's barrier.

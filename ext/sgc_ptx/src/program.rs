@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use crate::address::DYNAMIC_SLOT;
+use crate::address::{self, DYNAMIC_SLOT, RESERVED_SLOT};
 use crate::code::{Builtin, Location, Place, Row, Site, Step};
 use crate::{Kernel, Memory, Module, OutOfMemory, ParseError, SourceLine, decode};
 
@@ -51,6 +51,7 @@ pub struct Program {
     pub(crate) const_slots: Vec<u64>,
     pub(crate) const_bytes: usize,
     pub(crate) textures: HashMap<String, u64>,
+    /// The first is the memory that the driver reserves.
     pub(crate) shared: Vec<SharedVariable>,
     pub(crate) locals: Vec<LocalVariable>,
 }
@@ -172,10 +173,10 @@ impl Program {
 
     /// The global address for one in constant memory. Pointers into constant memory may be global already.
     pub(crate) fn const_to_global(slots: &[u64], address: u64) -> u64 {
-        let slot = crate::address::slot_of(address);
+        let slot = address::slot_of(address);
         match slots.get(slot) {
             Some(start @ 1..) if address >> 32 == 0 => {
-                (start + address).wrapping_sub(crate::address::slot_address(slot))
+                (start + address).wrapping_sub(address::slot_address(slot))
             }
             _ => address,
         }
@@ -236,7 +237,9 @@ impl Program {
             }
             if plan.shared_slots[variable.slot].is_none() {
                 plan.shared_slots[variable.slot] = Some((index, plan.dynamic_start));
-                plan.static_shared = plan.static_shared.next_multiple_of(variable.align) + variable.size;
+                if variable.slot != RESERVED_SLOT {
+                    plan.static_shared = plan.static_shared.next_multiple_of(variable.align) + variable.size;
+                }
                 plan.dynamic_start += variable.size.next_multiple_of(16);
             }
         }

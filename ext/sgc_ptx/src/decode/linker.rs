@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Decoder;
 use super::scope::Symbol;
-use crate::address::{self, DYNAMIC_SLOT, MAX_SLOT_BYTES, SLOTS};
+use crate::address::{self, DYNAMIC_SLOT, MAX_SLOT_BYTES, RESERVED_BYTES, RESERVED_SLOT, SLOTS};
 use crate::code::{Builtin, LANES, Reg};
 use crate::program::{LocalVariable, Routine, SharedVariable};
 use crate::syntax::{Function, Variable};
@@ -24,8 +24,9 @@ pub fn link<'a>(module: &'a Module, program: &'a mut Program, memory: &'a mut Me
     // Number 0 of each table stays empty, so that a null pointer is in no variable.
     program.const_slots.push(0);
     program.locals.push(LocalVariable::default());
+    program.shared.push(SharedVariable { name: "(reserved)".into(), slot: RESERVED_SLOT, size: RESERVED_BYTES, align: 1 });
     let (symbols, constants, locals) = Default::default();
-    let mut linker = Linker { program, memory, symbols, constants, locals, next_shared_slot: DYNAMIC_SLOT + 1 };
+    let mut linker = Linker { program, memory, symbols, constants, locals, next_shared_slot: RESERVED_SLOT + 1 };
     linker.constant(0);
     let definitions = linker.declare_functions(module);
     linker.declare_variables(module)?;

@@ -2,6 +2,7 @@
 
 use super::{Decoded, Decoder, Problem};
 use crate::MULTIPROCESSORS;
+use crate::address::{RESERVED_SLOT, slot_address};
 use crate::code::{Op, Reg, Special};
 
 impl Decoder<'_, '_> {
@@ -36,6 +37,12 @@ impl Decoder<'_, '_> {
             // Where the driver tells cooperative groups of the grid's barrier.
             ("%envreg1", _) => derived(self, Special::Workspace, |address| address >> 32),
             ("%envreg2", _) => self.fetch_special(Special::Workspace),
+            // The first performance counter counts the launch's thread-instructions.
+            ("%pm0" | "%pm0_64", _) => self.fetch_special(Special::Instructions),
+            ("%reserved_smem_offset_begin" | "%reserved_smem_offset_0" | "%reserved_smem_offset_1", _) => {
+                self.routine().shared.push(0);
+                self.linker.constant(slot_address(RESERVED_SLOT))
+            }
             _ if name.starts_with("%envreg") || name.starts_with("%pm") => Reg::ZERO,
             _ if ["cluster", "%reserved_smem", "%current_graph"].iter().any(|word| name.contains(word)) => {
                 return Err(Problem::Unsupported(Some(name.to_owned())));

@@ -245,7 +245,7 @@ impl<'a> Core<'a> {
                 perform(access, registers, &mut warp.stacks, &offsets, mask, false);
             }
             Space::Param if reads => {
-                drop(perform(access, registers, &mut self.grid.launch.params, &offsets, mask, false))
+                perform(access, registers, &mut self.grid.launch.params, &offsets, mask, false);
             }
             Space::Param => {
                 return stop(FaultKind::IllegalInstruction, first(mask), "write to the kernel's parameters");

@@ -204,6 +204,7 @@ impl<'a> Core<'a> {
             Special::Multiprocessor => self.block.number % u64::from(MULTIPROCESSORS),
             Special::ActiveMask => self.group.mask.into(),
             Special::Clock => self.grid.work + self.grid.slept + u64::from(QUANTUM - self.fuel) * LANES as u64,
+            Special::Instructions => self.grid.thread_instructions,
             Special::DynamicShared => launch.dynamic_shared as u64,
             Special::TotalShared => (self.plan.static_shared + launch.dynamic_shared) as u64,
             Special::Workspace => self.grid.workspace.unwrap_or(0),
