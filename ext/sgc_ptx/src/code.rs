@@ -24,6 +24,14 @@ pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// A value for each lane. Unlike `array::map`, this is always inlined.
+#[inline(always)]
+pub fn each<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; LANES] {
+    let mut all = [T::default(); LANES];
+    all.iter_mut().enumerate().for_each(|(lane, out)| *out = value(lane));
+    all
+}
+
 /// A row of the current frame, or of the program's constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg(u32);

@@ -175,9 +175,7 @@ impl Program {
     pub(crate) fn const_to_global(slots: &[u64], address: u64) -> u64 {
         let slot = address::slot_of(address);
         match slots.get(slot) {
-            Some(start @ 1..) if address >> 32 == 0 => {
-                (start + address).wrapping_sub(address::slot_address(slot))
-            }
+            Some(start @ 1..) if address >> 32 == 0 => (start + address).wrapping_sub(address::slot_address(slot)),
             _ => address,
         }
     }

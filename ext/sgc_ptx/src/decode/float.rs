@@ -46,7 +46,7 @@ fn fma_rows([a, b, c]: [&Row; 3], out: &mut Row) {
     let mut doubtful = false;
     for (lane, out) in out.iter_mut().enumerate() {
         let (value, unsure) = fused_f32(f32_of(a[lane]), f32_of(b[lane]), f32_of(c[lane]));
-        *out = single(value);
+        *out = value.into();
         doubtful |= unsure;
     }
     if doubtful {
@@ -60,7 +60,7 @@ fn corrected(float: Float, quick: Box<RowFn>, exact: Box<LaneFn>) -> Box<RowFn> 
         quick(from, out);
         let is_tiny = |bits: u64| (1..=f32::MIN_POSITIVE.to_bits()).contains(&(bits as u32 & 0x7fff_ffff));
         for (lane, out) in out.iter_mut().enumerate() {
-            let [a, b, c] = from.map(|row| row[lane]);
+            let [a, b, c] = [from[0][lane], from[1][lane], from[2][lane]];
             let differs = if float.flush {
                 is_tiny(a) | is_tiny(b) | is_tiny(c) | is_tiny(*out)
             } else {

@@ -24,7 +24,12 @@ pub fn link<'a>(module: &'a Module, program: &'a mut Program, memory: &'a mut Me
     // Number 0 of each table stays empty, so that a null pointer is in no variable.
     program.const_slots.push(0);
     program.locals.push(LocalVariable::default());
-    program.shared.push(SharedVariable { name: "(reserved)".into(), slot: RESERVED_SLOT, size: RESERVED_BYTES, align: 1 });
+    program.shared.push(SharedVariable {
+        name: "(reserved)".into(),
+        slot: RESERVED_SLOT,
+        size: RESERVED_BYTES,
+        align: 1,
+    });
     let (symbols, constants, locals) = Default::default();
     let mut linker = Linker { program, memory, symbols, constants, locals, next_shared_slot: RESERVED_SLOT + 1 };
     linker.constant(0);

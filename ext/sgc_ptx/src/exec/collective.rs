@@ -2,7 +2,7 @@
 
 use super::step::{Core, first};
 use super::warp::{Group, State, mask_of};
-use crate::code::{Collective, CollectiveKind, LANES, Op, Reg, Row, lanes};
+use crate::code::{Collective, CollectiveKind, LANES, Op, Reg, Row, each, lanes};
 
 /// Each lane's three sources, and the lanes that it names.
 struct Inputs {
@@ -13,7 +13,7 @@ struct Inputs {
 impl Core<'_> {
     /// True if the lanes could carry it out at once; otherwise they are left waiting.
     pub fn collective(&mut self, collective: &Collective, mask: u32) -> bool {
-        let members = collective.members.map_or([mask; LANES], |members| self.row(members).map(|bits| bits as u32));
+        let members = collective.members.map_or([mask; LANES], |members| each(|lane| self.row(members)[lane] as u32));
         if lanes(mask).fold(0, |named, lane| named | members[lane]) & self.warp.live & !mask != 0 {
             let waiting = Group { state: State::AtCollective, ..self.detach(mask) };
             self.warp.set_aside(waiting);

@@ -4,7 +4,10 @@
 //! each thread knows up to what time it is ordered after each other. Where exactness would be costly, more is taken
 //! to be ordered than is: a race may be missed, but a correct kernel is never flagged.
 
-use crate::code::{LANES, lanes};
+use crate::code::{LANES, Row, lanes};
+use crate::math::from_bytes;
+
+const MAX_DEFERRED: usize = 4096;
 
 /// An access, as its time, step and thread. Zero is older than every barrier.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +35,14 @@ impl Record {
 struct Cell {
     write: Record,
     reads: [Record; 2],
+}
+
+/// One instruction's reads.
+struct Read {
+    first_lane: Record,
+    mask: u32,
+    offsets: [u32; LANES],
+    length: usize,
 }
 
 pub struct Conflict {
@@ -86,6 +97,10 @@ pub struct Detector {
     /// The base-2 logarithm of the bytes in a cell.
     shift: u32,
     order: Order,
+    /// Whether anything has been written since the last barrier.
+    written: bool,
+    /// The reads until then. Most are followed by the next barrier before any write, and need never be noted.
+    deferred: Vec<Read>,
 }
 
 impl Detector {
@@ -98,7 +113,13 @@ impl Detector {
             released: [0; LANES],
             lockstep,
         };
-        Detector { cells: vec![Cell::default(); bytes.div_ceil(granule)], shift: granule.ilog2(), order }
+        Detector {
+            cells: vec![Cell::default(); bytes.div_ceil(granule)],
+            shift: granule.ilog2(),
+            order,
+            written: false,
+            deferred: Vec::new(),
+        }
     }
 
     fn tick(&mut self) -> u32 {
@@ -117,6 +138,8 @@ impl Detector {
     /// Orders everything in the block so far before everything to come.
     pub fn barrier(&mut self) {
         self.order.last_barrier = self.tick();
+        self.written = false;
+        self.deferred.clear();
     }
 
     /// Orders what the `arrived` warps did before what the `waiting` ones will do.
@@ -162,56 +185,89 @@ impl Detector {
         }
     }
 
-    /// Each lane of `mask` reads `length` bytes, from `skip` past its offset.
+    /// Each lane of `mask` reads `length` bytes at its offset.
+    #[inline]
     pub fn read(
         &mut self,
         warp: usize,
-        mask: u32,
         pc: usize,
-        offsets: &[usize; LANES],
-        skip: usize,
+        mask: u32,
+        offsets: [u32; LANES],
         length: usize,
     ) -> Result<(), Conflict> {
+        let read = Read { first_lane: Record::new(self.order.now, pc, warp * LANES), mask, offsets, length };
+        if self.written {
+            return self.note(&read);
+        }
+        self.deferred.push(read);
+        if self.deferred.len() == MAX_DEFERRED { self.catch_up() } else { Ok(()) }
+    }
+
+    fn catch_up(&mut self) -> Result<(), Conflict> {
+        let mut deferred = std::mem::take(&mut self.deferred);
+        let noted = deferred.drain(..).try_for_each(|read| self.note(&read));
+        self.deferred = deferred;
+        noted
+    }
+
+    fn note(&mut self, read: &Read) -> Result<(), Conflict> {
         let order = &self.order;
-        for cell in 0..length >> self.shift {
-            for lane in lanes(mask) {
-                let (thread, index) = (warp * LANES + lane, (offsets[lane].wrapping_add(skip) >> self.shift) + cell);
+        for part in 0..read.length >> self.shift {
+            for lane in lanes(read.mask) {
+                let (record, index) =
+                    (Record(read.first_lane.0 + lane as u64), (read.offsets[lane] >> self.shift) as usize + part);
                 let cell = &mut self.cells[index];
-                if !order.is_before(cell.write, thread) {
-                    return Err(conflict(index << self.shift, thread, cell.write, true));
+                if !order.is_before(cell.write, record.thread()) {
+                    return Err(conflict(index << self.shift, record.thread(), cell.write, true));
                 }
                 // Of two readers, one is sure to differ from any later writer.
-                let keep_first = cell.reads[0].time() >= order.last_barrier && cell.reads[0].thread() != thread;
-                cell.reads[usize::from(keep_first)] = Record::new(order.now, pc, thread);
+                if cell.reads[0].time() < order.last_barrier || cell.reads[0].thread() == record.thread() {
+                    cell.reads[0] = record;
+                } else {
+                    cell.reads[1] = record;
+                }
             }
         }
         Ok(())
     }
 
-    pub fn write(
+    /// Each lane of `mask` writes `N` bytes of its value into `shared`.
+    pub fn write<const N: usize>(
         &mut self,
-        thread: usize,
-        pc: usize,
-        offset: usize,
-        before: &[u8],
-        after: &[u8],
+        (warp, pc): (usize, usize),
+        mask: u32,
+        offsets: &[u32; LANES],
+        values: &Row,
+        shared: &mut [u8],
     ) -> Result<(), Conflict> {
-        let parts = before.chunks(1 << self.shift).zip(after.chunks(1 << self.shift));
-        for (index, (before, after)) in (offset >> self.shift..).zip(parts) {
-            let cell = &mut self.cells[index];
-            let ordered = self.order.is_before(cell.write, thread);
-            if before.iter().eq(after) {
-                // Each of the threads that write one value may go on to read it.
-                cell.write = if ordered { cell.write } else { Record::default() };
-                continue;
+        self.catch_up()?;
+        self.written = true;
+        let cell_bits = 8 << self.shift;
+        for lane in lanes(mask) {
+            let (offset, record) = (offsets[lane] as usize, Record::new(self.order.now, pc, warp * LANES + lane));
+            let place = &mut shared[offset..][..N];
+            let changes = from_bytes(place) ^ values[lane];
+            place.copy_from_slice(&values[lane].to_le_bytes()[..N]);
+            for part in 0..N >> self.shift {
+                let changed = changes >> (part * cell_bits) << (64 - cell_bits) != 0;
+                self.overwrite((offset >> self.shift) + part, record, changed)?;
             }
-            if !ordered {
-                return Err(conflict(index << self.shift, thread, cell.write, true));
-            }
-            if let Some(&read) = cell.reads.iter().find(|&&read| !self.order.is_before(read, thread)) {
-                return Err(conflict(index << self.shift, thread, read, false));
-            }
-            *cell = Cell { write: Record::new(self.order.now, pc, thread), ..Cell::default() };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn overwrite(&mut self, index: usize, write: Record, changed: bool) -> Result<(), Conflict> {
+        let (cell, thread) = (&mut self.cells[index], write.thread());
+        match (changed, self.order.is_before(cell.write, thread)) {
+            (false, true) => {}
+            // Each of the threads that write one value may go on to read it.
+            (false, false) => cell.write = Record::default(),
+            (true, false) => return Err(conflict(index << self.shift, thread, cell.write, true)),
+            (true, true) => match cell.reads.iter().find(|&&read| !self.order.is_before(read, thread)) {
+                Some(&read) => return Err(conflict(index << self.shift, thread, read, false)),
+                None => *cell = Cell { write, ..Cell::default() },
+            },
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::block::{BARRIERS, Common};
 use super::warp::{Group, State, Warp, mask_of};
 use super::{Context, Grid, MULTIPROCESSORS, Stepped, stop};
-use crate::code::{Barrier, LANES, Op, Reg, Row, Special, lanes};
+use crate::code::{Barrier, LANES, Op, Reg, Row, Special, each, lanes};
 use crate::math::{Int, from_bytes};
 use crate::program::Plan;
 use crate::{FaultKind, Memory, Program, address};
@@ -100,8 +100,13 @@ impl<'a> Core<'a> {
             match &step.op {
                 _ if mask == 0 => {}
                 Op::Rows { run, to, from } => {
-                    run([self.row(from[0]), self.row(from[1]), self.row(from[2])], &mut out);
-                    self.set(*to, mask, &out);
+                    if mask == self.warp.live && !from.contains(to) {
+                        let (out, others) = self.warp.split(&self.program.constants, self.group.frame, *to);
+                        run([others.row(from[0]), others.row(from[1]), others.row(from[2])], out);
+                    } else {
+                        run([self.row(from[0]), self.row(from[1]), self.row(from[2])], &mut out);
+                        self.set(*to, mask, &out);
+                    }
                 }
                 Op::Lanes { run, to, from } => {
                     let [a, b, c, d] = [self.row(from[0]), self.row(from[1]), self.row(from[2]), self.row(from[3])];
@@ -112,7 +117,11 @@ impl<'a> Core<'a> {
                     out = *self.row(*from);
                     self.set(*to, mask, &out);
                 }
-                Op::Access(access) => self.access(access, mask)?,
+                Op::Access(access) => {
+                    if !self.scalar_access(access, mask)? {
+                        self.access(access, mask)?;
+                    }
+                }
                 &Op::Branch(target) => {
                     let diverged = !self.warp.groups.is_empty();
                     let yields = target <= self.group.pc && self.warp.spin.lap(diverged);
@@ -195,7 +204,7 @@ impl<'a> Core<'a> {
     fn special(&self, which: Special) -> Row {
         let launch = &self.grid.launch;
         [match which {
-            Special::Thread(axis) => return self.warp.thread_ids[axis].map(u64::from),
+            Special::Thread(axis) => return each(|lane| self.warp.thread_ids[axis][lane].into()),
             Special::Lane => return std::array::from_fn(|lane| lane as u64),
             Special::BlockSize(axis) => launch.block[axis].into(),
             Special::Block(axis) => self.block.id[axis].into(),

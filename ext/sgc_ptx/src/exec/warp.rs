@@ -160,6 +160,12 @@ impl Warp {
         &mut self.rows[frame.first_row + register.index()]
     }
 
+    /// One register to write, and the rest to read.
+    #[inline]
+    pub fn split<'a>(&'a mut self, constants: &'a [Row], frame: Frame, register: Reg) -> (&'a mut Row, Others<'a>) {
+        Others::around(&mut self.rows[frame.first_row..], constants, register)
+    }
+
     /// Writes the lanes of `mask`.
     #[inline]
     pub fn set(&mut self, frame: Frame, register: Reg, mask: u32, values: &Row) {
@@ -169,6 +175,31 @@ impl Warp {
             *row = *values;
         } else {
             lanes(mask).for_each(|lane| row[lane] = values[lane]);
+        }
+    }
+}
+
+/// The registers of a frame but for one.
+pub struct Others<'a> {
+    below: &'a [Row],
+    above: &'a [Row],
+    constants: &'a [Row],
+}
+
+impl<'a> Others<'a> {
+    #[inline]
+    pub fn around(rows: &'a mut [Row], constants: &'a [Row], register: Reg) -> (&'a mut Row, Others<'a>) {
+        let (below, rest) = rows.split_at_mut(register.index());
+        let (own, above) = rest.split_at_mut(1);
+        (&mut own[0], Others { below, above, constants })
+    }
+
+    #[inline]
+    pub fn row(&self, register: Reg) -> &'a Row {
+        match register.index() {
+            index if register.is_constant() => &self.constants[index],
+            index if index < self.below.len() => &self.below[index],
+            index => &self.above[index - self.below.len() - 1],
         }
     }
 }
