@@ -70,6 +70,7 @@ pub struct Memory {
     live: BTreeMap<u64, Allocation>,
     freed: VecDeque<Freed>,
     allocated: usize,
+    capacity: Option<usize>,
     heap_used: usize,
     heap_limit: Option<usize>,
 }
@@ -95,9 +96,17 @@ impl Memory {
         Memory::default()
     }
 
+    /// Memory that refuses to allocate more than this many bytes at once.
+    pub fn with_capacity(bytes: usize) -> Memory {
+        Memory { capacity: Some(bytes), ..Memory::default() }
+    }
+
     /// Allocates zeroed bytes, which cost nothing until touched. Messages call them "the 400-byte `label`".
     pub fn allocate(&mut self, size: usize, label: &str) -> Result<u64, OutOfMemory> {
         let failure = OutOfMemory { bytes: size };
+        if self.capacity.is_some_and(|capacity| size > capacity - self.allocated) {
+            return Err(failure);
+        }
         let bytes = bytemuck::try_zeroed_slice_box(size).map_err(|()| failure)?;
         let address = reserve_addresses(size).ok_or(failure)?;
         self.live

@@ -1,6 +1,6 @@
 //! A loaded module: decoded code, and variables placed in device memory.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -48,7 +48,7 @@ pub struct Program {
     pub(crate) globals: HashMap<String, (u64, usize)>,
     pub(crate) allocations: Vec<u64>,
     /// The global address of each slot of constant memory.
-    pub(crate) const_slots: Vec<u64>,
+    pub(crate) const_slots: Arc<Vec<u64>>,
     pub(crate) const_bytes: usize,
     pub(crate) textures: HashMap<String, u64>,
     /// The first is the memory that the driver reserves.

@@ -109,9 +109,11 @@ impl Decoder<'_, '_> {
     }
 
     fn is_in_space(&mut self, space: Space) -> Decoded {
-        let constants: Vec<_> = self.linker.program.const_slots[1..].to_vec();
+        let constants = self.linker.program.const_slots.clone();
         let test = move |generic: u64| match space {
-            Space::Const => constants.iter().any(|&start| generic.wrapping_sub(start) < address::MAX_SLOT_BYTES as u64),
+            Space::Const => {
+                constants[1..].iter().any(|&start| generic.wrapping_sub(start) < address::MAX_SLOT_BYTES as u64)
+            }
             Space::Global => address::window_of(generic) <= PARAM_WINDOW,
             _ => address::window_of(generic) == window(space),
         };

@@ -1,5 +1,7 @@
 //! What a module's functions share: its variables, its function table and its constants.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::Decoder;
@@ -22,7 +24,7 @@ pub struct Linker<'a> {
 
 pub fn link<'a>(module: &'a Module, program: &'a mut Program, memory: &'a mut Memory) -> Result<(), LoadError> {
     // Number 0 of each table stays empty, so that a null pointer is in no variable.
-    program.const_slots.push(0);
+    program.const_slots = Arc::new(vec![0]);
     program.locals.push(LocalVariable::default());
     program.shared.push(SharedVariable {
         name: "(reserved)".into(),
@@ -139,7 +141,7 @@ impl<'a> Linker<'a> {
                 if variable.space == Space::Global {
                     return Ok(Symbol::Global { space: Space::Global, address: global, global, stride });
                 }
-                self.program.const_slots.push(global);
+                Arc::make_mut(&mut self.program.const_slots).push(global);
                 self.program.const_bytes += size;
                 Ok(Symbol::Global { space: Space::Const, address: address::slot_address(slot), global, stride })
             }

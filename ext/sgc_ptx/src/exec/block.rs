@@ -11,8 +11,8 @@ use crate::{Fault, FaultKind};
 
 pub const BARRIERS: usize = 16;
 
-/// How often a block's loops may poll the same addresses, while doing other work too, before it makes way.
-const PATIENCE: u32 = 1 << 10;
+/// How long a block's loops may poll the same addresses, while doing other work too, before it makes way.
+const PATIENCE: u32 = 1 << 16;
 
 /// The most callers that a fault lists.
 const MAX_SOURCE_LINES: usize = 12;
@@ -112,8 +112,9 @@ impl Block {
             let (turn, group) = (core.turn(), core.group);
             let turn = turn.map_err(|stop| self.fault(context, index, group, *stop))?;
             self.ran = true;
-            self.progressed |= turn != WarpTurn::Spinning;
-            self.repeats += std::mem::take(&mut self.warps[index].spin.repeats);
+            let (wrote, repeats) = self.warps[index].spin.end_turn();
+            self.progressed |= wrote || turn != WarpTurn::Spinning;
+            self.repeats += repeats;
             if turn == WarpTurn::Stopped {
                 self.settle(context, index);
             }

@@ -20,7 +20,7 @@ pub struct Object<'a> {
 
 impl<'a> Core<'a> {
     /// The object that an address belongs to, though it may not be within it.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, space: Space, at: u64) -> Option<Object<'a>> {
         let (space, window) = match (space, address::window_of(at)) {
             (Space::Generic, SHARED_WINDOW) => (Space::Shared, SHARED_WINDOW),

@@ -9,6 +9,9 @@ pub const POISON: u8 = 0xcd;
 const POLLING_PATIENCE: u32 = 1 << 8;
 const PATIENCE: u32 = 1 << 16;
 
+/// A loop that yields costs little, and usually waits for its own block. One that never does counts this much more.
+const REPEAT_WEIGHT: u32 = 64;
+
 /// Lanes that are at the same step of the same frame.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Group {
@@ -44,8 +47,9 @@ pub struct Spin {
     last_polled: u64,
     pub wrote: bool,
     idle_laps: u32,
-    /// The laps that polled the same addresses as the one before.
-    pub repeats: u32,
+    /// In this turn: whether an earlier lap wrote, and the weight of the laps that polled what the one before did.
+    progressed: bool,
+    repeats: u32,
     diverged_laps: u32,
 }
 
@@ -60,15 +64,21 @@ impl Spin {
         let polled = std::mem::take(&mut self.polled);
         if polled != 0 {
             let repeated = std::mem::replace(&mut self.last_polled, polled) == polled;
-            self.repeats += u32::from(repeated);
+            self.repeats += if repeated { REPEAT_WEIGHT } else { 0 };
+            self.progressed |= self.wrote;
             self.idle_laps = if !std::mem::take(&mut self.wrote) && repeated { self.idle_laps + 1 } else { 0 };
         }
         self.diverged_laps = if diverged { self.diverged_laps + 1 } else { 0 };
         let yields = self.idle_laps > 1 || self.diverged_laps > if polled == 0 { PATIENCE } else { POLLING_PATIENCE };
         if yields {
-            (self.idle_laps, self.diverged_laps) = (0, 0);
+            (self.idle_laps, self.diverged_laps, self.repeats) = (0, 0, 1);
         }
         yields
+    }
+
+    /// Ends a turn. Gives whether it wrote anything, and how much it looked like waiting.
+    pub fn end_turn(&mut self) -> (bool, u32) {
+        (std::mem::take(&mut self.progressed), std::mem::take(&mut self.repeats))
     }
 }
 
