@@ -12,8 +12,8 @@ pub trait Host: Sync {
     /// Gives false, without having run it, if an interrupt ends the call.
     fn blocking(&self, work: &mut (dyn FnMut() + Send)) -> bool;
 
-    /// Collects garbage, the young generation alone unless `full`.
-    fn collect_garbage(&self, full: bool);
+    /// Collects garbage, the young generation alone unless `full`. Gives false if an interrupt ends the call.
+    fn collect_garbage(&self, full: bool) -> bool;
 }
 
 static HOST: OnceLock<&'static dyn Host> = OnceLock::new();
@@ -37,10 +37,8 @@ pub fn checkpoint() -> Result<()> {
     blocking(|| ())
 }
 
-pub fn collect_garbage(full: bool) {
-    if let Some(host) = HOST.get() {
-        host.collect_garbage(full);
-    }
+pub fn collect_garbage(full: bool) -> Result<()> {
+    if HOST.get().is_none_or(|host| host.collect_garbage(full)) { Ok(()) } else { Err(Error::Interrupted) }
 }
 
 /// Calls `done` until it gives true, handling interrupts every few milliseconds.

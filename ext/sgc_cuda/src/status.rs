@@ -26,6 +26,7 @@ pub const MISALIGNED_ADDRESS: u32 = 716;
 pub const LAUNCH_FAILED: u32 = 719;
 pub const COOPERATIVE_LAUNCH_TOO_LARGE: u32 = 720;
 pub const NOT_SUPPORTED: u32 = 801;
+pub const STREAM_CAPTURE_UNSUPPORTED: u32 = 900;
 pub const UNKNOWN: u32 = 999;
 
 /// Whether the status reports something that a running kernel did.

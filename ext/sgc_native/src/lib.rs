@@ -1,1 +1,34 @@
 //! The Ruby extension: the only crate that knows Ruby.
+
+mod arguments;
+mod array;
+mod context;
+mod copy;
+mod device;
+mod diagnostics;
+mod event;
+mod function;
+mod graph;
+mod module;
+mod pointer;
+mod stream;
+mod support;
+
+use magnus::{Error, Ruby};
+
+#[magnus::init]
+fn init(ruby: &Ruby) -> Result<(), Error> {
+    support::init(ruby)?;
+    pointer::init(ruby)?;
+    device::init(ruby)?;
+    context::init(ruby)?;
+    module::init(ruby)?;
+    function::init(ruby)?;
+    stream::init(ruby)?;
+    event::init(ruby)?;
+    graph::init(ruby)?;
+    copy::init(ruby)?;
+    diagnostics::init(ruby)?;
+    array::init(ruby)?;
+    Ok(())
+}

@@ -10,6 +10,8 @@
 #![allow(unsafe_code)]
 
 pub mod cpu;
+pub mod faulty;
+pub mod nvidia;
 mod op;
 
 pub use op::{Geometry, Op, Place};
@@ -100,6 +102,10 @@ pub trait Driver: Send + Sync {
     /// Destroys a context, or resets and releases the primary one of the device given, with all that is in it.
     /// Afterwards the device touches no host memory on its behalf. May wait.
     fn context_destroy(&self, context: RawContext, primary_of: Option<i32>) -> Result<()>;
+    /// Makes the context current on this native thread, for another library's sake.
+    fn context_bind(&self, _context: RawContext) -> Result<()> {
+        Ok(())
+    }
     fn context_get(&self, context: RawContext, setting: ContextSetting) -> Result<u64>;
     fn context_set(&self, context: RawContext, setting: ContextSetting, value: u64) -> Result<()>;
     fn context_peer_access(&self, context: RawContext, peer: RawContext, enable: bool) -> Result<()>;

@@ -1,0 +1,134 @@
+//! Stream-ordered memory for one context: a driver pool, fronted by free lists of recently used sizes.
+//!
+//! Everything is allocated and freed in the order of the default stream, so a block can be handed out again at once.
+
+use std::mem::MaybeUninit;
+
+use cudarc::driver::sys;
+use foldhash::{HashMap, HashSet};
+
+use super::api::{Api, cu, out};
+use crate::Result;
+
+const GRAIN: u64 = 512;
+const MEMORY_POOLS_SUPPORTED: u32 = 115;
+const RELEASE_THRESHOLD: u32 = 4;
+const RESERVED_NOW: u32 = 5;
+const USED_NOW: u32 = 7;
+
+pub struct Pool {
+    /// None on a device without pools, where the free lists front `cuMemAlloc`.
+    raw: Option<usize>,
+    /// Every block taken from the driver. Destroying a context does not free a pool's memory.
+    blocks: HashSet<u64>,
+    idle: HashMap<u64, Vec<u64>>,
+    idle_bytes: u64,
+    idle_limit: u64,
+}
+
+impl Pool {
+    /// The context must be bound, here and in every other method.
+    pub fn new(api: &Api) -> Result<Self> {
+        let device = out(|device| cu!(api, cuCtxGetDevice(device)))?;
+        let total = out(|bytes| cu!(api, cuDeviceTotalMem_v2(bytes, device)))?;
+        let supported = out(|value| cu!(api, cuDeviceGetAttribute(value, MEMORY_POOLS_SUPPORTED, device)));
+        let raw = supported.is_ok_and(|value| value == 1).then(|| create(api, device).ok()).flatten();
+        Ok(Self { raw, blocks: HashSet::default(), idle: HashMap::default(), idle_bytes: 0, idle_limit: total / 16 })
+    }
+
+    pub fn allocate(&mut self, api: &Api, bytes: u64) -> Result<u64> {
+        let size = rounded(bytes);
+        if let Some(address) = self.idle.get_mut(&size).and_then(Vec::pop) {
+            self.idle_bytes -= size;
+            return Ok(address);
+        }
+        match self.take(api, size) {
+            Err(error) if error.is_out_of_memory() && self.idle_bytes > 0 => {
+                self.flush(api)?;
+                self.take(api, size)
+            }
+            result => result,
+        }
+    }
+
+    pub fn free(&mut self, api: &Api, address: u64, bytes: u64) -> Result<()> {
+        let size = rounded(bytes);
+        self.idle.entry(size).or_default().push(address);
+        self.idle_bytes += size;
+        // Without a driver pool a flush would wait for the device, so it is left to `allocate` and `trim`.
+        if self.idle_bytes > self.idle_limit && self.raw.is_some() { self.flush(api) } else { Ok(()) }
+    }
+
+    /// Bytes that the pool holds and nothing uses.
+    pub fn spare(&self, api: &Api) -> Result<u64> {
+        let Some(pool) = self.raw else { return Ok(self.idle_bytes) };
+        let read = |attribute| out(|value| cu!(api, cuMemPoolGetAttribute(pool, attribute, value)));
+        Ok(read(RESERVED_NOW)?.saturating_sub(read(USED_NOW)?) + self.idle_bytes)
+    }
+
+    pub fn trim(&mut self, api: &Api) -> Result<()> {
+        self.flush(api)?;
+        let Some(pool) = self.raw else { return Ok(()) };
+        // The driver releases only memory whose freeing the host has seen complete.
+        cu!(api, cuStreamSynchronize(0))?;
+        cu!(api, cuMemPoolTrimTo(pool, 0))
+    }
+
+    /// Peer access between contexts does not cover pools, which grant it by device.
+    pub fn share(&self, api: &Api, device: i32) -> Result<()> {
+        let Some(pool) = self.raw else { return Ok(()) };
+        let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+        cu!(api, cuMemPoolSetAccess(pool, &sys::CUmemAccessDesc { location: location(device), flags }, 1))
+    }
+
+    /// Frees everything. Failures are passed over, as the context may be lost and is about to go.
+    pub fn destroy(self, api: &Api) {
+        let Some(pool) = self.raw else { return };
+        for address in self.blocks {
+            let _ = cu!(api, cuMemFreeAsync(address, 0));
+        }
+        let _ = cu!(api, cuStreamSynchronize(0));
+        let _ = cu!(api, cuMemPoolDestroy(pool));
+    }
+
+    fn take(&mut self, api: &Api, size: u64) -> Result<u64> {
+        let address = out(|address| match self.raw {
+            Some(pool) => cu!(api, cuMemAllocFromPoolAsync(address, size, pool, 0)),
+            None => cu!(api, cuMemAlloc_v2(address, size)),
+        })?;
+        self.blocks.insert(address);
+        Ok(address)
+    }
+
+    fn flush(&mut self, api: &Api) -> Result<()> {
+        self.idle_bytes = 0;
+        for address in std::mem::take(&mut self.idle).into_values().flatten() {
+            match self.raw {
+                Some(_) => cu!(api, cuMemFreeAsync(address, 0))?,
+                None => cu!(api, cuMemFree_v2(address))?,
+            }
+            self.blocks.remove(&address);
+        }
+        Ok(())
+    }
+}
+
+fn rounded(bytes: u64) -> u64 {
+    bytes.checked_next_multiple_of(GRAIN).unwrap_or(bytes)
+}
+
+fn location(device: i32) -> sys::CUmemLocation {
+    sys::CUmemLocation { type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE, id: device }
+}
+
+/// A pool of our own, so that keeping its memory changes nothing for other libraries in the process.
+fn create(api: &Api, device: i32) -> Result<usize> {
+    // SAFETY: zero is a valid value of every field, and is what the driver wants in the reserved ones.
+    let mut properties: sys::CUmemPoolProps = unsafe { MaybeUninit::zeroed().assume_init() };
+    properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location = location(device);
+    // SAFETY: the properties outlive the call.
+    let pool = out(|pool| unsafe { api.cuMemPoolCreate(pool, &properties) })?;
+    cu!(api, cuMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &u64::MAX))?;
+    Ok(pool)
+}

@@ -1,0 +1,144 @@
+//! Turns an [`Op`] into the driver call that queues it, and a list of them into a graph.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use cudarc::driver::sys;
+use smallvec::SmallVec;
+
+use super::api::{Api, cu, out};
+use crate::driver::{Geometry, NON_BLOCKING, Op, Place, RawFunction};
+use crate::{Error, Result, status};
+
+const HOST_DEVICE: i32 = -1;
+const CAPTURE_RELAXED: u32 = 2;
+
+/// # Safety
+/// As for [`crate::driver::Driver::submit`], with the context bound.
+#[inline]
+pub unsafe fn submit(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
+    match *op {
+        // SAFETY: the caller vouches for the length of `params`.
+        Op::Launch { function, geometry, params, offsets } => unsafe {
+            launch(api, stream, function, geometry, params, offsets)
+        },
+        // SAFETY: the caller vouches for the host ranges.
+        Op::Copy { to, from, bytes } => unsafe {
+            match (to, from) {
+                (Place::Device(to), Place::Device(from)) => api.cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
+                (Place::Device(to), Place::Host(from)) => api.cuMemcpyHtoDAsync_v2(to, from as _, bytes, stream),
+                (Place::Host(to), Place::Device(from)) => api.cuMemcpyDtoHAsync_v2(to as _, from, bytes, stream),
+                (Place::Host(to), Place::Host(from)) => api.cuMemcpyAsync(to as u64, from as u64, bytes, stream),
+            }
+        },
+        Op::Copy2D { to, to_pitch, from, from_pitch, width, height } => {
+            let ((to_type, to_host, to_device), (from_type, from_host, from_device)) = (side(to), side(from));
+            let copy = sys::CUDA_MEMCPY2D {
+                srcXInBytes: 0,
+                srcY: 0,
+                srcMemoryType: from_type,
+                srcHost: from_host,
+                srcDevice: from_device,
+                srcArray: ptr::null_mut(),
+                srcPitch: from_pitch as usize,
+                dstXInBytes: 0,
+                dstY: 0,
+                dstMemoryType: to_type,
+                dstHost: to_host,
+                dstDevice: to_device,
+                dstArray: ptr::null_mut(),
+                dstPitch: to_pitch as usize,
+                WidthInBytes: width as usize,
+                Height: height as usize,
+            };
+            // SAFETY: the caller vouches for the host ranges.
+            unsafe { api.cuMemcpy2DAsync_v2(&copy, stream) }
+        }
+        Op::Memset { to, value, size: 1, count } => cu!(api, cuMemsetD8Async(to, value as u8, count, stream)),
+        Op::Memset { to, value, size: 2, count } => cu!(api, cuMemsetD16Async(to, value as u16, count, stream)),
+        Op::Memset { to, value, count, .. } => cu!(api, cuMemsetD32Async(to, value, count, stream)),
+        Op::Prefetch { address, bytes, device } => {
+            cu!(api, cuMemPrefetchAsync(address, bytes, device.unwrap_or(HOST_DEVICE), stream))
+        }
+    }
+}
+
+fn side(place: Place) -> (sys::CUmemorytype, *mut c_void, u64) {
+    match place {
+        Place::Device(address) => (sys::CUmemorytype::CU_MEMORYTYPE_DEVICE, ptr::null_mut(), address),
+        Place::Host(address) => (sys::CUmemorytype::CU_MEMORYTYPE_HOST, address as _, 0),
+    }
+}
+
+/// # Safety
+/// If there are `offsets`, there is one for each of the kernel's parameters, and `params` holds them all.
+#[inline]
+unsafe fn launch(
+    api: &Api,
+    stream: usize,
+    RawFunction(function): RawFunction,
+    geometry: Geometry,
+    params: &[u8],
+    offsets: &[u32],
+) -> Result<()> {
+    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, cooperative } = geometry;
+    if !offsets.is_empty() {
+        let pointers: SmallVec<[*const c_void; 16]> =
+            offsets.iter().map(|&offset| params.as_ptr().wrapping_add(offset as usize).cast()).collect();
+        let each = pointers.as_ptr();
+        // SAFETY: the driver copies each parameter, all of which lie inside `params`, before it returns.
+        return unsafe {
+            if cooperative {
+                api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each)
+            } else {
+                api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each, ptr::null())
+            }
+        };
+    }
+    if cooperative && !params.is_empty() {
+        let message = "a cooperative launch needs the kernel's signature; load it from source or PTX";
+        return Err(Error::cuda(status::NOT_SUPPORTED, message));
+    }
+    let size = params.len();
+    // CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE and CU_LAUNCH_PARAM_END.
+    let block: [*const c_void; 5] = [
+        ptr::without_provenance(1),
+        params.as_ptr().cast(),
+        ptr::without_provenance(2),
+        (&raw const size).cast(),
+        ptr::null(),
+    ];
+    let extra = if size == 0 { ptr::null() } else { block.as_ptr() };
+    // SAFETY: the driver reads `size` bytes of `params` before it returns, and refuses a kernel that needs more.
+    unsafe {
+        if cooperative {
+            api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null())
+        } else {
+            api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null(), extra)
+        }
+    }
+}
+
+/// Captures the operations on a stream of its own, and gives the executable graph.
+///
+/// # Safety
+/// As for [`crate::driver::Driver::graph_create`], with the context bound.
+pub unsafe fn instantiate(api: &Api, ops: &[Op<'_>]) -> Result<usize> {
+    let stream = out(|stream| cu!(api, cuStreamCreateWithPriority(stream, NON_BLOCKING, 0)))?;
+    let captured = cu!(api, cuStreamBeginCapture_v2(stream, CAPTURE_RELAXED)).map(|()| {
+        // SAFETY: the caller vouches for the operations.
+        let queued = ops.iter().try_for_each(|op| unsafe { submit(api, stream, op) });
+        (queued, out(|graph| cu!(api, cuStreamEndCapture(stream, graph))))
+    });
+    let _ = cu!(api, cuStreamDestroy_v2(stream));
+    let graph = match captured? {
+        (Ok(()), graph) => graph?,
+        (Err(error), graph) => {
+            let _ = graph.and_then(|graph| cu!(api, cuGraphDestroy(graph)));
+            return Err(error);
+        }
+    };
+    let executable = out(|executable| cu!(api, cuGraphInstantiateWithFlags(executable, graph, 0)));
+    let _ = cu!(api, cuGraphDestroy(graph));
+    executable
+}

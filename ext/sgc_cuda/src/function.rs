@@ -1,0 +1,216 @@
+//! A kernel: its signature, its limits, and the shapes in which it can be launched.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::device::attribute as device;
+use crate::driver::{FunctionSetting, Geometry, RawFunction};
+use crate::signature::{Param, ParamKind};
+use crate::{Context, Error, Module, Result, host, status};
+
+const MAX_THREADS_PER_BLOCK: u32 = 0;
+const STATIC_SHARED_BYTES: u32 = 1;
+const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
+
+/// The block size that [`Function::cover`] picks, where the kernel allows it.
+const USUAL_BLOCK: u32 = 256;
+const WARP: u64 = 32;
+const MAX_GRID: u64 = i32::MAX as u64;
+
+pub struct Function {
+    pub(crate) module: Arc<Module>,
+    pub(crate) name: Arc<str>,
+    raw: RawFunction,
+    params: Option<Vec<Param>>,
+    offsets: Vec<u32>,
+    param_bytes: Option<usize>,
+    max_threads: u32,
+    /// The dynamic shared memory that the driver is known to allow.
+    shared_allowed: AtomicU32,
+}
+
+impl Function {
+    pub(crate) fn open(module: &Arc<Module>, name: &str, symbol: &str, params: Option<Vec<Param>>) -> Result<Arc<Self>> {
+        let (raw, layout, max_threads) = host::blocking(|| {
+            module.context().call(|driver, context| {
+                let raw = driver.module_function(context, module.raw(), symbol)?;
+                Ok((raw, driver.function_params(context, raw)?, driver.function_get(context, raw, MAX_THREADS_PER_BLOCK)?))
+            })
+        })??;
+        let params = reconcile(params, layout);
+        Ok(Arc::new(Self {
+            module: module.clone(),
+            name: name.into(),
+            raw,
+            offsets: params.iter().flatten().map(|param| param.offset).collect(),
+            param_bytes: params.as_ref().map(|all| all.iter().map(|p| p.offset as usize + p.size as usize).max().unwrap_or(0)),
+            params,
+            max_threads: max_threads.unsigned_abs().max(1),
+            shared_allowed: AtomicU32::new(0),
+        }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        self.module.context()
+    }
+
+    pub fn raw(&self) -> RawFunction {
+        self.raw
+    }
+
+    /// None if neither the image nor the driver tells.
+    pub fn params(&self) -> Option<&[Param]> {
+        self.params.as_deref()
+    }
+
+    pub(crate) fn offsets(&self) -> &[u32] {
+        &self.offsets
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.module.check()
+    }
+
+    pub fn attribute(&self, attribute: u32) -> Result<i32> {
+        self.check()?;
+        self.context().call(|driver, context| driver.function_get(context, self.raw, attribute))
+    }
+
+    pub fn set_cache_config(&self, config: i32) -> Result<()> {
+        self.set(FunctionSetting::CacheConfig, config)
+    }
+
+    fn set(&self, setting: FunctionSetting, value: i32) -> Result<()> {
+        self.check()?;
+        self.context().call(|driver, context| driver.function_set(context, self.raw, setting, value))
+    }
+
+    /// How many blocks of this size one multiprocessor holds at once.
+    pub fn occupancy(&self, block: u32, shared: u32) -> Result<u32> {
+        self.check()?;
+        if block == 0 {
+            return Err(Error::Argument("a block needs at least one thread".into()));
+        }
+        if block > self.max_threads {
+            return Ok(0);
+        }
+        self.allow_shared(shared)?;
+        self.context().call(|driver, context| driver.function_occupancy(context, self.raw, block, shared))
+    }
+
+    /// The grid and block that cover at least `threads` threads along each axis.
+    #[inline]
+    pub fn cover(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
+        let block = block.unwrap_or_else(|| self.fitting_block(threads));
+        let mut grid = [1; 3];
+        for axis in 0..3 {
+            let blocks = threads[axis].div_ceil(block[axis].max(1).into());
+            if blocks > MAX_GRID {
+                return Err(Error::Range(format!(
+                    "{} threads are more than a grid of such blocks can hold; let each thread do several items",
+                    threads[axis]
+                )));
+            }
+            grid[axis] = blocks as u32;
+        }
+        Ok((grid, block))
+    }
+
+    /// Whole warps along x; with more dimensions, one warp along x and the rest along y.
+    #[inline]
+    fn fitting_block(&self, [x, y, _]: [u64; 3]) -> [u32; 3] {
+        let most = u64::from(USUAL_BLOCK.min(self.max_threads));
+        let width = if y > 1 { WARP } else { x.clamp(1, most).next_multiple_of(WARP) }.min(most);
+        [width as u32, (most / width).min(y.max(1)) as u32, 1]
+    }
+
+    /// Checks what the driver does not, and lifts the limit on shared memory as far as the launch needs.
+    #[inline]
+    pub(crate) fn prepare(&self, geometry: &Geometry, param_bytes: usize) -> Result<()> {
+        self.check()?;
+        if let Some(wanted) = self.param_bytes.filter(|&wanted| wanted != param_bytes) {
+            return Err(Error::Argument(format!(
+                "kernel {} takes {wanted} bytes of parameters, but {param_bytes} were given",
+                self.declaration()
+            )));
+        }
+        self.allow_shared(geometry.shared)
+    }
+
+    #[inline]
+    fn allow_shared(&self, bytes: u32) -> Result<()> {
+        if bytes <= self.shared_allowed.load(Relaxed) { Ok(()) } else { self.raise_shared_limit(bytes) }
+    }
+
+    #[cold]
+    fn raise_shared_limit(&self, bytes: u32) -> Result<()> {
+        let mut allowed = self.attribute(MAX_DYNAMIC_SHARED_BYTES)?;
+        if i64::from(bytes) > allowed.into() {
+            // Always to the most there is, so that two handles of one kernel never lower each other's limit.
+            let most = self.context().device().attribute(device::MAX_SHARED_OPT_IN)?;
+            allowed = most - self.attribute(STATIC_SHARED_BYTES)?;
+            if i64::from(bytes) > allowed.into() {
+                let message = format!(
+                    "kernel {} asks for {bytes} bytes of dynamic shared memory, and this device gives it at most {allowed}",
+                    self.name
+                );
+                return Err(Error::cuda(status::INVALID_VALUE, message));
+            }
+            self.set(FunctionSetting::Attribute(MAX_DYNAMIC_SHARED_BYTES), allowed)?;
+        }
+        self.shared_allowed.store(allowed.unsigned_abs(), Relaxed);
+        Ok(())
+    }
+
+    /// Adds the launch and the limits to the driver's bare refusal.
+    #[cold]
+    pub(crate) fn explain(&self, error: Error, geometry: &Geometry) -> Error {
+        let Geometry { grid, block, shared, .. } = *geometry;
+        let limits = |first| [0, 1, 2].map(|axis| self.context().device().attribute(first + axis).unwrap_or(0));
+        let advice = match error.status() {
+            Some(status::INVALID_VALUE | status::LAUNCH_OUT_OF_RESOURCES) => format!(
+                "each dimension is at least 1, a grid at most {:?}, and a block at most {:?} and {} threads in all",
+                limits(device::MAX_GRID_DIM_X),
+                limits(device::MAX_BLOCK_DIM_X),
+                self.max_threads
+            ),
+            Some(status::COOPERATIVE_LAUNCH_TOO_LARGE) => {
+                let threads = block.iter().fold(1_u32, |product, &side| product.saturating_mul(side));
+                let most = self.occupancy(threads, shared).unwrap_or(0) * self.context().multiprocessors();
+                format!("all blocks of a cooperative launch must be resident at once, and {most} fit")
+            }
+            _ => return error,
+        };
+        error.reworded(|cause| format!("cannot launch {} with grid {grid:?} and block {block:?}: {cause}; {advice}", self.name))
+    }
+
+    /// The name and parameters, as in `saxpy(float a, const float* x)`.
+    pub fn declaration(&self) -> String {
+        let Some(params) = &self.params else { return self.name.to_string() };
+        let describe = |param: &Param| match &param.name {
+            Some(name) => format!("{} {name}", param.spelling),
+            None => param.spelling.clone(),
+        };
+        format!("{}({})", self.name, params.iter().map(describe).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Joins the image's types with the driver's layout, which wins if they disagree.
+fn reconcile(params: Option<Vec<Param>>, layout: Option<Vec<(u32, u32)>>) -> Option<Vec<Param>> {
+    let Some(layout) = layout else { return params };
+    match params {
+        Some(params) if params.iter().map(|param| param.size).eq(layout.iter().map(|&(_, size)| size)) => {
+            Some(params.into_iter().zip(layout).map(|(param, (offset, _))| Param { offset, ..param }).collect())
+        }
+        _ => {
+            let sized = |(offset, size)| {
+                Param { name: None, spelling: format!("{size} bytes"), kind: ParamKind::Unknown, offset, size, align: None }
+            };
+            Some(layout.into_iter().map(sized).collect())
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The one native type behind `CUDevicePtr`, `MemoryPointer`, addresses and host buffers.
+//!
+//! A pointer remembers the memory that it came from. That keeps the memory alive, and lets every use be checked.
+
+mod buffer;
+mod export;
+mod resolve;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use magnus::typed_data::Obj;
+use magnus::value::ReprValue;
+use magnus::{Class, Integer, Module, RClass, Ruby, TryConvert, Value, method};
+use sgc_cuda::memory::registry;
+use sgc_cuda::sync::Slot;
+use sgc_cuda::{Allocation, DType, Error, HostMemory, status};
+
+pub use self::buffer::host_buffer;
+pub use self::resolve::Side;
+use crate::context::RbContext;
+use crate::support::error::{Result, expected};
+use crate::support::{classes, current, scalar};
+
+#[derive(Default)]
+#[magnus::wrap(class = "SGC::Native::Pointer", free_immediately)]
+pub struct Pointer(RefCell<Location>);
+
+#[derive(Clone, Default)]
+pub struct Location {
+    target: Target,
+    /// From the target's start; it wraps, so it may stand for a negative number.
+    offset: u64,
+    /// Set for a `CUDevicePtr`, which is never taken for a host address.
+    on_device: bool,
+    /// Set for a host buffer.
+    element: Option<DType>,
+}
+
+#[derive(Clone, Default)]
+enum Target {
+    #[default]
+    Null,
+    /// An address that the user vouches for, with the length behind it if another library told.
+    Bare { base: u64, len: Option<u64> },
+    Device { slot: Arc<Slot<Allocation>>, base: u64 },
+    Host(Arc<HostMemory>),
+}
+
+impl Location {
+    fn address(&self) -> u64 {
+        let base = match &self.target {
+            Target::Null => 0,
+            Target::Bare { base, .. } | Target::Device { base, .. } => *base,
+            Target::Host(memory) if self.on_device => memory.device_address().unwrap_or(memory.address()),
+            Target::Host(memory) => memory.address(),
+        };
+        base.wrapping_add(self.offset)
+    }
+
+    fn of_slot(slot: Arc<Slot<Allocation>>, offset: u64) -> Self {
+        let base = slot.get().map_or(0, |allocation| allocation.address());
+        Self { target: Target::Device { slot, base }, offset, ..Self::default() }
+    }
+
+    pub fn element(&self) -> Option<DType> {
+        self.element
+    }
+}
+
+impl Pointer {
+    /// A `CUDevicePtr` that keeps the memory alive, and raises once the slot is emptied. It fits any pointer type.
+    pub fn device_ptr(ruby: &Ruby, slot: Arc<Slot<Allocation>>, offset: u64, _dtype: Option<DType>) -> Result<Value> {
+        registry::expose(&slot);
+        Self::wrap_device(ruby, Location::of_slot(slot, offset))
+    }
+
+    /// As [`Self::device_ptr`], for memory that the registry already knows.
+    pub fn registered(ruby: &Ruby, slot: Arc<Slot<Allocation>>) -> Result<Value> {
+        Self::wrap_device(ruby, Location::of_slot(slot, 0))
+    }
+
+    fn wrap_device(ruby: &Ruby, location: Location) -> Result<Value> {
+        let pointer = Self(RefCell::new(Location { on_device: true, ..location }));
+        Ok(ruby.obj_wrap_as(pointer, classes::cu(ruby)?.const_get("CUDevicePtr")?).as_value())
+    }
+
+    pub fn location(&self) -> Location {
+        self.0.borrow().clone()
+    }
+
+    /// Points it elsewhere. A buffer never moves, as views of its memory rely on it to keep that alive.
+    fn set(ruby: &Ruby, this: Obj<Self>, location: Location) -> Result<()> {
+        this.check_frozen()?;
+        if this.location().element.is_some() {
+            return Err(Error::Type("a buffer owns its memory, and cannot be pointed elsewhere; use a MemoryPointer".into()).into());
+        }
+        let on_device = this.is_kind_of(classes::cu(ruby)?.const_get::<_, RClass>("CUDevicePtr")?);
+        // An address taken from a device pointer stays one.
+        let on_device = on_device || (location.on_device && !matches!(location.target, Target::Host(_)));
+        this.0.replace(Location { on_device, ..location });
+        Ok(())
+    }
+
+    /// Takes nil, an Integer, or another pointer and a distance from it.
+    fn assign(ruby: &Ruby, this: Obj<Self>, source: Value, distance: Value) -> Result<Obj<Self>> {
+        let distance = scalar::encode(distance, DType::Int64, scalar::Mode::Exact)?;
+        let location = match Integer::from_value(source) {
+            _ if source.is_nil() => Location::default(),
+            Some(_) => Self::find(scalar::size(source, "an address")?, None),
+            None => Self::coerce(ruby, source)?.ok_or_else(|| expected("nil, an Integer or a pointer", source))?,
+        };
+        Self::set(ruby, this, Location { offset: location.offset.wrapping_add(distance), element: None, ..location })?;
+        Ok(this)
+    }
+
+    fn find(address: u64, len: Option<u64>) -> Location {
+        match registry::find(address) {
+            Some((slot, base)) => Location::of_slot(slot, address - base),
+            None if address == 0 => Location::default(),
+            None => Location { target: Target::Bare { base: address, len }, ..Location::default() },
+        }
+    }
+
+    /// Where a value points: one of our pointers, anything with `#ptr`, or a pointer of ffi or fiddle.
+    pub fn coerce(ruby: &Ruby, value: Value) -> Result<Option<Location>> {
+        if let Some(pointer) = Self::of(value) {
+            return Ok(Some(pointer.location()));
+        }
+        let foreign: Value = classes::native(ruby)?.funcall("foreign_pointer", (value,))?;
+        if let Some(pointer) = Self::of(foreign) {
+            return Ok(Some(Location { element: None, ..pointer.location() }));
+        }
+        Ok(Option::<(u64, Option<u64>)>::try_convert(foreign)?.map(|(address, len)| Self::find(address, len)))
+    }
+
+    /// Cheaper than a conversion that fails, which makes an exception.
+    #[inline]
+    pub fn of(value: Value) -> Option<Obj<Self>> {
+        let ruby = Ruby::get_with(value);
+        value.is_kind_of(<Self as magnus::TypedData>::class(&ruby)).then(|| Obj::try_convert(value).ok())?
+    }
+
+    fn allocate_device(ruby: &Ruby, this: Obj<Self>, bytes: Value) -> Result<()> {
+        let bytes = scalar::size(bytes, "the number of bytes")?;
+        Self::set(ruby, this, this.location())?;
+        Self::set(ruby, this, Location::of_slot(current::context(ruby)?.allocate_plain(bytes)?, 0))
+    }
+
+    fn free_device(ruby: &Ruby, this: Obj<Self>) -> Result<()> {
+        this.check_frozen()?;
+        let location = this.location();
+        match &location.target {
+            Target::Null if location.offset == 0 => return Ok(()),
+            Target::Device { slot, .. } => registry::free(slot, location.address())?,
+            _ => {
+                let message = format!("cannot free {:#x}: it did not come from malloc", location.address());
+                return Err(Error::cuda(status::INVALID_VALUE, message).into());
+            }
+        }
+        Self::set(ruby, this, Location::default())
+    }
+
+    /// The memory's context, and :device, :managed or :host.
+    fn origin(ruby: &Ruby, this: &Self) -> Result<(RbContext, magnus::Symbol)> {
+        let (context, kind) = this.location().origin()?;
+        Ok((RbContext::of(context), ruby.to_symbol(kind)))
+    }
+
+    /// Points at the host's side of another pointer's page-locked or managed memory.
+    fn assign_host_side(ruby: &Ruby, this: Obj<Self>, other: &Self) -> Result<Obj<Self>> {
+        let location = other.location();
+        let memory = match location.target {
+            Target::Host(memory) => memory,
+            _ => HostMemory::of_managed(location.allocation()?)?,
+        };
+        Self::set(ruby, this, Location { target: Target::Host(memory), offset: location.offset, ..Location::default() })?;
+        Ok(this)
+    }
+}
+
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    let class = classes::native(ruby)?.define_class("Pointer", ruby.class_object())?;
+    class.define_alloc_func::<Pointer>();
+    classes::cu(ruby)?.define_class("CUDevicePtr", class)?;
+
+    class.define_private_method("native_address", method!(|this: &Pointer| this.0.borrow().address(), 0))?;
+    class.define_private_method("kernel_address", method!(resolve::kernel_address, 0))?;
+    class.define_private_method("point_to", method!(Pointer::assign, 2))?;
+    class.define_private_method("point_to_host_side", method!(Pointer::assign_host_side, 1))?;
+    class.define_private_method("allocate_device", method!(Pointer::allocate_device, 1))?;
+    class.define_private_method("free_device", method!(Pointer::free_device, 0))?;
+    class.define_private_method("origin", method!(Pointer::origin, 0))?;
+    buffer::init(class)?;
+    export::init(class)
+}
