@@ -45,3 +45,7 @@ Metrics/CyclomaticComplexity:
   Max: 10
 Metrics/PerceivedComplexity:
   Max: 10
+
+# `Class === value` is safe for a BasicObject, which has no `is_a?`.
+Style/CaseEquality:
+  AllowOnConstant: true

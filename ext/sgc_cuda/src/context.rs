@@ -77,7 +77,9 @@ impl Context {
         crate::driver()?;
         match Self::active_primary(device) {
             Some(context) => Ok(context),
-            None => change_primary(device, || Self::active_primary(device).map_or_else(|| Self::open(device, None), Ok)),
+            None => {
+                change_primary(device, || Self::active_primary(device).map_or_else(|| Self::open(device, None), Ok))
+            }
         }
     }
 
@@ -222,7 +224,10 @@ impl Context {
             return select::forked();
         }
         let how = if self.primary { "was reset" } else { "was destroyed" };
-        Error::cuda(status::INVALID_CONTEXT, format!("the context {how}, and all that was in it; make the object again"))
+        Error::cuda(
+            status::INVALID_CONTEXT,
+            format!("the context {how}, and all that was in it; make the object again"),
+        )
     }
 
     #[inline]

@@ -47,7 +47,9 @@ impl Event {
         }
         self.context.call(|driver, context| driver.event_elapsed_ms(context, self.raw, stop.raw)).map_err(|error| {
             match error.status() {
-                Some(status::NOT_READY) => error.reworded(|_| "an event is not reached yet; synchronize it first".into()),
+                Some(status::NOT_READY) => {
+                    error.reworded(|_| "an event is not reached yet; synchronize it first".into())
+                }
                 Some(status::INVALID_HANDLE) => {
                     error.reworded(|cause| format!("{cause}; both events must be recorded, and made with timing"))
                 }

@@ -30,11 +30,20 @@ pub struct Function {
 }
 
 impl Function {
-    pub(crate) fn open(module: &Arc<Module>, name: &str, symbol: &str, params: Option<Vec<Param>>) -> Result<Arc<Self>> {
+    pub(crate) fn open(
+        module: &Arc<Module>,
+        name: &str,
+        symbol: &str,
+        params: Option<Vec<Param>>,
+    ) -> Result<Arc<Self>> {
         let (raw, layout, max_threads) = host::blocking(|| {
             module.context().call(|driver, context| {
                 let raw = driver.module_function(context, module.raw(), symbol)?;
-                Ok((raw, driver.function_params(context, raw)?, driver.function_get(context, raw, MAX_THREADS_PER_BLOCK)?))
+                Ok((
+                    raw,
+                    driver.function_params(context, raw)?,
+                    driver.function_get(context, raw, MAX_THREADS_PER_BLOCK)?,
+                ))
             })
         })??;
         let params = reconcile(params, layout);
@@ -43,7 +52,9 @@ impl Function {
             name: name.into(),
             raw,
             offsets: params.iter().flatten().map(|param| param.offset).collect(),
-            param_bytes: params.as_ref().map(|all| all.iter().map(|p| p.offset as usize + p.size as usize).max().unwrap_or(0)),
+            param_bytes: params
+                .as_ref()
+                .map(|all| all.iter().map(|p| p.offset as usize + p.size as usize).max().unwrap_or(0)),
             params,
             max_threads: max_threads.unsigned_abs().max(1),
             shared_allowed: AtomicU32::new(0),
@@ -185,7 +196,9 @@ impl Function {
             }
             _ => return error,
         };
-        error.reworded(|cause| format!("cannot launch {} with grid {grid:?} and block {block:?}: {cause}; {advice}", self.name))
+        error.reworded(|cause| {
+            format!("cannot launch {} with grid {grid:?} and block {block:?}: {cause}; {advice}", self.name)
+        })
     }
 
     /// The name and parameters, as in `saxpy(float a, const float* x)`.
@@ -207,8 +220,13 @@ fn reconcile(params: Option<Vec<Param>>, layout: Option<Vec<(u32, u32)>>) -> Opt
             Some(params.into_iter().zip(layout).map(|(param, (offset, _))| Param { offset, ..param }).collect())
         }
         _ => {
-            let sized = |(offset, size)| {
-                Param { name: None, spelling: format!("{size} bytes"), kind: ParamKind::Unknown, offset, size, align: None }
+            let sized = |(offset, size)| Param {
+                name: None,
+                spelling: format!("{size} bytes"),
+                kind: ParamKind::Unknown,
+                offset,
+                size,
+                align: None,
             };
             Some(layout.into_iter().map(sized).collect())
         }

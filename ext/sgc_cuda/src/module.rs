@@ -42,11 +42,17 @@ impl Module {
 
     pub fn compile(context: &Arc<Context>, source: Source) -> Result<Arc<Self>> {
         context.check()?;
-        let program = host::blocking(|| compile::compile(&source, context.target()))??;
+        let program = compile::compile(&source, context.target())?;
         Self::open(context, &program.image, program.contents, program.log, Some(source))
     }
 
-    fn open(context: &Arc<Context>, image: &[u8], contents: Contents, log: String, source: Option<Source>) -> Result<Arc<Self>> {
+    fn open(
+        context: &Arc<Context>,
+        image: &[u8],
+        contents: Contents,
+        log: String,
+        source: Option<Source>,
+    ) -> Result<Arc<Self>> {
         HOST_PRESSURE.relieve(WEIGHT, || Ok(()))?;
         // A GPU's driver may wait for running kernels before it loads code, and no interrupt would reach it there.
         if context.is_gpu() {
@@ -154,7 +160,9 @@ impl Module {
     /// Whether the source mentions the template that `name` is an instance of.
     fn declares(&self, source: &Source, name: &str) -> bool {
         let template = name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default().trim();
-        String::from_utf8_lossy(&source.text).split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == template)
+        String::from_utf8_lossy(&source.text)
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| word == template)
     }
 
     /// A `__device__` or `__constant__` variable. It keeps the module loaded.
@@ -163,7 +171,8 @@ impl Module {
         let symbol = self.contents.global_symbol(name);
         let found = self.context.call(|driver, context| driver.module_global(context, self.raw, symbol));
         let (address, len) = found.map_err(|error| not_found(error, "global variable", name))?;
-        if let Some((slot, _)) = registry::find(address).filter(|(slot, base)| *base == address && slot.get().is_some()) {
+        if let Some((slot, _)) = registry::find(address).filter(|(slot, base)| *base == address && slot.get().is_some())
+        {
             return Ok(slot);
         }
         let slot = Arc::new(Slot::new(Arc::new(Allocation::of_module(self, address, len))));
@@ -193,7 +202,8 @@ impl Module {
         }
         let offset = self.context.call(|driver, context| driver.texref_set(context, texref, &texture))?;
         // Memory that is freed by hand needs no holding, and a variable would hold this module for ever.
-        let held = memory.filter(|span| span.allocations().iter().any(|memory| memory.kind() != crate::MemoryKind::Plain));
+        let held =
+            memory.filter(|span| span.allocations().iter().any(|memory| memory.kind() != crate::MemoryKind::Plain));
         let replaced = held.map(|span| self.bound.lock().insert(texref, span));
         drop(replaced);
         Ok(offset)

@@ -19,7 +19,10 @@ pub fn convert(ruby: &Ruby, function: &Function, values: RArray, args: &mut Args
     };
     if values.len() != params.len() {
         let (given, wanted, kernel) = (values.len(), params.len(), function.declaration());
-        return Err(Error::Argument(format!("wrong number of arguments (given {given}, expected {wanted}) for kernel {kernel}")).into());
+        return Err(Error::Argument(format!(
+            "wrong number of arguments (given {given}, expected {wanted}) for kernel {kernel}"
+        ))
+        .into());
     }
     for (index, param) in params.iter().enumerate() {
         packer.put(param, values.entry(index as isize)?).map_err(|error| {
@@ -41,7 +44,11 @@ pub fn address(ruby: &Ruby, value: Value, pointee: Option<Pointee>, args: &mut A
     let pointee = pointee.unwrap_or(Pointee::Any);
     let address = if let Some(memory) = array::memory_of(value)? {
         if !holds(pointee, memory.dtype) {
-            return Err(mismatch(pointee, &format!("a {} DeviceArray", memory.dtype), "cast it, or pass its ptr to reinterpret it"));
+            return Err(mismatch(
+                pointee,
+                &format!("a {} DeviceArray", memory.dtype),
+                "cast it, or pass its ptr to reinterpret it",
+            ));
         }
         let address = memory.allocation.address() + memory.offset;
         args.keep(memory.allocation);
@@ -58,7 +65,10 @@ pub fn address(ruby: &Ruby, value: Value, pointee: Option<Pointee>, args: &mut A
     };
     let align = alignment(pointee);
     if address & (align - 1) != 0 {
-        return Err(Error::Argument(format!("the address {address:#x} is not aligned to the {align} bytes that this type needs")).into());
+        return Err(Error::Argument(format!(
+            "the address {address:#x} is not aligned to the {align} bytes that this type needs"
+        ))
+        .into());
     }
     Ok(address)
 }
@@ -106,7 +116,8 @@ fn mismatch(pointee: Pointee, given: &str, way_out: &str) -> crate::support::err
 fn not_a_pointer(value: Value) -> crate::support::error::Raise {
     let host_data = RArray::from_value(value).is_some() || RString::from_value(value).is_some();
     let advice = if host_data { "; a kernel cannot reach host data, so copy it with DeviceArray.from" } else { "" };
-    expected("a DeviceArray, a CUDevicePtr, a page-locked or managed buffer, or nil", value).reworded(|cause| format!("{cause}{advice}"))
+    expected("a DeviceArray, a CUDevicePtr, a page-locked or managed buffer, or nil", value)
+        .reworded(|cause| format!("{cause}{advice}"))
 }
 
 struct Packer<'a> {
@@ -160,7 +171,11 @@ impl Packer<'_> {
             }
             (Some(packed), _) => {
                 let (size, given) = (param.size, describe(value));
-                Err(Error::Argument(format!("expected {size} bytes, with C's padding, got {given} of {}", packed.len())).into())
+                Err(Error::Argument(format!(
+                    "expected {size} bytes, with C's padding, got {given} of {}",
+                    packed.len()
+                ))
+                .into())
             }
             (None, ParamKind::Integer | ParamKind::Unknown) => {
                 let bits = self.untyped(param, value)?;
@@ -177,7 +192,10 @@ impl Packer<'_> {
         let mut packed = bytes::with_string(self.ruby, packed, <[u8]>::to_vec);
         if let Some(wanted) = param.align.filter(|&wanted| wanted != align && packed.len() == param.size as usize) {
             let given = describe(value);
-            return Err(Error::Type(format!("expected a struct aligned to {wanted} bytes, got {given} aligned to {align}; check its fields' types")).into());
+            return Err(Error::Type(format!(
+                "expected a struct aligned to {wanted} bytes, got {given} aligned to {align}; check its fields' types"
+            ))
+            .into());
         }
         for field in pointers {
             let (offset, pointer): (usize, Value) = magnus::TryConvert::try_convert(field)?;

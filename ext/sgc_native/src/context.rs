@@ -25,7 +25,8 @@ impl RbContext {
     }
 
     fn get(&self) -> Result<Arc<Context>> {
-        let context = self.0.peek().ok_or_else(|| invalid("this CUContext is an empty handle; use CUContext.create"))?;
+        let context =
+            self.0.peek().ok_or_else(|| invalid("this CUContext is an empty handle; use CUContext.create"))?;
         context.check()?;
         Ok(context)
     }
@@ -83,7 +84,11 @@ impl RbContext {
 /// A limit's number, or nil for the cache configuration.
 fn setting(limit: Value) -> Result<ContextSetting> {
     use magnus::value::ReprValue;
-    if limit.is_nil() { Ok(ContextSetting::CacheConfig) } else { scalar::number(limit, "a limit").map(ContextSetting::Limit) }
+    if limit.is_nil() {
+        Ok(ContextSetting::CacheConfig)
+    } else {
+        scalar::number(limit, "a limit").map(ContextSetting::Limit)
+    }
 }
 
 fn pop(ruby: &Ruby) -> Result<RbContext> {
@@ -144,9 +149,18 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("setting", method!(RbContext::setting, 1))?;
     class.define_private_method("set_setting", method!(RbContext::set_setting, 2))?;
     class.define_private_method("peer_access", method!(RbContext::peer_access, 2))?;
-    class.define_private_method("native_handle", method!(|this: &RbContext| this.0.peek().map_or(0, |c| c.raw().0), 0))?;
-    class.define_private_method("native_alive?", method!(|this: &RbContext| this.0.peek().is_some_and(|c| c.is_alive()), 0))?;
-    class.define_private_method("native_device", method!(|this: &RbContext| this.get().map(|c| RbDevice::of(c.device())), 0))?;
+    class.define_private_method(
+        "native_handle",
+        method!(|this: &RbContext| this.0.peek().map_or(0, |c| c.raw().0), 0),
+    )?;
+    class.define_private_method(
+        "native_alive?",
+        method!(|this: &RbContext| this.0.peek().is_some_and(|c| c.is_alive()), 0),
+    )?;
+    class.define_private_method(
+        "native_device",
+        method!(|this: &RbContext| this.get().map(|c| RbDevice::of(c.device())), 0),
+    )?;
     forward!(class, "native_attach", |context| context.attach());
     forward!(class, "native_api_version", |context| context.get(ContextSetting::ApiVersion));
     forward!(class, "native_synchronize", |context| context.synchronize());

@@ -58,14 +58,23 @@ impl End {
                 fit(offset, len, memory.bytes, "DeviceArray")?;
                 Ok(Span::device(&memory.allocation, memory.offset + offset, len)?)
             }
-            Self::Array(_) => Err(Error::Type("expected host memory, got a DeviceArray; check the copy's direction".into()).into()),
+            Self::Array(_) => {
+                Err(Error::Type("expected host memory, got a DeviceArray; check the copy's direction".into()).into())
+            }
             Self::String(_) => Err(Error::Type("expected device memory or a buffer, got a String".into()).into()),
         }
     }
 
     /// Runs `work` on a range of it. A String's bytes stay where they are meanwhile.
     #[allow(unsafe_code)]
-    fn with_span(&self, ruby: &Ruby, range: (u64, u64), side: Side, written: bool, work: impl FnOnce(&Span) -> Result<()>) -> Result<()> {
+    fn with_span(
+        &self,
+        ruby: &Ruby,
+        range: (u64, u64),
+        side: Side,
+        written: bool,
+        work: impl FnOnce(&Span) -> Result<()>,
+    ) -> Result<()> {
         let (offset, len) = range;
         let within = |address: u64, total: usize| {
             fit(offset, len, total as u64, "String")?;
@@ -113,7 +122,8 @@ impl Schedule {
         on_stream: impl FnOnce(&Stream) -> sgc_cuda::Result<()>,
         on_host: impl FnOnce() -> sgc_cuda::Result<()>,
     ) -> Result<()> {
-        let context = spans.iter().find_map(|span| span.context()).or_else(|| spans.iter().find_map(|span| span.locked_by()));
+        let context =
+            spans.iter().find_map(|span| span.context()).or_else(|| spans.iter().find_map(|span| span.locked_by()));
         let stream = match (&self.stream, context.map(Arc::clone)) {
             (Some(stream), _) => stream.clone(),
             (None, Some(context)) => current::stream(ruby, &context)?,
@@ -145,7 +155,16 @@ fn side(name: Symbol) -> Result<Side> {
 
 /// The original API's copies.
 #[allow(clippy::too_many_arguments)]
-fn copy(ruby: &Ruby, to: Value, from: Value, len: Value, to_side: Symbol, from_side: Symbol, stream: Value, asynchronous: bool) -> Result<()> {
+fn copy(
+    ruby: &Ruby,
+    to: Value,
+    from: Value,
+    len: Value,
+    to_side: Symbol,
+    from_side: Symbol,
+    stream: Value,
+    asynchronous: bool,
+) -> Result<()> {
     let (to, from, len) = (End::target(ruby, to)?, End::of(ruby, from)?, scalar::size(len, "the number of bytes")?);
     let (to_side, from_side) = (side(to_side)?, side(from_side)?);
     let schedule = Schedule { stream: stream::named(ruby, stream)?, asynchronous };
@@ -155,10 +174,22 @@ fn copy(ruby: &Ruby, to: Value, from: Value, len: Value, to_side: Symbol, from_s
 }
 
 /// Gives the number of bytes copied.
-fn transfer(ruby: &Ruby, to: Value, from: Value, len: Value, to_offset: Value, from_offset: Value, stream: Value) -> Result<u64> {
+fn transfer(
+    ruby: &Ruby,
+    to: Value,
+    from: Value,
+    len: Value,
+    to_offset: Value,
+    from_offset: Value,
+    stream: Value,
+) -> Result<u64> {
     let (to_offset, from_offset) = (scalar::size(to_offset, "to_offset")?, scalar::size(from_offset, "from_offset")?);
     let (to, from, schedule) = (End::target(ruby, to)?, End::of(ruby, from)?, Schedule::of(ruby, stream)?);
-    let len = if len.is_nil() { natural_length((&to, to_offset), (&from, from_offset))? } else { scalar::size(len, "bytes")? };
+    let len = if len.is_nil() {
+        natural_length((&to, to_offset), (&from, from_offset))?
+    } else {
+        scalar::size(len, "bytes")?
+    };
     from.with_span(ruby, (from_offset, len), Side::Any, false, |from| {
         to.with_span(ruby, (to_offset, len), Side::Any, true, |to| schedule.copy(ruby, to, from))
     })?;
@@ -167,7 +198,9 @@ fn transfer(ruby: &Ruby, to: Value, from: Value, len: Value, to_offset: Value, f
 
 /// All of the source. A pointer is a position more than a container, so from one, as much as the target takes.
 fn natural_length(to: (&End, u64), from: (&End, u64)) -> Result<u64> {
-    let rest = |(end, offset): (&End, u64)| Ok::<_, crate::support::error::Raise>(end.len()?.map(|len| len.saturating_sub(offset)));
+    let rest = |(end, offset): (&End, u64)| {
+        Ok::<_, crate::support::error::Raise>(end.len()?.map(|len| len.saturating_sub(offset)))
+    };
     let is_position = |end: &End| matches!(end, End::Pointer(location) if location.element().is_none());
     let len = match (rest(from)?, rest(to)?) {
         (Some(source), Some(target)) if is_position(from.0) && !is_position(to.0) => Some(source.min(target)),
@@ -188,7 +221,12 @@ fn copy_2d(ruby: &Ruby, to: Value, from: Value, numbers: [Value; 6], stream: Val
     let (to, from, schedule) = (End::target(ruby, to)?, End::of(ruby, from)?, Schedule::of(ruby, stream)?);
     from.with_span(ruby, from_range, Side::Any, false, |from| {
         to.with_span(ruby, to_range, Side::Any, true, |to| {
-            schedule.run(ruby, &[to, from], |stream| stream.copy_2d(to, from, shape), || to.copy_rows_on_host(from, shape))
+            schedule.run(
+                ruby,
+                &[to, from],
+                |stream| stream.copy_2d(to, from, shape),
+                || to.copy_rows_on_host(from, shape),
+            )
         })
     })
 }
@@ -200,7 +238,15 @@ fn range(end: &End, offset: Value, len: Value) -> Result<(u64, u64)> {
     Ok((offset, len))
 }
 
-fn memset(ruby: &Ruby, target: Value, value: Value, size: Value, offset: Value, len: Value, stream: Value) -> Result<()> {
+fn memset(
+    ruby: &Ruby,
+    target: Value,
+    value: Value,
+    size: Value,
+    offset: Value,
+    len: Value,
+    stream: Value,
+) -> Result<()> {
     let negative = magnus::Integer::from_value(value).is_some_and(|value| value < ruby.integer_from_i64(0));
     let dtype = match (scalar::size(size, "element_size")?, negative) {
         (1, true) => DType::Int8,

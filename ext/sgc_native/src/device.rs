@@ -40,16 +40,23 @@ pub fn numbered(ordinal: Value) -> Result<Device> {
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("gpu?", function!(|| -> Result<_> { Ok(sgc_cuda::gpu_selected()?) }, 0))?;
-    native.define_singleton_method("driver_version", function!(|| -> Result<_> { Ok(sgc_cuda::driver()?.version()?) }, 0))?;
+    native.define_singleton_method(
+        "driver_version",
+        function!(|| -> Result<_> { Ok(sgc_cuda::driver()?.version()?) }, 0),
+    )?;
     native.define_singleton_method("device_count", function!(|| -> Result<_> { Ok(Device::count()?) }, 0))?;
     native.define_singleton_method("device", function!(|ordinal| numbered(ordinal).map(RbDevice::of), 1))?;
 
     let class = define_handle!(ruby, "CUDevice", RbDevice);
     class.define_private_method("native_ordinal", method!(|this: &RbDevice| this.get().map(Device::ordinal), 0))?;
-    class.define_private_method("native_name", method!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.name()?) }, 0))?;
+    class
+        .define_private_method("native_name", method!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.name()?) }, 0))?;
     class.define_private_method("native_attribute", method!(RbDevice::attribute, 1))?;
     class.define_private_method("native_set_flags", method!(RbDevice::set_flags, 1))?;
-    native.define_singleton_method("device_memory", function!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.total_memory()?) }, 1))?;
+    native.define_singleton_method(
+        "device_memory",
+        function!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.total_memory()?) }, 1),
+    )?;
     native.define_singleton_method("device_peer?", function!(can_access_peer, 2))?;
     class.define_private_method("native_primary_context", method!(primary_context, 0))?;
     class.define_private_method("native_reset", method!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.reset()?) }, 0))

@@ -45,7 +45,9 @@ impl RbFunction {
         let mut args = Args::new();
         arguments::convert(ruby, &function, values, &mut args)?;
         match shape {
-            Some((grid, block)) => Ok(stream.launch(&function, Geometry { grid, block, shared, cooperative }, &args)?),
+            Some((grid, block)) => {
+                Ok(stream.launch(&function, Geometry { grid, block, shared, cooperative }, &args)?)
+            }
             None => Ok(function.check()?),
         }
     }
@@ -143,8 +145,14 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("native_attribute", method!(RbFunction::attribute, 1))?;
     class.define_private_method("native_set_cache_config", method!(RbFunction::set_cache_config, 1))?;
     class.define_private_method("native_occupancy", method!(RbFunction::occupancy, 2))?;
-    class.define_private_method("native_name", method!(|this: &RbFunction| this.get().map(|f| f.name().to_owned()), 0))?;
-    class.define_private_method("native_signature", method!(|this: &RbFunction| this.get().map(|f| f.declaration()), 0))?;
+    class.define_private_method(
+        "native_name",
+        method!(|this: &RbFunction| this.get().map(|f| f.name().to_owned()), 0),
+    )?;
+    class.define_private_method(
+        "native_signature",
+        method!(|this: &RbFunction| this.get().map(|f| f.declaration()), 0),
+    )?;
     let context = method!(|this: &RbFunction| this.get().map(|f| RbContext::of(f.context().clone())), 0);
     class.define_private_method("native_context", context)?;
     class.define_private_method("native_handle", method!(|this: &RbFunction| this.0.peek().map_or(0, |f| f.raw().0), 0))

@@ -37,7 +37,10 @@ fn begin_capture(ruby: &Ruby) -> Result<RbStream> {
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("begin_capture", function!(begin_capture, 0))?;
-    native.define_singleton_method("discard_capture", function!(|s: &RbStream| s.get().map(|s| s.discard_capture()), 1))?;
+    native.define_singleton_method(
+        "discard_capture",
+        function!(|s: &RbStream| s.get().map(|s| s.discard_capture()), 1),
+    )?;
     let class = define_handle!(ruby, "CUGraph", RbGraph);
     class.define_private_method("finish_capture", method!(RbGraph::finish_capture, 1))?;
     class.define_private_method("native_launch", method!(RbGraph::launch, 1))?;

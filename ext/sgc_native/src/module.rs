@@ -42,7 +42,8 @@ impl RbModule {
         defines: Vec<(String, Option<String>)>,
         (paths, options, instantiate): (RArray, Vec<String>, Vec<String>),
     ) -> Result<()> {
-        let path = |path| Ok(bytes::with_string(ruby, RString::try_convert(path)?, |path| OsStr::from_bytes(path).into()));
+        let path =
+            |path| Ok(bytes::with_string(ruby, RString::try_convert(path)?, |path| OsStr::from_bytes(path).into()));
         let include_paths = paths.into_iter().map(path).collect::<Result<_>>()?;
         let text = bytes::with_string(ruby, text, <[u8]>::to_vec);
         let source = Source { text, name, defines, include_paths, options, instantiate };

@@ -80,8 +80,7 @@ impl Driver for Faulty {
 
     forward! {
         0, [] context_bind(context: RawContext) -> ();
-        0, [] is_gpu() -> bool;
-    fn version(&self) -> i32;
+        0, [] version() -> i32;
         0, [] device_count() -> i32;
         0, [] device_name(device: i32) -> String;
         0, [] device_attribute(device: i32, attribute: u32) -> i32;

@@ -142,8 +142,13 @@ pub trait Driver: Send + Sync {
     fn texref_set(&self, context: RawContext, texref: RawTexRef, texture: &Texture) -> Result<u64>;
 
     fn function_get(&self, context: RawContext, function: RawFunction, attribute: u32) -> Result<i32>;
-    fn function_set(&self, context: RawContext, function: RawFunction, setting: FunctionSetting, value: i32)
-    -> Result<()>;
+    fn function_set(
+        &self,
+        context: RawContext,
+        function: RawFunction,
+        setting: FunctionSetting,
+        value: i32,
+    ) -> Result<()>;
     /// The offset and size of each parameter, if the driver can tell.
     fn function_params(&self, context: RawContext, function: RawFunction) -> Result<Option<Vec<(u32, u32)>>>;
     /// How many such blocks one multiprocessor holds at once.

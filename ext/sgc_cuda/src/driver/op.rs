@@ -24,11 +24,36 @@ pub struct Geometry {
 pub enum Op<'a> {
     /// `params` is the whole block of parameters, and `offsets` says where each begins.
     /// `offsets` is empty if the layout is unknown.
-    Launch { function: RawFunction, geometry: Geometry, params: &'a [u8], offsets: &'a [u32] },
-    Copy { to: Place, from: Place, bytes: u64 },
-    Copy2D { to: Place, to_pitch: u64, from: Place, from_pitch: u64, width: u64, height: u64 },
+    Launch {
+        function: RawFunction,
+        geometry: Geometry,
+        params: &'a [u8],
+        offsets: &'a [u32],
+    },
+    Copy {
+        to: Place,
+        from: Place,
+        bytes: u64,
+    },
+    Copy2D {
+        to: Place,
+        to_pitch: u64,
+        from: Place,
+        from_pitch: u64,
+        width: u64,
+        height: u64,
+    },
     /// Sets `count` elements of `size` bytes (1, 2 or 4) to the low bytes of `value`.
-    Memset { to: u64, value: u32, size: u8, count: u64 },
+    Memset {
+        to: u64,
+        value: u32,
+        size: u8,
+        count: u64,
+    },
     /// Moves managed memory to a device, or to the host.
-    Prefetch { address: u64, bytes: u64, device: Option<i32> },
+    Prefetch {
+        address: u64,
+        bytes: u64,
+        device: Option<i32>,
+    },
 }

@@ -42,7 +42,9 @@ impl Context {
             }
             Ok(())
         })
-        .map_err(|error| if error.is_out_of_memory() { error.reworded(|cause| format!("managed memory: {cause}")) } else { error })
+        .map_err(|error| {
+            if error.is_out_of_memory() { error.reworded(|cause| format!("managed memory: {cause}")) } else { error }
+        })
     }
 
     /// Memory that lives until it is freed by hand, with [`registry::free`], or with its context.
@@ -57,7 +59,12 @@ impl Context {
     }
 
     #[inline]
-    fn allocate_as(self: &Arc<Self>, bytes: u64, kind: MemoryKind, admit: impl Fn() -> Result<()>) -> Result<Arc<Allocation>> {
+    fn allocate_as(
+        self: &Arc<Self>,
+        bytes: u64,
+        kind: MemoryKind,
+        admit: impl Fn() -> Result<()>,
+    ) -> Result<Arc<Allocation>> {
         self.check()?;
         if bytes == 0 {
             return Ok(Arc::new(Allocation::new(self, Addresses { device: 0, host: 0 }, 0, kind, None)));
@@ -79,7 +86,13 @@ impl Context {
 }
 
 impl Allocation {
-    fn new(context: &Arc<Context>, addresses: Addresses, len: u64, kind: MemoryKind, module: Option<Arc<Module>>) -> Self {
+    fn new(
+        context: &Arc<Context>,
+        addresses: Addresses,
+        len: u64,
+        kind: MemoryKind,
+        module: Option<Arc<Module>>,
+    ) -> Self {
         Self {
             context: context.clone(),
             addresses,
@@ -94,7 +107,13 @@ impl Allocation {
     }
 
     pub(crate) fn of_module(module: &Arc<Module>, address: u64, len: u64) -> Self {
-        Self::new(module.context(), Addresses { device: address, host: 0 }, len, MemoryKind::Plain, Some(module.clone()))
+        Self::new(
+            module.context(),
+            Addresses { device: address, host: 0 },
+            len,
+            MemoryKind::Plain,
+            Some(module.clone()),
+        )
     }
 
     pub fn context(&self) -> &Arc<Context> {

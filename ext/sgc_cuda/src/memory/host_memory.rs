@@ -31,12 +31,19 @@ enum Backing {
     Heap(Layout),
     Mapped(#[allow(dead_code)] MmapRaw),
     /// Our own pages, registered with the driver, so that they outlive the context as pageable memory.
-    PageLocked { map: Option<MmapRaw>, context: Arc<Context>, device_address: u64 },
+    PageLocked {
+        map: Option<MmapRaw>,
+        context: Arc<Context>,
+        device_address: u64,
+    },
     Managed(Arc<Allocation>),
 }
 
 fn no_memory(bytes: u64, what: &str) -> Error {
-    Error::cuda(status::OUT_OF_MEMORY, format!("cannot allocate {} ({bytes} bytes) of {what} host memory", human(bytes)))
+    Error::cuda(
+        status::OUT_OF_MEMORY,
+        format!("cannot allocate {} ({bytes} bytes) of {what} host memory", human(bytes)),
+    )
 }
 
 fn map(bytes: u64, what: &str) -> Result<MmapRaw> {
@@ -73,7 +80,8 @@ impl HostMemory {
             let map = map(bytes, "pageable")?;
             return Ok(Self::new(map.as_ptr() as usize, bytes, Backing::Mapped(map)));
         }
-        let layout = Layout::from_size_align((bytes as usize).max(1), ALIGN).map_err(|_| no_memory(bytes, "pageable"))?;
+        let layout =
+            Layout::from_size_align((bytes as usize).max(1), ALIGN).map_err(|_| no_memory(bytes, "pageable"))?;
         // SAFETY: the layout is not empty.
         let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(|| no_memory(bytes, "pageable"))?;
         Ok(Self::new(base.as_ptr() as usize, bytes, Backing::Heap(layout)))
@@ -110,7 +118,12 @@ impl HostMemory {
     pub fn of_managed(allocation: Arc<Allocation>) -> Result<Arc<Self>> {
         let base = match allocation.host_address() {
             0 if allocation.is_empty() => ALIGN,
-            0 => return Err(Error::cuda(status::INVALID_VALUE, "this device memory is not managed, so the host cannot reach it")),
+            0 => {
+                return Err(Error::cuda(
+                    status::INVALID_VALUE,
+                    "this device memory is not managed, so the host cannot reach it",
+                ));
+            }
             base => base,
         };
         Ok(Self::new(base, allocation.len(), Backing::Managed(allocation)))

@@ -32,7 +32,12 @@ fn insert(slot: &Arc<Slot<Allocation>>, own: bool) {
     let Some(allocation) = slot.get().filter(|allocation| !allocation.is_empty()) else { return };
     allocation.registered.store(true, Relaxed);
     let context = allocation.context();
-    let entry = Entry { len: allocation.len(), context: context.id(), slot: Arc::downgrade(slot), owned: own.then(|| slot.clone()) };
+    let entry = Entry {
+        len: allocation.len(),
+        context: context.id(),
+        slot: Arc::downgrade(slot),
+        owned: own.then(|| slot.clone()),
+    };
     let mut entries = ENTRIES.lock();
     let replaced = context.is_alive().then(|| entries.insert(allocation.address(), entry));
     // Dropping an allocation takes this lock.

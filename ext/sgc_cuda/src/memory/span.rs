@@ -63,7 +63,10 @@ impl Span {
 
     fn unknown(memory: Memory, address: u64, len: u64) -> Result<Self> {
         if len > 0 && (address == 0 || len > i64::MAX as u64 || address.checked_add(len).is_none()) {
-            return Err(Error::cuda(status::INVALID_VALUE, format!("there are no {len} bytes at address {address:#x}")));
+            return Err(Error::cuda(
+                status::INVALID_VALUE,
+                format!("there are no {len} bytes at address {address:#x}"),
+            ));
         }
         Ok(Self { memory, address, len })
     }

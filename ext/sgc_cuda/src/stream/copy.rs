@@ -78,7 +78,8 @@ impl Stream {
         if to.is_empty() || height == 1 || (to_pitch == width && from_pitch == width) {
             return self.copy(to, from);
         }
-        let (packed_to, packed_from) = (Rectangle { to_pitch: width, ..shape }, Rectangle { from_pitch: width, ..shape });
+        let (packed_to, packed_from) =
+            (Rectangle { to_pitch: width, ..shape }, Rectangle { from_pitch: width, ..shape });
         if to.is_host() && from.is_host() {
             self.synchronize()?;
             return to.copy_rows_on_host(from, shape);
@@ -121,16 +122,24 @@ impl Stream {
             return self.copy(to, &Span::host(&kept, 0, to.len())?);
         }
         if data.len() <= SMALL {
-            return self.enqueue(to.allocations(), |driver, context, stream| driver.upload(context, stream, to.address, data), |_| ());
+            return self.enqueue(
+                to.allocations(),
+                |driver, context, stream| driver.upload(context, stream, to.address, data),
+                |_| (),
+            );
         }
         self.await_turn(to)?;
         if staging::pays(to) {
             return staging::upload(&self.context, to.address, data);
         }
         let queue = self.queue()?;
-        let uploaded = host::blocking(|| self.context.call(|driver, context| driver.upload(context, queue.raw, to.address, data)))?;
+        let uploaded = host::blocking(|| {
+            self.context.call(|driver, context| driver.upload(context, queue.raw, to.address, data))
+        })?;
         // The copy may still be in flight, so the ledger must hear of it, and no interrupt may come between.
-        queue.enter(|ledger| to.allocations().iter().for_each(|allocation| ledger.hold(allocation, &allocation.held_in)));
+        queue.enter(|ledger| {
+            to.allocations().iter().for_each(|allocation| ledger.hold(allocation, &allocation.held_in))
+        });
         uploaded?;
         self.synchronize()
     }
@@ -174,7 +183,10 @@ impl Stream {
     /// Moves managed memory to a device, or to the host, ahead of its use.
     pub fn prefetch(&self, span: &Span, device: Option<Device>) -> Result<()> {
         if !span.is_managed() {
-            return Err(Error::cuda(status::INVALID_VALUE, "only managed memory can be prefetched; make it with managed: true"));
+            return Err(Error::cuda(
+                status::INVALID_VALUE,
+                "only managed memory can be prefetched; make it with managed: true",
+            ));
         }
         if span.is_empty() {
             return self.context.check();
@@ -227,7 +239,8 @@ impl Span {
     fn elements(&self, size: u8) -> Result<u64> {
         let width = u64::from(size);
         if !matches!(size, 1 | 2 | 4) || !self.len().is_multiple_of(width) || !self.address.is_multiple_of(width) {
-            let message = format!("cannot fill {} bytes at {:#x} with elements of {size} bytes", self.len(), self.address);
+            let message =
+                format!("cannot fill {} bytes at {:#x} with elements of {size} bytes", self.len(), self.address);
             return Err(Error::Argument(format!("{message}; elements are 1, 2 or 4 bytes, whole and aligned")));
         }
         Ok(self.len() / width)
@@ -243,7 +256,9 @@ impl Span {
         // SAFETY: a host span is valid while it lives; `HostMemory` says why a race on it does no harm.
         let bytes = unsafe { slice::from_raw_parts_mut(self.address as *mut u8, self.len() as usize) };
         bytes.chunks_mut(PIECE).try_for_each(|piece| {
-            host::blocking(|| piece.chunks_exact_mut(pattern.len()).for_each(|element| element.copy_from_slice(pattern)))
+            host::blocking(|| {
+                piece.chunks_exact_mut(pattern.len()).for_each(|element| element.copy_from_slice(pattern))
+            })
         })
     }
 }

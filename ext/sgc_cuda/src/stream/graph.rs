@@ -133,7 +133,14 @@ impl Stream {
         };
         let raw = host::blocking(|| self.context.call(create))??;
         let name = format!("a graph of {} operations", ops.len()).into();
-        Ok(Arc::new(Graph { context: self.context.clone(), raw, len: ops.len(), name, owned, held_in: HeldIn::default() }))
+        Ok(Arc::new(Graph {
+            context: self.context.clone(),
+            raw,
+            len: ops.len(),
+            name,
+            owned,
+            held_in: HeldIn::default(),
+        }))
     }
 
     pub fn replay(&self, graph: &Arc<Graph>) -> Result<()> {

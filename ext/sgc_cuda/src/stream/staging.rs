@@ -74,7 +74,9 @@ fn run(context: &Arc<Context>, host: usize, device: u64, len: usize, upload: boo
                 let start = |lane| std::thread::Builder::new().spawn_scoped(scope, move || Lane::work(lane, job)).ok();
                 let others: Vec<_> = lanes[1..].iter().filter_map(start).collect();
                 let own = lanes[0].work(job);
-                let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                let joined = others
+                    .into_iter()
+                    .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
                 joined.fold(own, Result::and)
             })
         })??;
@@ -153,7 +155,9 @@ fn spin(mut done: impl FnMut() -> Result<bool>) -> Result<()> {
 /// Both ranges must be valid, and apart.
 unsafe fn copy_past_cache(to: usize, from: usize, len: usize) {
     // SAFETY: the callers below keep within `len`.
-    let plain = |at: usize, count| unsafe { std::ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, count) };
+    let plain = |at: usize, count| unsafe {
+        std::ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, count)
+    };
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};

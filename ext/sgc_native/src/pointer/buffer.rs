@@ -1,6 +1,5 @@
 //! The elements of a host buffer.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use magnus::typed_data::Obj;
@@ -32,11 +31,11 @@ impl Pointer {
     pub fn buffer(ruby: &Ruby, class: &str, memory: Arc<HostMemory>) -> Result<Value> {
         let class: RClass = classes::cu(ruby)?.const_get(class)?;
         let location = buffer_location(memory, scalar::dtype(class.funcall("dtype", ())?)?);
-        Ok(ruby.obj_wrap_as(Self(RefCell::new(location)), class).as_value())
+        Ok(ruby.obj_wrap_as(Self::at(location), class).as_value())
     }
 
     pub(super) fn elements(&self) -> Result<(Arc<HostMemory>, DType)> {
-        match &*self.0.borrow() {
+        match &*self.location.borrow() {
             Location { target: Target::Host(memory), element: Some(dtype), .. } => Ok((memory.clone(), *dtype)),
             _ => Err(Error::cuda(status::INVALID_HANDLE, "this buffer has no memory; make buffers with new").into()),
         }
@@ -99,6 +98,9 @@ impl Pointer {
 pub fn init(class: RClass) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("allocate_host", method!(Pointer::allocate_host, 3))?;
     class.define_private_method("element_count", method!(Pointer::count, 0))?;
+    let element_type =
+        method!(|ruby: &Ruby, this: &Pointer| this.elements().map(|(_, dtype)| ruby.to_symbol(dtype.name())), 0);
+    class.define_private_method("element_type", element_type)?;
     class.define_private_method("memory_kind", method!(Pointer::kind, 0))?;
     class.define_private_method("element_offset", method!(Pointer::element_offset, 1))?;
     class.define_private_method("read_element", method!(Pointer::get, 1))?;

@@ -54,10 +54,13 @@ unsafe extern "C" fn get_view(object: VALUE, view: *mut rb_memory_view_t, flags:
         return false;
     }
     // SAFETY: Ruby passes a view to fill, and keeps the object alive until it is released.
-    unsafe { rb_sys::rb_memory_view_init_as_byte_array(view, object, memory.address() as _, memory.len() as _, frozen) };
+    unsafe {
+        rb_sys::rb_memory_view_init_as_byte_array(view, object, memory.address() as _, memory.len() as _, frozen)
+    };
     // SAFETY: it has just been filled.
     let view = unsafe { &mut *view };
-    let shape_and_stride = Box::into_raw(Box::new([(memory.len() / dtype.size() as u64) as isize, dtype.size() as isize]));
+    let shape_and_stride =
+        Box::into_raw(Box::new([(memory.len() / dtype.size() as u64) as isize, dtype.size() as isize]));
     view.format = format(dtype).as_ptr();
     view.item_size = dtype.size() as _;
     view.shape = shape_and_stride.cast_const().cast();
@@ -92,7 +95,8 @@ fn io_buffer(this: Obj<Pointer>) -> Result<Value> {
     let refusal = || Error::Type("managed memory ends with its context, so it cannot be lent; use to_binary".into());
     let (memory, _) = lendable(this.as_raw()).ok_or_else(refusal)?;
     // SAFETY: the memory is valid while the buffer lives, and the hidden variable below keeps the buffer alive.
-    let raw = protect(|| unsafe { rb_io_buffer_new(memory.address() as _, memory.len() as usize, IO_BUFFER_EXTERNAL) })?;
+    let raw =
+        protect(|| unsafe { rb_io_buffer_new(memory.address() as _, memory.len() as usize, IO_BUFFER_EXTERNAL) })?;
     // SAFETY: both are live objects, and the name is a C string.
     protect(|| unsafe { rb_sys::rb_iv_set(raw, c"__sgc_owner__".as_ptr(), this.as_raw()) })?;
     // SAFETY: it is the object just made.

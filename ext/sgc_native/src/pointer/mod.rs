@@ -6,7 +6,7 @@ mod buffer;
 mod export;
 mod resolve;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use magnus::typed_data::Obj;
@@ -24,7 +24,11 @@ use crate::support::{classes, current, scalar};
 
 #[derive(Default)]
 #[magnus::wrap(class = "SGC::Native::Pointer", free_immediately)]
-pub struct Pointer(RefCell<Location>);
+pub struct Pointer {
+    location: RefCell<Location>,
+    /// Holds the address for C out-parameters, once `ref` has been asked for.
+    cell: OnceCell<Arc<HostMemory>>,
+}
 
 #[derive(Clone, Default)]
 pub struct Location {
@@ -42,8 +46,14 @@ enum Target {
     #[default]
     Null,
     /// An address that the user vouches for, with the length behind it if another library told.
-    Bare { base: u64, len: Option<u64> },
-    Device { slot: Arc<Slot<Allocation>>, base: u64 },
+    Bare {
+        base: u64,
+        len: Option<u64>,
+    },
+    Device {
+        slot: Arc<Slot<Allocation>>,
+        base: u64,
+    },
     Host(Arc<HostMemory>),
 }
 
@@ -81,24 +91,55 @@ impl Pointer {
     }
 
     fn wrap_device(ruby: &Ruby, location: Location) -> Result<Value> {
-        let pointer = Self(RefCell::new(Location { on_device: true, ..location }));
+        let pointer = Self::at(Location { on_device: true, ..location });
         Ok(ruby.obj_wrap_as(pointer, classes::cu(ruby)?.const_get("CUDevicePtr")?).as_value())
     }
 
     pub fn location(&self) -> Location {
-        self.0.borrow().clone()
+        if let Some(cell) = self.cell.get() {
+            let mut held = [0; 8];
+            if cell.read(0, &mut held).is_ok() && u64::from_le_bytes(held) != self.location.borrow().address() {
+                self.location.replace(Self::find(u64::from_le_bytes(held), None));
+            }
+        }
+        self.location.borrow().clone()
+    }
+
+    fn at(location: Location) -> Self {
+        Self { location: RefCell::new(location), cell: OnceCell::new() }
+    }
+
+    /// Points at the cell that holds another pointer's address. What C writes there moves that pointer, unless it
+    /// is a buffer.
+    fn assign_cell(ruby: &Ruby, this: Obj<Self>, other: &Self) -> Result<Obj<Self>> {
+        let fresh = HostMemory::pageable(8)?;
+        let location = other.location();
+        fresh.write(0, &location.address().to_le_bytes())?;
+        let cell = if location.element.is_some() { fresh } else { other.cell.get_or_init(|| fresh).clone() };
+        Self::set(ruby, this, Location { target: Target::Host(cell), ..Location::default() })?;
+        Ok(this)
     }
 
     /// Points it elsewhere. A buffer never moves, as views of its memory rely on it to keep that alive.
     fn set(ruby: &Ruby, this: Obj<Self>, location: Location) -> Result<()> {
         this.check_frozen()?;
         if this.location().element.is_some() {
-            return Err(Error::Type("a buffer owns its memory, and cannot be pointed elsewhere; use a MemoryPointer".into()).into());
+            return Err(Error::Type(
+                "a buffer owns its memory, and cannot be pointed elsewhere; use a MemoryPointer".into(),
+            )
+            .into());
         }
         let on_device = this.is_kind_of(classes::cu(ruby)?.const_get::<_, RClass>("CUDevicePtr")?);
         // An address taken from a device pointer stays one.
         let on_device = on_device || (location.on_device && !matches!(location.target, Target::Host(_)));
-        this.0.replace(Location { on_device, ..location });
+        let location = Location { on_device, ..location };
+        if let Some(cell) = this.cell.get() {
+            if location.element.is_some() {
+                return Err(Error::Type("this pointer is in use, and cannot become a buffer".into()).into());
+            }
+            cell.write(0, &location.address().to_le_bytes())?;
+        }
+        this.location.replace(location);
         Ok(())
     }
 
@@ -174,7 +215,11 @@ impl Pointer {
             Target::Host(memory) => memory,
             _ => HostMemory::of_managed(location.allocation()?)?,
         };
-        Self::set(ruby, this, Location { target: Target::Host(memory), offset: location.offset, ..Location::default() })?;
+        Self::set(
+            ruby,
+            this,
+            Location { target: Target::Host(memory), offset: location.offset, ..Location::default() },
+        )?;
         Ok(this)
     }
 }
@@ -184,10 +229,11 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_alloc_func::<Pointer>();
     classes::cu(ruby)?.define_class("CUDevicePtr", class)?;
 
-    class.define_private_method("native_address", method!(|this: &Pointer| this.0.borrow().address(), 0))?;
+    class.define_private_method("native_address", method!(|this: &Pointer| this.location().address(), 0))?;
     class.define_private_method("kernel_address", method!(resolve::kernel_address, 0))?;
     class.define_private_method("point_to", method!(Pointer::assign, 2))?;
     class.define_private_method("point_to_host_side", method!(Pointer::assign_host_side, 1))?;
+    class.define_private_method("point_to_cell", method!(Pointer::assign_cell, 1))?;
     class.define_private_method("allocate_device", method!(Pointer::allocate_device, 1))?;
     class.define_private_method("free_device", method!(Pointer::free_device, 0))?;
     class.define_private_method("origin", method!(Pointer::origin, 0))?;

@@ -35,7 +35,10 @@ impl Location {
             }
             _ => {
                 let allocation = self.allocation()?;
-                (allocation.context().clone(), if allocation.kind() == MemoryKind::Managed { "managed" } else { "device" })
+                (
+                    allocation.context().clone(),
+                    if allocation.kind() == MemoryKind::Managed { "managed" } else { "device" },
+                )
             }
         };
         context.check()?;
@@ -61,7 +64,9 @@ impl Location {
     pub fn span(&self, skip: u64, len: u64, side: Side) -> Result<Span> {
         let offset = (self.offset as i64).checked_add_unsigned(skip).unwrap_or(i64::MAX) as u64;
         let wrong_side = |is: &str, wanted: &str| {
-            Err(invalid(format!("the copy needs {wanted} memory on this side, and was given {is} memory; check its direction")))
+            Err(invalid(format!(
+                "the copy needs {wanted} memory on this side, and was given {is} memory; check its direction"
+            )))
         };
         match &self.target {
             Target::Null if len > 0 => Err(invalid("cannot copy through a null pointer; allocate its memory first")),
@@ -73,10 +78,15 @@ impl Location {
                 }
                 Span::device(&allocation, offset, len)
             }
-            Target::Host(memory) if side == Side::Device && memory.context().is_none() => wrong_side("pageable host", "device"),
+            Target::Host(memory) if side == Side::Device && memory.context().is_none() => {
+                wrong_side("pageable host", "device")
+            }
             Target::Host(memory) => Span::host(memory, offset, len),
             Target::Bare { len: Some(known), .. } if offset.checked_add(len).is_none_or(|end| end > *known) => {
-                Err(Error::Argument(format!("{len} bytes at offset {} do not fit in memory of {known} bytes", offset as i64)))
+                Err(Error::Argument(format!(
+                    "{len} bytes at offset {} do not fit in memory of {known} bytes",
+                    offset as i64
+                )))
             }
             Target::Bare { .. } if self.on_device && side == Side::Host => wrong_side("device", "host"),
             Target::Bare { base, .. } if self.on_device || side == Side::Device => {

@@ -72,7 +72,8 @@ pub fn context(ruby: &Ruby) -> Result<Arc<Context>> {
     match state.top() {
         Some(context) if context.is_alive() || !context.is_primary() => Ok(context),
         stale => {
-            let device = stale.as_ref().map_or_else(|| Device::get(state.device.get()), |context| Ok(context.device()))?;
+            let device =
+                stale.as_ref().map_or_else(|| Device::get(state.device.get()), |context| Ok(context.device()))?;
             let context = device.primary_context()?;
             if stale.is_some() {
                 state.pop();

@@ -154,7 +154,8 @@ pub fn dtype(value: Value) -> Result<DType> {
     let choices = || DType::ALL.map(|dtype| format!(":{dtype}")).join(", ");
     let symbol = Symbol::from_value(value).ok_or_else(|| expected(&format!("a dtype ({})", choices()), value))?;
     let name = symbol.name()?;
-    DType::from_name(&name).ok_or_else(|| Error::Argument(format!("unknown dtype :{name}; use one of {}", choices())).into())
+    DType::from_name(&name)
+        .ok_or_else(|| Error::Argument(format!("unknown dtype :{name}; use one of {}", choices())).into())
 }
 
 /// A count or a size in bytes.
@@ -180,7 +181,9 @@ pub fn size32(value: Value, what: &str) -> Result<u32> {
 /// A flag word or an enum's number. One that the driver could not take is an invalid value, as CUDA would say.
 pub fn number(value: Value, what: &str) -> Result<u32> {
     let integer = Integer::from_value(value).ok_or_else(|| expected(&format!("an Integer for {what}"), value))?;
-    integer.to_u32().map_err(|_| Error::cuda(status::INVALID_VALUE, format!("{what} cannot be {}", describe(value))).into())
+    integer
+        .to_u32()
+        .map_err(|_| Error::cuda(status::INVALID_VALUE, format!("{what} cannot be {}", describe(value))).into())
 }
 
 fn pack_exact(ruby: &Ruby, values: RArray, name: Value) -> Result<RString> {

@@ -222,7 +222,8 @@ impl Driver for Nvidia {
         let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
         let options = JIT_ERROR_LOG_AND_ITS_SIZE.as_ptr();
         // SAFETY: the core has checked that the image ends inside the slice, and the log is as long as stated.
-        let loaded = out(|module| unsafe { api.cuModuleLoadDataEx(module, image.as_ptr(), 2, options, values.as_mut_ptr()) });
+        let loaded =
+            out(|module| unsafe { api.cuModuleLoadDataEx(module, image.as_ptr(), 2, options, values.as_mut_ptr()) });
         loaded.map(RawModule).map_err(|error| error.reworded(|cause| format!("{cause}\n{}", text(&log)).trim().into()))
     }
 
@@ -268,7 +269,13 @@ impl Driver for Nvidia {
         out(|value| cu!(api, cuFuncGetAttribute(value, attribute, function.0)))
     }
 
-    fn function_set(&self, context: RawContext, function: RawFunction, setting: FunctionSetting, value: i32) -> Result<()> {
+    fn function_set(
+        &self,
+        context: RawContext,
+        function: RawFunction,
+        setting: FunctionSetting,
+        value: i32,
+    ) -> Result<()> {
         let api = self.bind(context)?;
         match setting {
             FunctionSetting::Attribute(attribute) => cu!(api, cuFuncSetAttribute(function.0, attribute, value)),

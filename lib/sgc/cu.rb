@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+require "sgc/cu/enums"
+require "sgc/memory"
+require "sgc/cu/buffers"
+require "sgc/cu/context"
+require "sgc/cu/device"
+require "sgc/cu/device_ptr"
+require "sgc/cu/event"
+require "sgc/cu/function"
+require "sgc/cu/graph"
+require "sgc/cu/memory"
+require "sgc/cu/module"
+require "sgc/cu/profiler"
+require "sgc/cu/stream"
+require "sgc/cu/struct"
+
+module SGC
+  # CUDA's driver API, and all that is built on it. Programs `include SGC::CU`.
+  module CU
+    include Memory
+
+    module_function
+
+    # @return [Integer] 1000 × major + 10 × minor of the newest CUDA that the driver supports
+    def driver_version = Native.driver_version
+  end
+end
