@@ -24,7 +24,6 @@ module SGC
         .each do |name, sides|
           define_method(name) { |to, from, nbytes| Native.copy(to, from, nbytes, *sides, nil, false) }
           define_method(:"#{name}_async") { |to, from, nbytes, stream| Native.copy(to, from, nbytes, *sides, stream, true) }
-          module_function name, :"#{name}_async"
         end
 
       # @return [Hash{Symbol => Integer}] `:free` and `:total` bytes; what the pool holds idle counts as free
