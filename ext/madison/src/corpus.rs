@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use crate::cache::Cache;
 use crate::index::Index;
-use crate::{Control, Result, Rows};
+use crate::{Control, Result, Rows, cuda};
 
 /// Indexed when first searched, and not again.
 pub struct Corpus {
     rows: Rows,
     index: Cache<Vec<Index>>,
+    pub(crate) cuda: cuda::Kept,
 }
 
 impl Corpus {
     pub fn new(rows: Rows) -> Self {
-        Self { rows, index: Cache::default() }
+        Self { rows, index: Cache::default(), cuda: cuda::Kept::default() }
     }
 
     pub fn rows(&self) -> &Rows {

@@ -11,4 +11,6 @@ pub enum Error {
     Argument(String),
     #[error("{what} would take {wanted} bytes, which is more memory than is available; {advice}")]
     TooLarge { what: &'static str, wanted: u128, advice: &'static str },
+    #[error(transparent)]
+    Cuda(#[from] sgc_cuda::Error),
 }

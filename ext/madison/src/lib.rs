@@ -3,6 +3,7 @@
 mod cache;
 mod control;
 mod corpus;
+mod cuda;
 mod draft;
 mod error;
 mod groups;

@@ -2,14 +2,18 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use sgc_cuda::Context;
 
 use crate::groups::Groups;
 use crate::hit::Hit;
-use crate::{Control, Corpus, Error, Metric, Neighbors, Result, Rows, memory, native};
+use crate::{Control, Corpus, Error, Metric, Neighbors, Result, Rows, cuda, memory, native};
 
 /// Where the work is done.
 pub enum Engine {
     Native,
+    Cuda(Arc<Context>),
 }
 
 pub struct Options {
@@ -54,6 +58,8 @@ pub struct Search {
     pub(crate) options: Options,
     projected: Option<Rows>,
     within: bool,
+    /// How many queries the CUDA engine will next try to find the pairs of at once.
+    pub(crate) pair_band: AtomicUsize,
 }
 
 impl Search {
@@ -70,7 +76,8 @@ impl Search {
             Queries::Other(..) => return Err(Error::Argument("each key needs a column to match".into())),
             _ => None,
         };
-        Ok(Self { corpus, options, projected, within: matches!(queries, Queries::Within) })
+        let within = matches!(queries, Queries::Within);
+        Ok(Self { corpus, options, projected, within, pair_band: AtomicUsize::new(1 << 15) })
     }
 
     /// The query rows asked for.
@@ -127,6 +134,7 @@ impl Search {
         }
         match &self.options.engine {
             Engine::Native => native::extend(self, found, goal, control),
+            Engine::Cuda(context) => cuda::Run::new(self, context, control)?.extend(found, goal),
         }
     }
 
@@ -174,6 +182,7 @@ impl Search {
         }
         match &self.options.engine {
             Engine::Native => native::scores(self, rows, out, control),
+            Engine::Cuda(context) => cuda::Run::new(self, context, control)?.scores(rows, out),
         }
     }
 

@@ -1,0 +1,97 @@
+//! The best hits of each query, read from one launch while the next runs.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use sgc_cuda::sync::Lock;
+use sgc_cuda::{Event, HostMemory, Span};
+
+use super::layout::{SHARED_HITS, THREADS};
+use super::upload::Piece;
+use super::{Output, Run};
+use crate::hit::Hit;
+use crate::search::Goal;
+use crate::{Neighbors, Result, parallel};
+
+/// A launch's results go to a page-locked buffer of this size, unless one query's need more.
+const LANDING: usize = 4 << 20;
+const IN_FLIGHT: usize = 2;
+
+/// A context's spare buffers. Locking pages takes longer than a search.
+#[derive(Default)]
+struct Landings(Lock<Vec<Arc<HostMemory>>>);
+
+/// A launch whose results are on their way to the host.
+struct Flight {
+    rows: usize,
+    landing: Arc<HostMemory>,
+    landed: Arc<Event>,
+}
+
+impl Run<'_> {
+    pub(super) fn top_k(&self, found: &mut Neighbors, goal: Goal, k: usize) -> Result<()> {
+        let left = found.rows().end..self.search.rows().end;
+        if let [index] = &self.indexes[..] {
+            return self.best_in(&*self.piece(index)?, self.band(left), goal, k, |hits| {
+                self.control.advance(hits.len() / k);
+                hits.chunks(k).try_for_each(|list| found.push(used(list)))
+            });
+        }
+        let most = (self.result_bytes() / size_of::<Hit>() / k).max(1);
+        let band = self.band(left.start..left.end.min(left.start + most));
+        let mut best = crate::memory::zeroed::<Hit>(band.len() * k)?;
+        let (mut merged, mut finished) = (Vec::new(), 0);
+        for (done, index) in self.indexes.iter().enumerate() {
+            let (mut lists, piece_k) = (best.chunks_mut(k), k.min(index.rows.len()));
+            self.best_in(&*self.piece(index)?, band.clone(), goal, piece_k, |hits| {
+                for (new, list) in hits.chunks(piece_k).zip(lists.by_ref()) {
+                    merged.clear();
+                    merged.extend(used(list).iter().chain(used(new)));
+                    merged.sort_by_key(|&hit| Reverse(hit));
+                    list.iter_mut().zip(&merged).for_each(|(slot, &hit)| *slot = hit);
+                }
+                Ok(())
+            })?;
+            let share = band.len() * (done + 1) / self.indexes.len();
+            self.control.advance(share - std::mem::replace(&mut finished, share));
+        }
+        best.chunks(k).try_for_each(|list| found.push(used(list)))
+    }
+
+    /// Passes `take` the hits of consecutive queries, `k` for each, until the band is done.
+    fn best_in(&self, piece: &Piece, band: Range<usize>, goal: Goal, k: usize, mut take: impl FnMut(&[Hit]) -> Result<()>) -> Result<()> {
+        let queries = self.queries(piece, band.clone())?;
+        let capacity = Some(k + k / 4 + THREADS as usize).filter(|&room| room > SHARED_HITS).unwrap_or(0);
+        let by_memory = (self.result_bytes() / (k + capacity)).min(LANDING / k) / size_of::<Hit>();
+        let step = by_memory.clamp(1, self.launch_rows(piece).min(band.len()));
+        let bytes = |rows: usize, hits: usize| (rows * hits * size_of::<Hit>()) as u64;
+        let (out, spill) = (self.context.allocate(bytes(step, k))?, self.context.allocate(bytes(step, capacity))?);
+
+        let (spares, mut flights) = (self.context.local::<Landings>(), VecDeque::new());
+        let mut launches = parallel::runs(band, step);
+        loop {
+            for rows in launches.by_ref().take(IN_FLIGHT - flights.len()) {
+                let output = Output { out: &out, spill: (capacity > 0).then_some(&spill), capacity };
+                self.find(piece, &queries, rows.clone(), Goal { k: Some(k), ..goal }, output)?;
+                let size = bytes(rows.len(), k);
+                let spare = if size <= LANDING as u64 { spares.0.lock().pop() } else { None };
+                let landing = spare.map_or_else(|| HostMemory::page_locked(self.context, size.max(LANDING as u64)), Ok)?;
+                self.context.default_stream().copy(&Span::host(&landing, 0, size)?, &Span::device(&out, 0, size)?)?;
+                flights.push_back(Flight { rows: rows.len(), landing, landed: self.mark()? });
+            }
+            let Some(Flight { rows, landing, landed }) = flights.pop_front() else { return Ok(()) };
+            self.wait(&landed)?;
+            landing.with_bytes(|bytes| take(bytemuck::cast_slice(&bytes[..rows * k * size_of::<Hit>()])))??;
+            let mut spares = spares.0.lock();
+            if landing.len() == LANDING as u64 && spares.len() < IN_FLIGHT {
+                spares.push(Arc::clone(&landing));
+            }
+        }
+    }
+}
+
+fn used(list: &[Hit]) -> &[Hit] {
+    if list.last() == Some(&Hit::NONE) { &list[..list.partition_point(|&hit| hit != Hit::NONE)] } else { list }
+}
