@@ -9,6 +9,7 @@ mod diagnostics;
 mod event;
 mod function;
 mod graph;
+mod madison;
 mod module;
 mod pointer;
 mod stream;
@@ -30,5 +31,6 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     copy::init(ruby)?;
     diagnostics::init(ruby)?;
     array::init(ruby)?;
+    madison::init(ruby)?;
     Ok(())
 }

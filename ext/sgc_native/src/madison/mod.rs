@@ -1,0 +1,38 @@
+//! Madison's native half. Its Ruby half, in lib/madison, has the keywords and the keys.
+
+pub mod background;
+mod rows;
+pub mod search;
+
+use magnus::{ExceptionClass, Module, RModule, Ruby};
+
+use crate::support::classes;
+use crate::support::error::Raise;
+
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    let native = classes::native(ruby)?;
+    rows::init(ruby, native)?;
+    search::init(ruby, native)?;
+    Ok(())
+}
+
+/// A `Madison::Error`.
+pub fn failure(ruby: &Ruby, message: String) -> Raise {
+    let class = ruby.class_object().const_get::<_, RModule>("Madison");
+    let class = class.and_then(|madison| madison.const_get::<_, ExceptionClass>("Error"));
+    magnus::Error::new(class.unwrap_or_else(|_| ruby.exception_runtime_error()), message).into()
+}
+
+pub fn raise(ruby: &Ruby, error: madison::Error) -> Raise {
+    match error {
+        madison::Error::Cuda(error) => error.into(),
+        madison::Error::Argument(message) => sgc_cuda::Error::Argument(message).into(),
+        error => failure(ruby, error.to_string()),
+    }
+}
+
+/// Hastens the next collection, so that dropped matrices and results do not pile up unseen. Ruby counts only what was
+/// added since the last one, so there is nothing to take back.
+fn report_memory(ruby: &Ruby, bytes: usize) {
+    ruby.gc_adjust_memory_usage(bytes as isize);
+}

@@ -1,0 +1,136 @@
+//! `SGC::Native::MadisonSearch`, and `MadisonNeighbors`, which it finds.
+
+use std::sync::Arc;
+
+use madison::{Engine, Metric, Neighbors, Options, Queries, Search};
+use magnus::block::Proc;
+use magnus::{Class, DataTypeFunctions, Module, Object, RArray, RModule, RString, Ruby, TypedData, Value, function, method};
+use sgc_cuda::{Error, HostMemory};
+
+use super::rows::{RbRows, unpack};
+use super::{background, raise, report_memory};
+use crate::support::current;
+use crate::support::error::Result;
+use crate::pointer::Pointer;
+
+/// Pairs made into Ruby objects at a time.
+const PAIRS: usize = 4096;
+
+#[magnus::wrap(class = "SGC::Native::MadisonSearch", free_immediately)]
+pub struct RbSearch(pub Arc<Search>);
+
+#[derive(TypedData)]
+#[magnus(class = "SGC::Native::MadisonNeighbors", free_immediately, size)]
+pub struct RbNeighbors(pub Neighbors);
+
+impl DataTypeFunctions for RbNeighbors {
+    fn size(&self) -> usize {
+        self.0.bytesize()
+    }
+}
+
+pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
+    let class = native.define_class("MadisonSearch", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("gpu?", function!(|| -> Result<bool> { Ok(sgc_cuda::gpu_selected()?) }, 0))?;
+    class.define_singleton_method("build", function!(RbSearch::build, 8))?;
+    class.define_method("rows", method!(|search: &RbSearch| (search.0.rows().start, search.0.rows().end), 0))?;
+    class.define_method("top_k", method!(RbSearch::top_k, 2))?;
+    class.define_method("pairs_from", method!(RbSearch::pairs_from, 1))?;
+    class.define_method("groups", method!(RbSearch::groups, 1))?;
+    class.define_method("scores", method!(RbSearch::scores, 1))?;
+
+    let class = native.define_class("MadisonNeighbors", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_method("rows", method!(|found: &RbNeighbors| (found.0.rows().start, found.0.rows().end), 0))?;
+    class.define_method("total", method!(|found: &RbNeighbors| found.0.total(), 0))?;
+    class.define_method("same?", method!(RbNeighbors::is_same, 1))?;
+    class.define_method("list", method!(RbNeighbors::list, 1))?;
+    class.define_method("pairs_from", method!(RbNeighbors::pairs_from, 1))?;
+    Ok(())
+}
+
+impl RbSearch {
+    /// `strangers` are queries from another matrix, with the corpus's column for each of theirs.
+    #[allow(clippy::too_many_arguments)]
+    fn build(
+        ruby: &Ruby,
+        corpus: &RbRows,
+        strangers: Option<(&RbRows, RString)>,
+        within: bool,
+        (first, past): (usize, usize),
+        metric: usize,
+        min_score: Option<f64>,
+        memory: usize,
+        cuda: bool,
+    ) -> Result<Self> {
+        let corpus = Arc::clone(&corpus.corpus);
+        let strangers = strangers.map(|(rows, columns)| (Arc::clone(&rows.corpus), unpack(ruby, columns)));
+        let metrics = [Metric::Cosine, Metric::Dot, Metric::SqrtDot];
+        let metric = *metrics.get(metric).ok_or_else(|| Error::Argument(format!("there is no metric {metric}")))?;
+        let engine = if cuda { Engine::Cuda(current::context(ruby)?) } else { Engine::Native };
+        let options = Options { metric, min_score, engine, rows: first..past, memory };
+        let search = match strangers {
+            Some((queries, columns)) => background::run(ruby, None, move |control| {
+                Search::new(Queries::Other(queries.rows(), &columns), corpus, options, control)
+            })?,
+            None => {
+                let queries = if within { Queries::Within } else { Queries::Same };
+                Search::new(queries, corpus, options, &Default::default()).map_err(|error| raise(ruby, error))?
+            }
+        };
+        report_memory(ruby, search.bytesize());
+        Ok(Self(Arc::new(search)))
+    }
+
+    fn top_k(ruby: &Ruby, this: &Self, k: usize, progress: Option<Proc>) -> Result<RbNeighbors> {
+        let search = Arc::clone(&this.0);
+        Ok(RbNeighbors::new(ruby, background::run(ruby, progress, move |control| search.top_k(k, control))?))
+    }
+
+    fn pairs_from(ruby: &Ruby, this: &Self, row: usize) -> Result<RbNeighbors> {
+        let search = Arc::clone(&this.0);
+        Ok(RbNeighbors::new(ruby, background::run(ruby, None, move |control| search.pairs_from(row, control))?))
+    }
+
+    fn groups(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Vec<Vec<u32>>> {
+        let search = Arc::clone(&this.0);
+        background::run(ruby, progress, move |control| search.groups(control))
+    }
+
+    fn scores(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Value> {
+        let search = Arc::clone(&this.0);
+        let count = search.score_count().map_err(|error| raise(ruby, error))?;
+        let memory = HostMemory::pageable((count * size_of::<f32>()) as u64)?;
+        let out = Arc::clone(&memory);
+        background::run(ruby, progress, move |control| {
+            out.with_bytes(|bytes| search.scores_into(search.rows(), bytemuck::cast_slice_mut(bytes), control))?
+        })?;
+        Pointer::buffer(ruby, "Float32Buffer", memory)
+    }
+}
+
+impl RbNeighbors {
+    fn new(ruby: &Ruby, found: Neighbors) -> Self {
+        report_memory(ruby, found.bytesize());
+        Self(found)
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.0.rows().all(|row| self.0.of(row).eq(other.0.of(row)))
+    }
+
+    fn list(ruby: &Ruby, this: &Self, row: usize) -> RArray {
+        ruby.ary_from_iter(this.0.of(row))
+    }
+
+    /// `[i, j, score]` for some whole rows from `row` on, and the row that comes next.
+    fn pairs_from(ruby: &Ruby, this: &Self, row: usize) -> Result<(RArray, usize)> {
+        let (pairs, mut next) = (ruby.ary_new(), row);
+        while this.0.rows().contains(&next) && pairs.len() < PAIRS {
+            this.0.of(next).try_for_each(|(j, score)| pairs.push((next, j, score)))?;
+            next += 1;
+        }
+        Ok((pairs, next))
+    }
+}

@@ -1,0 +1,161 @@
+# frozen_string_literal: true
+
+require "madison/neighbors"
+require "madison/options"
+require "madison/rows"
+
+module Madison
+  # Sparse vectors, one a row, that can be compared with each other or with another matrix's.
+  #
+  # Results are exact to single precision, and the same on every run and on both engines. Other threads run during
+  # a comparison, and Ctrl-C or Timeout ends it. The matrix that is searched keeps its index for later calls.
+  #
+  # @example
+  #   docs = Madison::Matrix.from_texts(["red apple", "green apple", "red apples"], tokens: :trigrams)
+  #   docs.top_k(k: 1)[0]         # => [[2, 0.72...]]
+  #   docs.groups(min_score: 0.7) # => [[0, 2]]
+  #
+  # @!macro [new] search_options
+  #   @option options [:cosine, :dot, :sqrt_dot] :metric (:cosine)
+  #   @option options [:native, :cuda] :engine (:cuda on a GPU, otherwise :native)
+  #   @option options [Range<Integer>] :rows (all) the rows of this matrix to answer for
+  #   @option options [Integer] :memory (1 GiB) the budget in bytes, for the device and for results in flight
+  # @!macro [new] progress
+  #   @yieldparam done [Integer] rows finished, about twenty times a second and at the end
+  #   @yieldparam total [Integer]
+  class Matrix
+    class << self
+      # @param vectors [Enumerable<Hash{Object => Numeric}>] keys match as a Hash's do, here and between matrices
+      # @return [Matrix]
+      # @raise [ArgumentError, TypeError] for a NaN, an infinity or a non-number, with its row and key
+      def from_vectors(vectors) = holding(Rows.from_vectors(vectors))
+
+      # TF-IDF rows of norm 1, whose keys are the tokens.
+      #
+      # @param texts [Enumerable<String>]
+      # @param tokens [:words, :trigrams] trigrams suit names and typos
+      # @return [Matrix]
+      # @raise [ArgumentError, TypeError] for invalid bytes or a non-String, with its row
+      def from_texts(texts, tokens: :words) = from_text_lists(texts, tokens:).first
+
+      # Like {from_texts}, for lists that will be matched with each other: token weights come from all of them.
+      #
+      # @param lists [Array<Enumerable<String>>]
+      # @param tokens [:words, :trigrams]
+      # @return [Array<Matrix>] one for each list
+      def from_text_lists(*lists, tokens: :words) = Rows.from_text_lists(lists, tokens).map { |rows| holding(rows) }
+
+      private
+
+      def holding(rows) = allocate.tap { |matrix| matrix.instance_variable_set(:@rows, rows) }
+    end
+
+    # @return [Integer] the number of rows
+    def count = current_rows.count
+
+    # Rows for new texts, with this matrix's tokens and weights. An unknown token matches nothing, but counts in its
+    # row's norm.
+    #
+    # @param texts [Enumerable<String>]
+    # @return [Matrix]
+    # @raise [Error] unless this matrix was made from texts
+    def vectorize(texts) = self.class.__send__(:holding, (@rows || current_rows).vectorize(texts))
+
+    # Each row's best matches: positive scores only, best first, ties by lower row.
+    #
+    # @param other [Matrix, nil] the rows to search; without it, this matrix's others
+    # @param k [Integer] the most matches for a row
+    # @param min_score [Numeric, nil] leaves out lower scores
+    # @macro search_options
+    # @macro progress
+    # @return [Neighbors]
+    def top_k(other = nil, k: 10, min_score: nil, **options, &progress)
+      k = Options.integer(:k, k, 0)
+      search = search(other, min_score: min_score.nil? ? nil : Options.min_score(min_score), **options)
+      Neighbors.__send__(:new, reporting(search, progress) { |tick| search.top_k(k, tick) })
+    end
+
+    # Each pair of rows that scores at least `min_score`, in order of `i` and then `j`. Pairs are found a band of
+    # rows at a time, so there may be more of them than fit in memory.
+    #
+    # @param other [Matrix, nil] the rows to search; without it, this matrix's later rows, so that `i < j`
+    # @param min_score [Numeric] positive; allows for rounding, so 1.0 finds every duplicate
+    # @param progress [#call, nil] given the rows finished and their total
+    # @macro search_options
+    # @yieldparam pair [Array(Integer, Integer, Float)] `i`, `j` and the score
+    # @return [self, Enumerator]
+    def pairs(other = nil, min_score:, progress: nil, **options, &block)
+      search = search(other, min_score: Options.min_score(min_score), **options)
+      return Enumerator.new { |pairs| each_pair(search, progress) { pairs << _1 } } unless block
+
+      each_pair(search, progress, &block)
+      self
+    end
+
+    # The sets of two or more rows that {#pairs} connects, directly or through other rows.
+    #
+    # @param min_score [Numeric]
+    # @macro search_options
+    # @macro progress
+    # @return [Array<Array<Integer>>] in order, within and between groups
+    def groups(min_score:, **options, &progress)
+      search = search(nil, min_score: Options.min_score(min_score), **options)
+      reporting(search, progress) { |tick| search.groups(tick) }
+    end
+
+    # Every score, row-major: that of rows `i` and `j` is at `i * other.count + j`, with `i` counted from the first
+    # of `rows:`. Under `:sqrt_dot` a negative product gives NaN.
+    #
+    # @param other [Matrix]
+    # @macro search_options
+    # @macro progress
+    # @return [SGC::CU::Float32Buffer]
+    # @raise [Error] at once, if the result cannot fit in memory
+    def scores(other = self, **options, &progress)
+      search = search(other.nil? ? self : other, **options)
+      reporting(search, progress) { |tick| search.scores(tick) }
+    end
+
+    # @return [String]
+    def inspect = "#<#{self.class} #{count} rows>"
+
+    protected
+
+    # What every comparison works on.
+    def current_rows = @rows || raise(Error, "this matrix is not initialized; use Matrix.from_vectors or from_texts")
+
+    private
+
+    def search(other, metric: :cosine, engine: nil, rows: nil, memory: nil, min_score: nil)
+      raise TypeError, "expected a Madison::Matrix, not #{other.class}" unless other.nil? || other.is_a?(Matrix)
+
+      queries = current_rows
+      corpus = other.nil? || other.equal?(self) ? queries : other.current_rows
+      strangers = [queries.native, queries.columns_in(corpus)] unless corpus.equal?(queries)
+      Rows::NATIVE::MadisonSearch.build(
+        corpus.native, strangers, other.nil?, Options.rows(rows, queries.count),
+        Options.metric(metric), min_score, Options.memory(memory), Options.cuda?(engine)
+      )
+    end
+
+    # Yields what native code calls with the rows finished, and reports the end.
+    def reporting(search, progress)
+      first, past = search.rows
+      total = past - first
+      yield(progress && proc { |done| progress.call(done, total) if done < total }).tap { progress&.call(total, total) }
+    end
+
+    def each_pair(search, progress, &)
+      first, past = search.rows
+      row = first
+      while row < past
+        band = search.pairs_from(row)
+        while row < band.rows.last
+          pairs, row = band.pairs_from(row)
+          pairs.each(&)
+        end
+        progress&.call(row - first, past - first)
+      end
+    end
+  end
+end

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module Madison
+  # Immutable sparse vectors, and the keys that their columns stand for. The native half keeps its index and its copy
+  # on the device, so a Matrix that holds on to its Rows pays for those once.
+  #
+  # @api private
+  class Rows
+    # The native types, which nothing else needs to name.
+    NATIVE = SGC.const_get(:Native)
+    NO_COLUMN = 0xffff_ffff
+    TOKENS = %i[words trigrams].freeze
+
+    class << self
+      # Each vector is a Hash, or an Array of `[key, value]` in which the values of a repeated key are summed.
+      def from_vectors(vectors)
+        ids = {}
+        cells = []
+        values = []
+        lengths = list(vectors, "vectors").each_with_index.map do |vector, row|
+          each_cell(vector, row) do |key, value|
+            cells << (ids[key] ||= ids.size)
+            values << number(value, row, key)
+          end
+        end
+        native = NATIVE::MadisonRows.from_cells(lengths.pack("Q*"), cells.pack("L*"), values.pack("D*"))
+        keys = ids.keys
+        new(native, native.ids.map { |id| keys[id] })
+      end
+
+      # TF-IDF rows for each list, weighted by all the lists together.
+      def from_text_lists(lists, tokens)
+        trigrams = Options.choice(:tokens, tokens, TOKENS) == :trigrams
+        NATIVE::MadisonRows.from_texts(lists.map { |texts| list(texts, "texts") }, trigrams).map { |rows| new(rows) }
+      end
+
+      def list(items, what)
+        return items.to_a if items.is_a?(Enumerable) && !items.is_a?(Hash)
+
+        raise TypeError, "expected a list of #{what}, not #{items.class}; put a single one in an Array"
+      end
+
+      private
+
+      # Gives the number of cells.
+      def each_cell(vector, row)
+        unless vector.is_a?(Hash) || (vector.is_a?(Array) && vector.all? { _1.is_a?(Array) && _1.size == 2 })
+          raise TypeError, "row #{row} is #{vector.class}; expected a Hash of key to number"
+        end
+
+        vector.each { |key, value| yield key, value }.size # rubocop:disable Style/ExplicitBlockArgument
+      end
+
+      def number(value, row, key)
+        unless value.is_a?(Numeric) && value.real?
+          raise TypeError, "row #{row}, key #{key.inspect}: #{value.inspect} is not a real number"
+        end
+        return value.to_f if value.abs <= Float::MAX
+
+        raise ArgumentError, "row #{row}, key #{key.inspect}: #{value} is not a finite Float"
+      end
+    end
+
+    attr_reader :native
+
+    # Without `keys`, they are the native rows' tokens, fetched when first needed.
+    def initialize(native, keys = nil)
+      @native = native
+      @memo = { keys: keys.freeze }
+    end
+
+    def count = @native.count
+    def longest = @native.longest
+
+    # What each column stands for.
+    def keys = @memo[:keys] ||= @native.tokens.freeze
+
+    # `[key, value]` for each entry of a row, the commonest key first.
+    def row(index) = @native.row(index).map { |column, value| [keys[column], value] }
+
+    def vectorize(texts) = Rows.new(@native.vectorize(Rows.list(texts, "texts")))
+
+    # For each of these columns, the column of `corpus` that has an equal key, packed.
+    def columns_in(corpus)
+      known, packed = @memo[:match]
+      return packed if known.equal?(corpus.keys)
+
+      columns = corpus.columns
+      keys.map { |key| columns.fetch(key, NO_COLUMN) }.pack("L*").freeze.tap { @memo[:match] = [corpus.keys, _1] }
+    end
+
+    protected
+
+    def columns = @memo[:columns] ||= keys.each_with_index.to_h
+  end
+  private_constant :Rows
+end
