@@ -1,0 +1,177 @@
+//! Where the elements of an n-dimensional view lie. Every way to make a layout keeps it inside its parent.
+
+use sgc_cuda::{Error, Result};
+use smallvec::{SmallVec, smallvec};
+
+pub const MAX_DIMS: usize = 16;
+/// Far above any memory, and low enough that no offset in bytes overflows.
+const MAX_ELEMENTS: u64 = 1 << 56;
+
+pub type Shape = SmallVec<[u64; 4]>;
+pub type Strides = SmallVec<[i64; 4]>;
+pub type Axes = SmallVec<[usize; 8]>;
+
+/// Strides and the offset count elements.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub shape: Shape,
+    pub strides: Strides,
+    pub offset: u64,
+}
+
+/// What a slice takes from one axis.
+#[derive(Clone, Copy, Debug)]
+pub enum Pick {
+    /// One position; the axis goes.
+    At(u64),
+    Run { start: u64, count: u64, step: i64 },
+    /// Takes no axis, and adds one of length 1.
+    NewAxis,
+}
+
+/// The number of elements in a shape, if an array can have it.
+pub fn checked_size(shape: &[u64]) -> Result<u64> {
+    if shape.len() > MAX_DIMS {
+        return Err(Error::Argument(format!("an array has at most {MAX_DIMS} dimensions, not {}", shape.len())));
+    }
+    match shape.iter().try_fold(1u64, |size, &extent| size.checked_mul(extent.max(1))) {
+        Some(..=MAX_ELEMENTS) => Ok(shape.iter().product()),
+        _ => Err(Error::Range(format!("the shape {shape:?} is too large for any device"))),
+    }
+}
+
+/// The shape to which both of these broadcast.
+pub fn broadcast(a: &[u64], b: &[u64]) -> Result<Shape> {
+    let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+    let mut shape = Shape::from_slice(long);
+    for (extent, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        if *extent == 1 {
+            *extent = other;
+        } else if other != 1 && other != *extent {
+            return Err(Error::Argument(format!(
+                "the shapes {a:?} and {b:?} do not match: from the last axis back, lengths must be equal or 1"
+            )));
+        }
+    }
+    checked_size(&shape)?;
+    Ok(shape)
+}
+
+/// Checks that `axes` are distinct axes of `shape`.
+pub fn check_axes(axes: &[usize], shape: &[u64]) -> Result<()> {
+    if axes.iter().enumerate().all(|(i, axis)| *axis < shape.len() && !axes[..i].contains(axis)) {
+        return Ok(());
+    }
+    Err(Error::Argument(format!("{axes:?} are not distinct axes of the shape {shape:?}")))
+}
+
+impl Layout {
+    /// The row-major layout of a shape that [`checked_size`] accepts.
+    pub fn contiguous(shape: &[u64]) -> Self {
+        let mut strides: Strides = smallvec![1; shape.len()];
+        for axis in (1..shape.len()).rev() {
+            strides[axis - 1] = strides[axis] * shape[axis].max(1) as i64;
+        }
+        Self { shape: Shape::from_slice(shape), strides, offset: 0 }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.shape.iter().product()
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        let mut expected = 1;
+        for (&extent, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            if extent != 1 && stride != expected {
+                return self.size() == 0;
+            }
+            expected *= extent as i64;
+        }
+        true
+    }
+
+    /// The strides that read this layout as `shape`, to which it must broadcast.
+    pub fn strides_as(&self, shape: &[u64]) -> Strides {
+        let mut strides: Strides = smallvec![0; shape.len()];
+        for (to, (&extent, &stride)) in strides.iter_mut().rev().zip(self.shape.iter().zip(&self.strides).rev()) {
+            *to = if extent == 1 { 0 } else { stride };
+        }
+        strides
+    }
+
+    pub fn reshaped(&self, shape: &[u64]) -> Result<Self> {
+        if checked_size(shape)? != self.size() {
+            let (from, size) = (&self.shape, self.size());
+            return Err(Error::Argument(format!("cannot reshape {from:?}, of {size} elements, to {shape:?}")));
+        }
+        if !self.is_contiguous() {
+            return Err(Error::Argument("a strided view has no view in another shape; use reshape".into()));
+        }
+        Ok(Self { offset: self.offset, ..Self::contiguous(shape) })
+    }
+
+    pub fn permuted(&self, axes: &[usize]) -> Result<Self> {
+        check_axes(axes, &self.shape)?;
+        if axes.len() != self.shape.len() {
+            return Err(Error::Argument(format!("{axes:?} must name every axis of the shape {:?}", self.shape)));
+        }
+        Ok(Self {
+            shape: axes.iter().map(|&axis| self.shape[axis]).collect(),
+            strides: axes.iter().map(|&axis| self.strides[axis]).collect(),
+            offset: self.offset,
+        })
+    }
+
+    pub fn sliced(&self, picks: &[Pick]) -> Result<Self> {
+        let refusal = || Error::Index(format!("{picks:?} is not a slice of the shape {:?}", self.shape));
+        let mut axes = self.shape.iter().zip(&self.strides);
+        let mut view = Self { shape: Shape::new(), strides: Strides::new(), offset: self.offset };
+        for &pick in picks {
+            let (start, count, step) = match pick {
+                Pick::At(index) => (index, 1, 1),
+                Pick::Run { start, count, step } => (start, count, if count > 1 { step } else { 1 }),
+                Pick::NewAxis => {
+                    view.shape.push(1);
+                    view.strides.push(0);
+                    continue;
+                }
+            };
+            let (&extent, &stride) = axes.next().ok_or_else(refusal)?;
+            if count > 0 {
+                let last = || i128::from(start) + i128::from(count - 1) * i128::from(step);
+                if start >= extent || count > extent || step == 0 || !(0..i128::from(extent)).contains(&last()) {
+                    return Err(refusal());
+                }
+                view.offset = view.offset.wrapping_add_signed(start as i64 * stride);
+            }
+            if !matches!(pick, Pick::At(_)) {
+                view.shape.push(count);
+                view.strides.push(stride * step);
+            }
+        }
+        if axes.next().is_some() {
+            return Err(refusal());
+        }
+        Ok(if checked_size(&view.shape)? == 0 { Self::contiguous(&view.shape) } else { view })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_cannot_leave_its_parent() {
+        let layout = Layout::contiguous(&[5]);
+        for (start, count, step) in [(5, 1, 1), (0, 6, 1), (1, 3, -1), (0, 2, 0), (0, 2, i64::MAX), (0, u64::MAX, 1)] {
+            assert!(layout.sliced(&[Pick::Run { start, count, step }]).is_err());
+        }
+        let reversed = layout.sliced(&[Pick::Run { start: 4, count: 3, step: -2 }]).unwrap();
+        assert_eq!((reversed.offset, reversed.strides[0]), (4, -2));
+    }
+
+    #[test]
+    fn a_zero_does_not_hide_an_overflowing_shape() {
+        assert!(checked_size(&[0, 1 << 40, 1 << 40]).is_err());
+    }
+}

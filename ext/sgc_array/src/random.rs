@@ -1,0 +1,45 @@
+//! Random arrays, from the counter-based generator of kernels/array/random.cu.
+
+use sgc_cuda::{Args, DType, Error, Result, Stream};
+
+use crate::array::Array;
+use crate::kernel::{self, Family, quads, switch};
+use crate::promotion::Number;
+use crate::view::View;
+
+#[derive(Clone, Copy)]
+pub enum Distribution {
+    /// `high` is left out for floats, and included for integers.
+    Uniform { low: Number, high: Number },
+    Normal { mean: Number, deviation: Number },
+}
+
+/// Which numbers to draw: each pair gives its own sequence.
+#[derive(Clone, Copy)]
+pub struct Draw {
+    pub seed: u64,
+    pub number: u64,
+}
+
+impl Array {
+    pub fn random(stream: &Stream, shape: &[u64], dtype: DType, distribution: Distribution, draw: Draw) -> Result<Self> {
+        let (normal, first, second) = match distribution {
+            Distribution::Uniform { low, high } => (false, low, high),
+            Distribution::Normal { mean, deviation } => (true, mean, deviation),
+        };
+        if normal && !dtype.is_float() {
+            return Err(Error::Type(format!("normal random numbers need a float dtype, not {dtype}")));
+        }
+        let (first, second) = (first.bits(dtype)?, second.bits(dtype)?);
+        let result = View::allocate(stream.context(), shape, dtype)?;
+        let size = result.layout.size();
+        if size > 0 {
+            let kernels = kernel::plain(stream.context(), Family::Random, dtype, &[("NORMAL", switch(normal))])?;
+            let mut args = Args::new();
+            result.pack_pointer(&mut args);
+            args.scalar(size).scalar(draw.seed).scalar(draw.number).scalar(first).scalar(second);
+            stream.launch(&kernels[0], quads(size)?, &args)?;
+        }
+        Ok(Self::adopt(stream, result))
+    }
+}

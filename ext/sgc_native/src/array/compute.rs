@@ -1,0 +1,149 @@
+//! Views and operations.
+
+use magnus::typed_data::Obj;
+use magnus::value::ReprValue;
+use magnus::{Object, RArray, RModule, Ruby, Symbol, TryConvert, Value, function};
+use sgc_array::{Array, Distribution, Draw, Operand, Operation, Reduction};
+use sgc_cuda::{Error, Stream};
+use smallvec::SmallVec;
+
+use super::convert::{self, Held};
+use super::{DeviceArray, context_near, stream_in};
+use crate::support::error::{Raise, Result};
+use crate::support::scalar;
+
+type Made = Result<DeviceArray>;
+
+fn named<T>(name: Value, find: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+    let name = Symbol::try_convert(name)?.name()?;
+    find(&name).ok_or_else(|| Error::Argument(format!("unknown operation :{name}")).into())
+}
+
+/// Makes an array from operands, in the context of the first that is an array.
+fn from_operands(
+    ruby: &Ruby,
+    values: &[Value],
+    make: impl FnOnce(&Stream, &[Operand]) -> sgc_cuda::Result<Array>,
+) -> Made {
+    let first = values.iter().find_map(|value| Some((*value, convert::array(value)?)));
+    let (near, array) = first.ok_or_else(|| Error::Type("at least one operand must be a DeviceArray".into()))?;
+    let stream = stream_in(ruby, array.context())?;
+    let mut held = SmallVec::<[Held; 3]>::new();
+    for &value in values {
+        held.push(Held::new(value, near)?);
+    }
+    Ok(DeviceArray(make(&stream, &held.iter().map(Held::operand).collect::<SmallVec<[_; 3]>>())?))
+}
+
+fn apply(ruby: &Ruby, arguments: &[Value]) -> Made {
+    let (name, values) = arguments.split_first().ok_or_else(|| Error::Argument("name an operation".into()))?;
+    let operation = named(*name, Operation::from_name)?;
+    from_operands(ruby, values, |stream, operands| Array::apply(stream, operation, operands))
+}
+
+/// Takes the code, the names, the dtype or nil, and then the operands.
+fn custom(ruby: &Ruby, arguments: &[Value]) -> Made {
+    let [code, names, dtype, values @ ..] = arguments else {
+        return Err(Error::Argument("give the code, the names and the dtype".into()).into());
+    };
+    let (code, names) = (String::try_convert(*code)?, Vec::try_convert(*names)?);
+    let dtype = (!dtype.is_nil()).then(|| scalar::dtype(*dtype)).transpose()?;
+    from_operands(ruby, values, |stream, operands| Array::custom(stream, code, names, operands, dtype))
+}
+
+fn promote(ruby: &Ruby, a: Value, b: Value) -> Result<Symbol> {
+    Ok(ruby.to_symbol(sgc_array::promote(scalar::dtype(a)?, scalar::dtype(b)?).name()))
+}
+
+fn cast(ruby: &Ruby, array: &DeviceArray, dtype: Value) -> Made {
+    Ok(DeviceArray(array.0.cast(&array.stream(ruby)?, scalar::dtype(dtype)?)?))
+}
+
+fn store(ruby: &Ruby, array: Obj<DeviceArray>, values: Value) -> Result<()> {
+    Ok(array.0.store(&array.stream(ruby)?, Held::new(values, array.as_value())?.operand())?)
+}
+
+fn slice(array: &DeviceArray, picks: RArray) -> Made {
+    Ok(DeviceArray(array.0.slice(&convert::each::<_, Vec<_>>(picks, convert::pick)?)?))
+}
+
+fn permute(array: &DeviceArray, axes: RArray) -> Made {
+    Ok(DeviceArray(array.0.permute(&convert::axes(axes)?)?))
+}
+
+fn reshape(array: &DeviceArray, shape: RArray) -> Made {
+    Ok(DeviceArray(array.0.reshape(&convert::shape(shape)?)?))
+}
+
+fn positions(ruby: &Ruby, near: Option<&DeviceArray>, shape: RArray) -> Made {
+    Ok(DeviceArray(Array::positions(&stream_in(ruby, &context_near(ruby, near)?)?, &convert::shape(shape)?)?))
+}
+
+fn random(
+    ruby: &Ruby,
+    near: Option<&DeviceArray>,
+    shape: RArray,
+    dtype: Value,
+    (normal, first, second): (bool, Value, Value),
+    (seed, number): (u64, u64),
+) -> Made {
+    let distribution = match (convert::number(first)?, convert::number(second)?) {
+        (mean, deviation) if normal => Distribution::Normal { mean, deviation },
+        (low, high) => Distribution::Uniform { low, high },
+    };
+    let (shape, dtype) = (convert::shape(shape)?, scalar::dtype(dtype)?);
+    let stream = stream_in(ruby, &context_near(ruby, near)?)?;
+    Ok(DeviceArray(Array::random(&stream, &shape, dtype, distribution, Draw { seed, number })?))
+}
+
+fn reduce(ruby: &Ruby, array: &DeviceArray, name: Value, axes: RArray, keep_dims: bool) -> Made {
+    let reduction = named(name, Reduction::from_name)?;
+    Ok(DeviceArray(array.0.reduce(&array.stream(ruby)?, reduction, &convert::axes(axes)?, keep_dims)?))
+}
+
+fn scan(ruby: &Ruby, array: &DeviceArray, product: bool, axis: Option<usize>) -> Made {
+    Ok(DeviceArray(array.0.scan(&array.stream(ruby)?, product, axis)?))
+}
+
+fn sort(ruby: &Ruby, array: &DeviceArray, indices: bool) -> Made {
+    Ok(DeviceArray(array.0.sort(&array.stream(ruby)?, indices)?))
+}
+
+fn take(ruby: &Ruby, array: &DeviceArray, positions: &DeviceArray) -> Made {
+    Ok(DeviceArray(array.0.take(&array.stream(ruby)?, &positions.0)?))
+}
+
+fn put(ruby: &Ruby, array: Obj<DeviceArray>, positions: &DeviceArray, values: Value) -> Result<()> {
+    let values = Held::new(values, array.as_value())?;
+    array.0.put(&array.stream(ruby)?, &positions.0, values.operand()).map_err(Raise::from)
+}
+
+fn bincount(ruby: &Ruby, array: &DeviceArray, bins: Value, weights: Option<&DeviceArray>) -> Made {
+    let bins = scalar::size(bins, "the number of bins")?;
+    Ok(DeviceArray(array.0.bincount(&array.stream(ruby)?, bins, weights.map(|weights| &weights.0))?))
+}
+
+fn matmul(ruby: &Ruby, left: &DeviceArray, right: &DeviceArray) -> Made {
+    Ok(DeviceArray(left.0.matmul(&left.stream(ruby)?, &right.0)?))
+}
+
+pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
+    functions.define_singleton_method("apply", function!(apply, -1))?;
+    functions.define_singleton_method("custom", function!(custom, -1))?;
+    functions.define_singleton_method("promote", function!(promote, 2))?;
+    functions.define_singleton_method("cast", function!(cast, 2))?;
+    functions.define_singleton_method("store", function!(store, 2))?;
+    functions.define_singleton_method("slice", function!(slice, 2))?;
+    functions.define_singleton_method("permute", function!(permute, 2))?;
+    functions.define_singleton_method("reshape", function!(reshape, 2))?;
+    functions.define_singleton_method("pending?", function!(|array: &DeviceArray| array.0.is_pending(), 1))?;
+    functions.define_singleton_method("positions", function!(positions, 2))?;
+    functions.define_singleton_method("random", function!(random, 5))?;
+    functions.define_singleton_method("reduce", function!(reduce, 4))?;
+    functions.define_singleton_method("scan", function!(scan, 3))?;
+    functions.define_singleton_method("sort", function!(sort, 2))?;
+    functions.define_singleton_method("take", function!(take, 2))?;
+    functions.define_singleton_method("put", function!(put, 3))?;
+    functions.define_singleton_method("bincount", function!(bincount, 3))?;
+    functions.define_singleton_method("matmul", function!(matmul, 2))
+}

@@ -1,0 +1,87 @@
+//! Ruby arguments as the values that `sgc_array` takes.
+
+use magnus::value::{Qfalse, Qtrue, ReprValue};
+use magnus::{Fixnum, Float, Integer, RArray, Ruby, TryConvert, TypedData, Value};
+use sgc_array::{Array, Number, Operand, Pick, Shape};
+use smallvec::SmallVec;
+
+use super::DeviceArray;
+use crate::support::error::{Result, expected};
+use crate::support::scalar;
+
+/// Borrows from the value, which keeps the array alive only as long as the collector can see it.
+#[inline]
+pub fn array(value: &Value) -> Option<&Array> {
+    let is_array = value.is_kind_of(DeviceArray::class(&Ruby::get_with(*value)));
+    is_array.then(|| <&DeviceArray>::try_convert(*value).ok())?.map(|array| &array.0)
+}
+
+pub fn each<T, C: FromIterator<T>>(list: RArray, mut convert: impl FnMut(Value) -> Result<T>) -> Result<C> {
+    (0..list.len()).map(|index| convert(list.entry(index as isize)?)).collect()
+}
+
+pub fn shape(lengths: RArray) -> Result<Shape> {
+    each(lengths, |length| scalar::size(length, "the length of an axis"))
+}
+
+pub fn axes(axes: RArray) -> Result<SmallVec<[usize; 8]>> {
+    each(axes, |axis| Ok(usize::try_convert(axis)?))
+}
+
+/// An Integer, `[start, count, step]`, or nil for a new axis.
+pub fn pick(pick: Value) -> Result<Pick> {
+    if pick.is_nil() {
+        return Ok(Pick::NewAxis);
+    }
+    if RArray::from_value(pick).is_none() {
+        return Ok(Pick::At(u64::try_convert(pick)?));
+    }
+    let (start, count, step) = TryConvert::try_convert(pick)?;
+    Ok(Pick::Run { start, count, step })
+}
+
+#[inline]
+fn plain_number(value: Value) -> Result<Option<Number>> {
+    Ok(if let Some(fixnum) = Fixnum::from_value(value) {
+        Some(Number::Integer(fixnum.to_i64().into()))
+    } else if let Some(float) = Float::from_value(value) {
+        Some(Number::Float(float.to_f64()))
+    } else if let Some(integer) = Integer::from_value(value) {
+        Some(integer.to_i128().map(Number::Integer).or_else(|_| value.funcall("fdiv", (1,)).map(Number::Huge))?)
+    } else {
+        (Qtrue::from_value(value).is_some() || Qfalse::from_value(value).is_some()).then(|| Number::Bool(value.to_bool()))
+    })
+}
+
+pub fn number(value: Value) -> Result<Number> {
+    plain_number(value)?.ok_or_else(|| expected("a number", value))
+}
+
+/// An operand that does not depend on any Ruby object staying alive.
+pub enum Held {
+    Array(Array),
+    Number(Number),
+}
+
+impl Held {
+    /// What is neither an array nor a plain number goes through the private `operand` of the array it is `near`.
+    #[inline]
+    pub fn new(value: Value, near: Value) -> Result<Self> {
+        if let Some(array) = array(&value) {
+            return Ok(Self::Array(array.clone()));
+        }
+        if let Some(number) = plain_number(value)? {
+            return Ok(Self::Number(number));
+        }
+        let converted: Value = near.funcall("operand", (value,))?;
+        array(&converted).map_or_else(|| number(converted).map(Self::Number), |array| Ok(Self::Array(array.clone())))
+    }
+
+    pub fn operand(&self) -> Operand<'_> {
+        match self {
+            Self::Array(array) => Operand::Array(array),
+            Self::Number(number) => Operand::Number(*number),
+        }
+    }
+}
+

@@ -1,0 +1,88 @@
+//! Making arrays, and moving their elements to and from the host.
+
+use magnus::value::ReprValue;
+use magnus::{Object, RArray, RModule, RString, Ruby, Symbol, TryConvert, Value, function};
+use sgc_array::{Array, npy};
+use sgc_cuda::{Device, Error};
+
+use super::{DeviceArray, context_near, convert};
+use crate::pointer;
+use crate::support::error::{Result, expected};
+use crate::support::scalar::{self, Mode};
+use crate::support::{bytes, current};
+
+fn empty(ruby: &Ruby, near: Option<&DeviceArray>, shape: RArray, dtype: Value, managed: bool) -> Result<DeviceArray> {
+    let (shape, dtype) = (convert::shape(shape)?, scalar::dtype(dtype)?);
+    Ok(DeviceArray(Array::empty(&context_near(ruby, near)?, &shape, dtype, managed)?))
+}
+
+/// Without a shape, the elements lie on one axis.
+fn upload(
+    ruby: &Ruby,
+    near: Option<&DeviceArray>,
+    packed: RString,
+    shape: Option<RArray>,
+    dtype: Value,
+    managed: bool,
+) -> Result<DeviceArray> {
+    let (dtype, length) = (scalar::dtype(dtype)?, packed.len());
+    let shape = match shape {
+        Some(shape) => convert::shape(shape)?,
+        None if length.is_multiple_of(dtype.size()) => [(length / dtype.size()) as u64][..].into(),
+        None => return Err(Error::Argument(format!("{length} bytes are not a whole number of {dtype} elements")).into()),
+    };
+    let context = context_near(ruby, near)?;
+    Ok(DeviceArray(bytes::with_string(ruby, packed, |bytes| Array::upload(&context, bytes, &shape, dtype, managed))?))
+}
+
+fn pack(ruby: &Ruby, elements: RArray, dtype: Value) -> Result<RString> {
+    let mut packed = Vec::new();
+    scalar::pack(elements, scalar::dtype(dtype)?, Mode::Truncate, &mut packed)?;
+    bytes::new_string(ruby, packed.len() as u64, |bytes| Ok(bytes.copy_from_slice(&packed)))
+}
+
+fn elements(ruby: &Ruby, array: &DeviceArray) -> Result<RArray> {
+    bytes::with_string(ruby, DeviceArray::to_binary(ruby, array)?, |bytes| scalar::unpack(ruby, array.0.dtype(), bytes))
+}
+
+fn buffer_dtype(ruby: &Ruby, value: Value) -> Option<Symbol> {
+    pointer::host_buffer(value).map(|(_, dtype)| ruby.to_symbol(dtype.name()))
+}
+
+fn prefetch(ruby: &Ruby, array: &DeviceArray, to: Value) -> Result<()> {
+    let device = match Symbol::from_value(to).map(Symbol::name).transpose()?.as_deref() {
+        Some("host") => None,
+        Some("device") => Some(array.0.context().device()),
+        None if to.is_kind_of(ruby.class_integer()) => Some(Device::get(i32::try_convert(to)?)?),
+        _ => return Err(expected("a CUDevice, its number, :device or :host", to)),
+    };
+    Ok(array.stream(ruby)?.prefetch(&array.0.whole_span()?, device)?)
+}
+
+/// A file in Fortran order gives a transposed view.
+fn parse_npy(ruby: &Ruby, contents: RString) -> Result<DeviceArray> {
+    bytes::with_string(ruby, contents, |bytes| {
+        let file = npy::parse(bytes)?;
+        let mut axes: Vec<usize> = (0..file.shape.len()).collect();
+        if file.fortran_order {
+            axes.reverse();
+        }
+        let stored: Vec<u64> = axes.iter().map(|&axis| file.shape[axis]).collect();
+        Ok(DeviceArray(Array::upload(&current::context(ruby)?, &file.data, &stored, file.dtype, false)?.permute(&axes)?))
+    })
+}
+
+fn npy_header(ruby: &Ruby, array: &DeviceArray) -> RString {
+    ruby.str_from_slice(&npy::header(array.0.dtype(), array.0.shape()))
+}
+
+pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
+    functions.define_singleton_method("empty", function!(empty, 4))?;
+    functions.define_singleton_method("upload", function!(upload, 5))?;
+    functions.define_singleton_method("pack", function!(pack, 2))?;
+    functions.define_singleton_method("elements", function!(elements, 1))?;
+    functions.define_singleton_method("buffer_dtype", function!(buffer_dtype, 1))?;
+    functions.define_singleton_method("prefetch", function!(prefetch, 2))?;
+    functions.define_singleton_method("parse_npy", function!(parse_npy, 1))?;
+    functions.define_singleton_method("npy_header", function!(npy_header, 1))
+}

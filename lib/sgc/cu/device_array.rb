@@ -1,0 +1,173 @@
+# frozen_string_literal: true
+
+require "sgc/native"
+
+module SGC
+  module CU
+    # An n-dimensional array in device memory, with the names and habits of Numo::NArray.
+    #
+    # Operations are queued and return at once; only methods that give Ruby values wait. Element-wise
+    # operations are fused into one kernel, with the results that running them one by one would give.
+    # The garbage collector frees the memory, or {#free} does. See docs/arrays.md.
+    #
+    # @example
+    #   a = DeviceArray.from([[1, 2], [3, 4]], dtype: :float32)
+    #   ((a - a.mean(axis: 0))**2).sum # => 4.0
+    #
+    # @!method shape
+    #   @return [Array<Integer>] the length of each axis
+    # @!method size
+    #   @return [Integer] the number of elements
+    # @!method dtype
+    #   @return [Symbol] the element type, one of {DTYPES}
+    # @!method bytesize
+    #   @return [Integer] the size of the elements in bytes
+    # @!method contiguous?
+    #   @return [Boolean] whether the elements lie side by side in row-major order, as a kernel needs them
+    # @!method managed?
+    #   @return [Boolean] whether the memory is managed, and so shared with the host
+    # @!method ptr
+    #   The address of the first element. From then on, operations on this array are no longer deferred.
+    #   @return [CUDevicePtr] a pointer that keeps the memory alive
+    #   @raise [ArgumentError] for a strided view
+    # @!method evaluate
+    #   Queues the work that is pending for this array now, instead of fusing it into later work. Does not wait.
+    #   @return [self]
+    # @!method free
+    #   Releases the memory once queued work has used it. The array and every view of the same memory
+    #   then raise {CUInvalidHandleError}; results computed from it are unharmed. A second call does nothing.
+    #   @return [nil]
+    # @!method freed?
+    #   @return [Boolean] whether {#free} was called, on this array or one that shares its memory
+    # @!method to_binary
+    #   Waits for the elements.
+    #   @return [String] the elements in row-major order, little-endian, a bool as one byte
+    class DeviceArray
+      # The element types.
+      DTYPES = %i[bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64].freeze
+
+      FLOATS = %i[float16 float32 float64].freeze
+      Arrays = Native::Arrays
+      private_constant :FLOATS, :Arrays
+
+      alias length size
+      alias byte_size bytesize
+
+      # @return [Integer] the number of axes
+      def ndim = shape.size
+
+      # @return [Boolean] whether there are no elements
+      def empty? = size.zero?
+
+      # Waits for the elements.
+      #
+      # @return [Array] nested as deep as there are axes; an array with no axes gives its one element in an Array
+      def to_a
+        lengths = shape
+        (lengths.size - 1).downto(1).reduce(Arrays.elements(self)) do |items, axis|
+          length = lengths[axis]
+          Array.new(lengths.first(axis).reduce(:*)) { |row| items[row * length, length] }
+        end
+      end
+
+      # Waits for the element of an array that has just one.
+      #
+      # @return [Integer, Float, Boolean]
+      # @raise [ArgumentError] for any other size
+      def item
+        raise ArgumentError, "an array of shape #{shape} is not one element" unless size == 1
+
+        Arrays.elements(self).first
+      end
+
+      # Waits for the elements, and yields each in row-major order.
+      #
+      # @return [self, Enumerator]
+      def each(&)
+        return to_enum(:each) { size } unless block_given?
+
+        Arrays.elements(self).each(&)
+        self
+      end
+
+      # @return [DeviceArray] a contiguous copy
+      def dup = Arrays.cast(self, dtype)
+
+      # @return [DeviceArray] a contiguous copy, frozen if this array is
+      def clone(freeze: nil) = freeze || (freeze.nil? && frozen?) ? dup.freeze : dup
+
+      # @return [DeviceArray] self if it is {#contiguous?}, and otherwise a copy that is
+      def contiguous = contiguous? ? self : dup
+
+      # A copy with another element type. Integers wrap; floats are truncated and saturate, and NaN becomes 0.
+      #
+      # @param dtype [Symbol]
+      # @return [DeviceArray]
+      def cast(dtype) = Arrays.cast(self, dtype)
+      alias cast_to cast
+
+      # Overwrites the elements with `values`, cast to this dtype and broadcast to this shape.
+      #
+      # @param values [DeviceArray, Array, Numeric, Boolean] may overlap this array
+      # @return [self]
+      def store(values)
+        Arrays.store(self, assignable(values))
+        self
+      end
+
+      # Sets every element.
+      #
+      # @param value [Numeric, Boolean]
+      # @return [self]
+      def fill(value)
+        raise TypeError, "fill takes one number, not #{value.class}; use store" unless HostData.scalar?(value)
+
+        store(value)
+      end
+
+      # Starts moving managed memory, with all that its views share, to where it is used next.
+      #
+      # @param to [CUDevice, Integer, Symbol] a device or its number, `:device` for the array's own, or `:host`
+      # @return [self]
+      # @raise [CUInvalidValueError] unless the array is {#managed?}
+      def prefetch(to = :device)
+        Arrays.prefetch(self, to.is_a?(CUDevice) ? to.to_api : to)
+        self
+      end
+
+      # Waits, and compares shapes and elements. {#eq} compares element by element.
+      #
+      # @return [Boolean]
+      def ==(other)
+        return to_a == other if other.is_a?(Array)
+
+        other.is_a?(DeviceArray) && shape == other.shape && eq(other).all?
+      end
+
+      # @return [String] the dtype and shape; it never waits
+      def inspect
+        notes = { "strided" => !contiguous?, "managed" => managed?, "freed" => freed? }.select { |_, on| on }.keys
+        "#<#{[self.class, dtype, shape.inspect, *notes].join(" ")}>"
+      end
+      alias to_s inspect
+
+      private
+
+      def float? = FLOATS.include?(dtype)
+
+      # The extension calls this for an operand that is neither an array of ours nor a plain number.
+      def operand(value) = value.is_a?(Numeric) ? HostData.real(value) : HostData.upload(value, near: self)
+
+      def assignable(values)
+        raise FrozenError.new("can't modify frozen #{inspect}", receiver: self) if frozen?
+
+        values.is_a?(Array) ? HostData.upload(values, dtype:, near: self) : values
+      end
+    end
+  end
+end
+
+%w[
+  arguments host_data creation sequences random shaping selection indexing arithmetic math
+  reductions statistics ordering dot files
+].each { |part| require "sgc/cu/device_array/#{part}" }

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+module SGC
+  module CU
+    class DeviceArray
+      # Checks shapes and axes as users give them.
+      module Arguments
+        module_function
+
+        # Lengths come one by one or in an Array. The extension checks each.
+        def shape(lengths) = lengths.size == 1 && lengths.first.is_a?(Array) ? lengths.first : lengths
+
+        # An axis of `shape` counted from 0, where `extra` more may be about to be added.
+        def axis(axis, shape, extra: 0)
+          raise TypeError, "an axis is an Integer, not #{axis.inspect}" unless axis.is_a?(Integer)
+
+          count = shape.size + extra
+          raise ArgumentError, "there is no axis #{axis} in the shape #{shape}" unless axis.between?(-count, count - 1)
+
+          axis % count
+        end
+
+        # The axes that a reduction was given, by position or by keyword. None stands for all.
+        def axes(listed, keyword, shape)
+          return (0...shape.size).to_a if listed.empty? && keyword.nil?
+          raise ArgumentError, "give axes as arguments or with axis:, not both" unless listed.empty? || keyword.nil?
+
+          given = (keyword.nil? ? listed : [keyword]).flatten
+          axes = given.flat_map { |one| one.is_a?(Range) ? range(one, shape) : axis(one, shape) }
+          raise ArgumentError, "the axes #{given} name one axis twice" unless axes.uniq.size == axes.size
+
+          axes.sort
+        end
+
+        def range(range, shape)
+          ends = [range.begin || 0, range.end || -1].map { |one| one == shape.size ? one : axis(one, shape) }
+          Range.new(*ends, range.exclude_end? && range.end).map { |one| axis(one, shape) }
+        end
+
+        # The one axis of a scan or a sort, or nil for all the elements in row-major order.
+        def optional_axis(listed, keyword, shape)
+          raise ArgumentError, "give the axis as an argument or with axis:, not both" if listed && keyword
+
+          given = listed.nil? ? keyword : listed
+          axis(given, shape) unless given.nil?
+        end
+
+        def number(value, name)
+          raise TypeError, "#{name} must be a number, not #{value.inspect}" unless value.is_a?(Numeric)
+
+          HostData.real(value)
+        end
+
+        def array(value, near: nil) = value.is_a?(DeviceArray) ? value : HostData.upload(value, near:)
+      end
+      private_constant :Arguments
+    end
+  end
+end

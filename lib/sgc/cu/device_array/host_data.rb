@@ -1,0 +1,111 @@
+# frozen_string_literal: true
+
+module SGC
+  module CU
+    class DeviceArray
+      # Turns what Ruby holds into arrays. `near` is an array whose context the new one shares, or nil.
+      module HostData
+        NUMO_CLASSES = {
+          int8: "Int8", int16: "Int16", int32: "Int32", int64: "Int64", uint8: "UInt8", uint16: "UInt16",
+          uint32: "UInt32", uint64: "UInt64", float32: "SFloat", float64: "DFloat", bool: "Bit"
+        }.freeze
+        MAX_DIMS = 16
+
+        module_function
+
+        def scalar?(value) = value.is_a?(Numeric) || true.equal?(value) || false.equal?(value)
+
+        def real(number)
+          raise TypeError, "#{number} is not a real number" unless number.real?
+
+          number.is_a?(Integer) ? number : number.to_f
+        end
+
+        def upload(data, dtype: nil, near: nil, managed: false)
+          return from_nested(data, dtype, near, managed) if data.is_a?(Array) || scalar?(data)
+          return from_nested(sequence(data), dtype, near, managed) if Selection.sequence?(data)
+
+          bytes, shape, own = packed(data)
+          converted = dtype && dtype != own
+          array = Arrays.upload(near, bytes, shape, own, managed && !converted)
+          return array unless converted
+
+          managed ? Arrays.empty(near, array.shape, dtype, true).store(array) : array.cast(dtype)
+        end
+
+        # The bytes, shape and dtype of data that has a type of its own.
+        def packed(data)
+          return [data.to_binary, data.shape, data.dtype] if data.is_a?(DeviceArray)
+
+          if (dtype = Arrays.buffer_dtype(data))
+            [data.to_binary, nil, dtype]
+          elsif (dtype = numo_dtype(data))
+            [dtype == :bool ? data.to_a.flatten.pack("C*") : data.to_binary, data.shape, dtype]
+          else
+            raise TypeError, "expected a DeviceArray, a number, an Array, a host buffer or a real Numo array, " \
+                             "not #{data.nil? ? "nil" : data.class}"
+          end
+        end
+
+        def numo_dtype(data)
+          names = data.class.ancestors.map(&:name)
+          NUMO_CLASSES.find { |_, name| names.include?("Numo::#{name}") }&.first
+        end
+
+        def sequence(range)
+          size = range.size if range.begin.is_a?(Numeric)
+          return range.to_a if size.is_a?(Integer) && size < 2**31
+
+          raise ArgumentError, "#{range.inspect} is not a sequence of numbers that fits in an Array; use DeviceArray.seq"
+        end
+
+        def from_nested(data, dtype, near, managed)
+          elements, shape = flatten(data)
+          dtype ||= infer(elements)
+          Arrays.upload(near, Arrays.pack(elements, dtype), shape, dtype, managed)
+        end
+
+        def flatten(data)
+          return [[data], []] unless data.is_a?(Array)
+
+          shape = [data.size]
+          while data.any?(Array)
+            shape << row_length(data, shape)
+            raise ArgumentError, "an array has at most #{MAX_DIMS} dimensions" if shape.size > MAX_DIMS
+
+            data = data.flatten(1)
+          end
+          [data, shape]
+        end
+
+        def row_length(rows, shape)
+          length = ->(row) { row.size if row.is_a?(Array) }
+          expected = length[rows.first]
+          odd = rows.index { |row| length[row] != expected } or return expected
+
+          first, other = [expected, length[rows[odd]]].map { |size| size ? "#{size} elements" : "a single value" }
+          raise ArgumentError, "the data is ragged: #{Selection.unravel(odd, shape)} has #{other}, " \
+                               "but #{[0] * shape.size} has #{first}"
+        end
+
+        def infer(elements)
+          return :float64 if elements.empty? || elements.any?(Float)
+          return integer_dtype(*elements.minmax) if elements.all?(Integer)
+
+          numbers = elements.grep(Numeric)
+          return :bool if numbers.empty?
+
+          numbers.all?(Integer) ? infer(numbers) : :float64
+        end
+
+        def integer_dtype(least, greatest)
+          bits = [least.bit_length, greatest.bit_length].max
+          return :int32 if bits < 32
+
+          bits < 64 || least.negative? ? :int64 : :uint64
+        end
+      end
+      private_constant :HostData
+    end
+  end
+end

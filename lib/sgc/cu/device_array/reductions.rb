@@ -1,0 +1,124 @@
+# frozen_string_literal: true
+
+module SGC
+  module CU
+    class DeviceArray
+      # @!macro [new] reduction
+      #   Reduces the given axes, or all. With none left it waits and gives a Ruby value; otherwise a DeviceArray.
+      #   @param axes [Array<Integer>] the axes to reduce, if `axis:` does not give them
+      #   @param axis [Integer, Array<Integer>, Range, nil]
+      #   @param keepdims [Boolean] whether the reduced axes stay, with length 1
+
+      # The sum: in 64 bits for integers, and added up in double precision for floats. `nan: true` skips NaN.
+      #
+      # @macro reduction
+      # @return [Numeric, DeviceArray]
+      def sum(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| Arrays.reduce(without_nan(nan, 0), :sum, along, keepdims) }
+      end
+
+      # The product, typed as {#sum} is. `nan: true` skips NaN.
+      #
+      # @macro reduction
+      # @return [Numeric, DeviceArray]
+      def prod(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| Arrays.reduce(without_nan(nan, 1), :prod, along, keepdims) }
+      end
+
+      # The least element. As in Numo, NaN is skipped, unless `nan: true` asks for it to be the result.
+      #
+      # @macro reduction
+      # @return [Numeric, Boolean, DeviceArray]
+      # @raise [ArgumentError] if a reduced axis is empty
+      def min(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| extreme(:min, along, keepdims, nan) }
+      end
+
+      # The greatest element; see {#min}.
+      #
+      # @macro reduction
+      # @return [Numeric, Boolean, DeviceArray]
+      def max(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| extreme(:max, along, keepdims, nan) }
+      end
+
+      # @return [Array] {#min} and {#max}, which take the same arguments
+      def minmax(...) = [min(...), max(...)]
+
+      # {#max} minus {#min}, in the array's dtype.
+      #
+      # @macro reduction
+      # @return [Numeric, DeviceArray]
+      def ptp(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| extreme(:max, along, keepdims, nan) - extreme(:min, along, keepdims, nan) }
+      end
+
+      # The position of the first least element along the reduced axes. NaN is treated as by {#min}.
+      #
+      # @macro reduction
+      # @return [Integer, DeviceArray]
+      def argmin(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| extreme(:argmin, along, keepdims, nan) }
+      end
+
+      # The position of the first greatest element along the reduced axes. NaN is treated as by {#max}.
+      #
+      # @macro reduction
+      # @return [Integer, DeviceArray]
+      def argmax(*axes, axis: nil, keepdims: false, nan: false)
+        reducing(axes, axis, keepdims) { |along| extreme(:argmax, along, keepdims, nan) }
+      end
+
+      # How many elements are true, or not zero.
+      #
+      # @macro reduction
+      # @return [Integer, DeviceArray]
+      def count_true(*axes, axis: nil, keepdims: false) = cast(:bool).sum(*axes, axis:, keepdims:)
+
+      # How many elements are false, or zero.
+      #
+      # @macro reduction
+      # @return [Integer, DeviceArray]
+      def count_false(*axes, axis: nil, keepdims: false) = eq(0).sum(*axes, axis:, keepdims:)
+
+      # Whether every element is true, or not zero.
+      #
+      # @macro reduction
+      # @return [Boolean, DeviceArray]
+      def all?(*axes, axis: nil, keepdims: false) = zero_count(count_false(*axes, axis:, keepdims:))
+
+      # Whether no element is true, or other than zero.
+      #
+      # @macro reduction
+      # @return [Boolean, DeviceArray]
+      def none?(*axes, axis: nil, keepdims: false) = zero_count(count_true(*axes, axis:, keepdims:))
+
+      # Whether some element is true, or not zero.
+      #
+      # @macro reduction
+      # @return [Boolean, DeviceArray]
+      def any?(*axes, axis: nil, keepdims: false) = none?(*axes, axis:, keepdims:) ^ true
+
+      private
+
+      def reducing(axes, axis, keepdims)
+        lengths = shape
+        along = Arguments.axes(axes, axis, lengths)
+        result = yield along
+        along.size == lengths.size && !keepdims ? result.item : result
+      end
+
+      def zero_count(count) = count.is_a?(Integer) ? count.zero? : count.eq(0)
+
+      def without_nan(wanted, neutral) = wanted && float? ? isnan.where(neutral, self) : self
+
+      def extreme(reduction, along, keepdims, nan)
+        result = Arrays.reduce(self, reduction, along, keepdims)
+        return result unless nan && float?
+
+        instead = reduction.start_with?("arg") ? Arrays.reduce(isnan, :argmax, along, keepdims) : Float::NAN
+        Arrays.reduce(isnan, :max, along, keepdims).where(instead, result)
+      end
+    end
+  end
+end

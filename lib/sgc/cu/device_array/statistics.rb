@@ -1,0 +1,106 @@
+# frozen_string_literal: true
+
+module SGC
+  module CU
+    class DeviceArray
+      # The mean, computed in double precision: a float keeps its dtype, and any other gives float64.
+      # `nan: true` skips NaN.
+      #
+      # @macro reduction
+      # @return [Float, DeviceArray]
+      def mean(*axes, axis: nil, keepdims: false, nan: false)
+        statistic(axes, axis, keepdims) { |along| precise_mean(along, keepdims, nan) }
+      end
+
+      # The sample variance, which divides by n - 1. It is typed as {#mean} is. `nan: true` skips NaN.
+      #
+      # @macro reduction
+      # @return [Float, DeviceArray]
+      def var(*axes, axis: nil, keepdims: false, nan: false)
+        statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan) }
+      end
+
+      # The square root of {#var}.
+      #
+      # @macro reduction
+      # @return [Float, DeviceArray]
+      def stddev(*axes, axis: nil, keepdims: false, nan: false)
+        statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan).sqrt }
+      end
+
+      # The middle element, or the mean of the middle two, typed as {#mean} is. NaN is treated as by {#min}.
+      #
+      # @macro reduction
+      # @return [Float, DeviceArray]
+      # @raise [ArgumentError] if a reduced axis is empty
+      def median(*axes, axis: nil, keepdims: false, nan: false)
+        statistic(axes, axis, keepdims) do |along|
+          length = reduced_size(along)
+          raise ArgumentError, "there is no median along the axes #{along} of the empty shape #{shape}" if length.zero?
+
+          counts = Arrays.reduce(~isnan, :sum, along, keepdims)
+          rows = transpose((0...ndim).to_a - along + along).reshape(counts.size, length).sort(axis: 1)
+          middle = middle(rows, counts)
+          nan ? (counts < length).where(Float::NAN, middle) : middle
+        end
+      end
+
+      # Counts how often each of 0, 1, 2, ... occurs. Waits for the greatest element.
+      #
+      # @param weights [DeviceArray, Array, nil] of this shape: what each element adds to its bin, instead of 1
+      # @param minlength [Integer] the least number of bins
+      # @return [DeviceArray] uint32 counts (uint64 for 2^32 elements or more), or sums of the weights as floats
+      # @raise [ArgumentError] for a negative element
+      def bincount(weights = nil, minlength: 0)
+        weights &&= Arguments.array(weights, near: self)
+        bins = Arrays.bincount(self, bin_count(minlength), weights)
+        return bins.cast(weights.dtype == :float32 ? :float32 : :float64) if weights
+
+        size < 2**32 ? bins.cast(:uint32) : bins
+      end
+
+      private
+
+      def statistic(axes, axis, keepdims)
+        reducing(axes, axis, keepdims) { |along| yield(along).cast(float? ? dtype : :float64) }
+      end
+
+      def reduced_size(along) = shape.values_at(*along).reduce(1, :*)
+
+      def sample_size(along, keepdims, nan)
+        nan && float? ? Arrays.reduce(~isnan, :sum, along, keepdims) : reduced_size(along)
+      end
+
+      def precise_mean(along, keepdims, nan)
+        Arrays.reduce(without_nan(nan, 0).cast(:float64), :sum, along, keepdims) / sample_size(along, keepdims, nan)
+      end
+
+      def precise_variance(along, keepdims, nan)
+        squares = (self - precise_mean(along, true, nan).evaluate).square
+        squares = isnan.where(0, squares) if nan && float?
+        Arrays.reduce(squares, :sum, along, keepdims) / degrees_of_freedom(sample_size(along, keepdims, nan))
+      end
+
+      def degrees_of_freedom(count) = count.is_a?(Integer) ? [count - 1, 0].max : (count - 1).clip(0, nil)
+
+      # Each sorted row has its `counts` numbers first, and then its NaNs.
+      def middle(rows, counts)
+        starts = Arrays.positions(self, counts.shape) * rows.shape.last
+        low, high = [(counts - 1).clip(0, nil), counts].map { |n| Arrays.take(rows, starts + (n / 2)).cast(:float64) }
+        low.eq(high).where(low, (low / 2) + (high / 2))
+      end
+
+      def bin_count(minlength)
+        raise TypeError, "bincount needs integers, not #{dtype}" if float? || dtype == :bool
+        raise TypeError, "minlength must be an Integer, not #{minlength.inspect}" unless minlength.is_a?(Integer)
+        raise ArgumentError, "minlength is #{minlength}, and must not be negative" if minlength.negative?
+        return minlength if empty?
+
+        least, greatest = minmax
+        raise ArgumentError, "bincount has no bin for #{least}" if least.negative?
+
+        [greatest + 1, minlength].max
+      end
+    end
+  end
+end

@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require "sgc/cu"
+
+# What the array tests share.
+class ArrayTest < Minitest::Test
+  include SGC::CU
+
+  NAN = Float::NAN
+  INF = Float::INFINITY
+
+  private
+
+  def array(data, dtype = nil) = DeviceArray.from(data, dtype:)
+
+  # 0, 1, 2, ... in memory, made without a kernel.
+  def counting(*shape, dtype: :int32) = DeviceArray.from((0...shape.reduce(1, :*)).to_a, dtype:, shape:)
+
+  def random_list(count, range = -99..99) = Array.new(count) { rng.rand(range) }
+
+  def single(number) = [number].pack("f").unpack1("f")
+
+  # Every index of a shape, in row-major order.
+  def indices(shape) = shape.reduce([[]]) { |heads, length| heads.product([*0...length]).map(&:flatten) }
+
+  # Tells NaN and the two zeros apart, as `==` does not.
+  def assert_same_values(expected, actual, message = nil)
+    assert_equal expected.inspect, (actual.is_a?(DeviceArray) ? actual.to_a : actual).inspect, message
+  end
+
+  def doubler
+    CUModule.compile(<<~CUDA).function("twice")
+      __global__ void twice(int* x, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] *= 2;
+      }
+    CUDA
+  end
+end
