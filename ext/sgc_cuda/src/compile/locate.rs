@@ -138,8 +138,9 @@ impl Installation {
 
 /// CUDA 13 dropped the cards before 7.5, and a driver loads no machine code of a later major version than its own.
 fn newest_major(target: Target) -> i32 {
+    let old_driver = || crate::driver().and_then(|driver| driver.version()).is_ok_and(|version| version < 13_000);
     match target {
-        Target::Gpu { major, minor } if (major, minor) < (7, 5) => 12,
+        Target::Gpu { major, minor } if (major, minor) < (7, 5) || old_driver() => 12,
         _ => 13,
     }
 }
