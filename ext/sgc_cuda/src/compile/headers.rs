@@ -4,9 +4,10 @@
 const BUILT_IN: &str = include_str!("include/stddef.h");
 
 /// Each header's name and text.
-pub const ALL: [(&str, &str); 25] = [
+pub const ALL: [(&str, &str); 26] = [
     ("assert.h", ""),
     ("cassert", ""),
+    ("cuda.h", include_str!("include/cuda.h")),
     ("float.h", include_str!("include/float.h")),
     ("cfloat", "#include <float.h>\n"),
     ("inttypes.h", "#include <stdint.h>\n"),
