@@ -1,12 +1,13 @@
 //! The driver's symbols.
 //!
-//! cudarc finds the library. Its own wrappers panic on a missing symbol and read statuses into a closed enum, so
+//! cudarc's own wrappers panic on a missing symbol and read statuses into a closed enum, so
 //! each symbol is looked up here: a missing one fails only the call that needs it, and a status is a plain number.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use cudarc::driver::sys;
+use libloading::Library;
 
 use crate::{Error, Result, status};
 
@@ -27,8 +28,7 @@ macro_rules! symbols {
         impl Api {
             /// None if no driver is installed.
             pub fn load() -> Option<Self> {
-                // SAFETY: loading NVIDIA's library runs only its initialisers; `culib` follows a successful probe.
-                let library = unsafe { sys::is_culib_present().then(|| sys::culib()) }?;
+                let library = library()?;
                 Some(Self {$(
                     // SAFETY: the type is the one in cuda.h, and the library is never unloaded.
                     $name: unsafe { library.get(stringify!($name).as_bytes()) }.ok().map(|symbol| *symbol),
@@ -152,6 +152,16 @@ symbols! {
     cuGraphDestroy(graph: Handle);
     cuGraphExecDestroy(executable: Handle);
     cuGraphLaunch(executable: Handle, stream: Handle);
+}
+
+/// cudarc tries `libcuda.so` first, which on a toolkit's library path is a stub that would hide the real driver.
+fn library() -> Option<&'static Library> {
+    // SAFETY: loading NVIDIA's library runs only its initialisers.
+    match unsafe { Library::new("libcuda.so.1") } {
+        Ok(driver) => Some(Box::leak(Box::new(driver))),
+        // SAFETY: as above; `culib` follows a successful probe.
+        Err(_) => unsafe { sys::is_culib_present().then(|| sys::culib()) },
+    }
 }
 
 impl Api {
