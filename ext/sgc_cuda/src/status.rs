@@ -19,6 +19,7 @@ pub const NOT_FOUND: u32 = 500;
 pub const NOT_READY: u32 = 600;
 pub const ILLEGAL_ADDRESS: u32 = 700;
 pub const LAUNCH_OUT_OF_RESOURCES: u32 = 701;
+pub const LAUNCH_TIMEOUT: u32 = 702;
 pub const PEER_ACCESS_ALREADY_ENABLED: u32 = 704;
 pub const PEER_ACCESS_NOT_ENABLED: u32 = 705;
 pub const ASSERT: u32 = 710;
@@ -31,5 +32,5 @@ pub const UNKNOWN: u32 = 999;
 
 /// Whether the status reports something that a running kernel did.
 pub fn is_kernel_fault(status: u32) -> bool {
-    matches!(status, ILLEGAL_ADDRESS | ASSERT | 714..=LAUNCH_FAILED)
+    matches!(status, ILLEGAL_ADDRESS | LAUNCH_TIMEOUT | ASSERT | 714..=LAUNCH_FAILED)
 }
