@@ -12,6 +12,7 @@ pub(crate) mod attribute {
     pub const MULTIPROCESSORS: u32 = 16;
     pub const MAJOR: u32 = 75;
     pub const MINOR: u32 = 76;
+    pub const CONCURRENT_MANAGED_ACCESS: u32 = 89;
     pub const MAX_SHARED_OPT_IN: u32 = 97;
 }
 

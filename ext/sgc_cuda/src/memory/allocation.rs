@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use super::{Garbage, human, registry};
+use crate::device::attribute;
 use crate::driver::{Addresses, MemoryKind};
 use crate::stream::{HeldIn, Queue};
 use crate::sync::{Lock, Slot};
@@ -33,6 +34,12 @@ impl Context {
     /// Memory that the host and kernels share, not zeroed.
     pub fn allocate_managed(self: &Arc<Self>, bytes: u64) -> Result<Arc<Allocation>> {
         self.tidy()?;
+        // On such a device the host's touch of managed memory while any kernel runs is a segmentation fault.
+        if self.is_gpu() && self.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)? == 0 {
+            let message = "this GPU cannot share managed memory with a running host (as under WSL, on Jetson and \
+                           before Pascal); use page_locked: true, which kernels can reach too";
+            return Err(Error::cuda(status::NOT_SUPPORTED, message));
+        }
         // The driver grants any amount and can then hang the GPU, so the limit is enforced here. Pages not yet
         // touched do not show as used, hence the count of our own.
         self.allocate_as(bytes, MemoryKind::Managed, || {
