@@ -5,7 +5,7 @@
 use std::slice;
 
 use super::graph::not_recordable;
-use super::{Stream, Uses, staging};
+use super::{Kind, Stream, Uses, staging};
 use crate::driver::Op;
 use crate::{Device, Error, HostMemory, Result, Span, host, status};
 
@@ -50,7 +50,7 @@ impl Stream {
             return self.context.check();
         }
         if to.is_host() && from.is_host() {
-            self.synchronize()?;
+            self.drain()?;
             return to.copy_on_host(from);
         }
         if to.overlaps(from) {
@@ -81,7 +81,7 @@ impl Stream {
         let (packed_to, packed_from) =
             (Rectangle { to_pitch: width, ..shape }, Rectangle { from_pitch: width, ..shape });
         if to.is_host() && from.is_host() {
-            self.synchronize()?;
+            self.drain()?;
             return to.copy_rows_on_host(from, shape);
         }
         match (to.place(), from.place()) {
@@ -163,6 +163,17 @@ impl Stream {
     fn await_turn(&self, span: &Span) -> Result<()> {
         let queue = self.queue()?;
         span.allocations().iter().try_for_each(|allocation| self.order(queue, allocation))?;
+        self.drain()
+    }
+
+    /// Waits until an operation queued now would start.
+    ///
+    /// An empty stream counts as idle while the default stream works, yet its next operation would wait for that.
+    fn drain(&self) -> Result<()> {
+        let queue = self.queue()?;
+        if matches!(self.kind, Kind::Own(_)) && !queue.non_blocking && self.context.default_queue.is_pending() {
+            return queue.finish(&self.context);
+        }
         self.synchronize()
     }
 
@@ -173,7 +184,7 @@ impl Stream {
             return self.context.check();
         }
         if span.is_host() {
-            self.synchronize()?;
+            self.drain()?;
             return span.fill_on_host(value, size);
         }
         let op = Op::Memset { to: span.address, value, size, count };
