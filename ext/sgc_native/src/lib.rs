@@ -2,6 +2,7 @@
 
 mod arguments;
 mod array;
+mod compiler;
 mod context;
 mod copy;
 mod device;
@@ -29,6 +30,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     event::init(ruby)?;
     graph::init(ruby)?;
     copy::init(ruby)?;
+    compiler::init(ruby)?;
     diagnostics::init(ruby)?;
     array::init(ruby)?;
     madison::init(ruby)?;

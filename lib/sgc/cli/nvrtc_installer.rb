@@ -71,7 +71,7 @@ module SGC
 
       def found_elsewhere?
         require "sgc/native"
-        Native.nvrtc_location
+        Native.nvrtc(nil)
       rescue LoadError, StandardError
         File.exist?(ENV.fetch("SGC_NVRTC", ""))
       end
