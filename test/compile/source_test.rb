@@ -56,6 +56,13 @@ class SourceTest < Minitest::Test
     end
   end
 
+  def test_a_fault_names_the_source_as_it_was_given
+    cpu_only "a GPU does not know the line"
+    mod = CUModule.compile(storing("out[99999]"), name: "given.cu")
+
+    assert_raises_with(CULaunchFailedError, /at given\.cu:2/) { result(mod) }
+  end
+
   def test_common_mistakes_come_with_advice
     assert_raises_with(CUCompileError, /include_paths/) { CUModule.compile("#include <iostream>") }
     assert_raises_with(CUCompileError, /no-break space/) { CUModule.compile("__global__\u00A0void k() {}") }

@@ -14,7 +14,7 @@ use blake3::Hash;
 use super::locate::{own_directory, variable};
 
 /// Changes when the same source would give a different entry.
-const FORMAT: &[u8] = b"1";
+const FORMAT: &[u8] = b"2";
 const SUFFIX: &str = ".sgc-kernel";
 const DEFAULT_BYTES: u64 = 256 << 20;
 /// Each write lists the directory, which this keeps short.

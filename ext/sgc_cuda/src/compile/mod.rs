@@ -154,6 +154,7 @@ impl Job<'_> {
         }
         if self.target == Target::Cpu {
             output.cubin.clear();
+            output.ptx = without_working_directory(&output.ptx);
         }
         if output.cubin.is_empty() && output.ptx.len() <= 1 {
             let message = format!("with the options {:?}, NVRTC makes neither PTX nor a cubin", self.source.options);
@@ -166,6 +167,18 @@ impl Job<'_> {
         }
         Ok(output)
     }
+}
+
+/// NVRTC makes the file names of line numbers absolute, but a source's name need not be a file, and the cache serves
+/// other directories too.
+fn without_working_directory(ptx: &[u8]) -> Vec<u8> {
+    let Some(here) = std::env::current_dir().ok().filter(|here| here.parent().is_some()) else { return ptx.to_vec() };
+    let prefix = format!("\"{}/", here.display());
+    let relative = |line: &[u8]| match str::from_utf8(line) {
+        Ok(text) if text.trim_start().starts_with(".file") => text.replacen(&prefix, "\"", 1).into_bytes(),
+        _ => line.to_vec(),
+    };
+    ptx.split_inclusive(|&byte| byte == b'\n').flat_map(relative).collect()
 }
 
 #[cfg(test)]

@@ -57,7 +57,9 @@ impl<'a> Elf<'a> {
 
     /// The fat binaries of a host file, one after another.
     pub fn fat_binaries(&self) -> Result<&'a [u8]> {
-        let missing = || invalid("this file has no .nv_fatbin section, so nvcc put no kernels in it");
+        let missing = || {
+            invalid("this file has no .nv_fatbin section: nvcc did not build it, or has yet to link its device code")
+        };
         let (_, section) = self.sections.section_by_name(LE, b".nv_fatbin").ok_or_else(missing)?;
         section.data(LE, self.bytes).map_err(damaged)
     }
