@@ -39,15 +39,18 @@ module SGC
     def hash = address.hash
 
     # @return [Address] the address stored at this one
-    def read_pointer = @holder ? Address.of(@holder) : Address.of(Native.read(self, 0, 8).unpack1("Q"))
+    def read_pointer = Address.of(@holder || Native.read(self, 0, 8).unpack1("Q"))
 
     # @return [FFI::Pointer] the same address, which keeps the memory alive too; needs the ffi gem
     def to_ffi
       require "ffi"
       owning(::FFI::Pointer.new(address))
     end
-    # The ffi gem calls this on the arguments of a C function.
-    alias to_ptr to_ffi
+
+    # Both gems call this on the arguments of a C function. A program that loads both gives fiddle {#to_fiddle}.
+    #
+    # @return [FFI::Pointer, Fiddle::Pointer]
+    def to_ptr = defined?(::Fiddle::Pointer) && !defined?(::FFI::Pointer) ? to_fiddle : to_ffi
 
     # @return [Fiddle::Pointer] the same address, which keeps the memory alive too; needs the fiddle gem
     def to_fiddle

@@ -151,7 +151,14 @@ impl Pointer {
             Some(_) => Self::find(scalar::size(source, "an address")?, None),
             None => Self::coerce(ruby, source)?.ok_or_else(|| expected("nil, an Integer or a pointer", source))?,
         };
-        Self::set(ruby, this, Location { offset: location.offset.wrapping_add(distance), element: None, ..location })?;
+        let mut location = Location { offset: location.offset.wrapping_add(distance), element: None, ..location };
+        // Offsetting a null pointer was the original API's only way from a number to a `CUDevicePtr`.
+        if matches!(location.target, Target::Null)
+            && let Some((slot, base)) = registry::find(location.offset)
+        {
+            location = Location::of_slot(slot, location.offset - base);
+        }
+        Self::set(ruby, this, location)?;
         Ok(this)
     }
 
