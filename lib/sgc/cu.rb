@@ -15,6 +15,7 @@ require "sgc/cu/module"
 require "sgc/cu/profiler"
 require "sgc/cu/stream"
 require "sgc/cu/struct"
+require "sgc/cu/legacy"
 
 module SGC
   # CUDA's driver API, and all that is built on it. Programs `include SGC::CU`.

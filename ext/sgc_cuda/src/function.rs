@@ -78,6 +78,11 @@ impl Function {
         self.params.as_deref()
     }
 
+    /// Where the last parameter ends, if that is known.
+    pub fn param_bytes(&self) -> Option<usize> {
+        self.param_bytes
+    }
+
     pub(crate) fn offsets(&self) -> &[u32] {
         &self.offsets
     }

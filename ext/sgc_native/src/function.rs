@@ -153,6 +153,8 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
         "native_signature",
         method!(|this: &RbFunction| this.get().map(|f| f.declaration()), 0),
     )?;
+    let parameter_bytes = method!(|this: &RbFunction| this.get().map(|f| f.param_bytes()), 0);
+    class.define_private_method("parameter_bytes", parameter_bytes)?;
     let context = method!(|this: &RbFunction| this.get().map(|f| RbContext::of(f.context().clone())), 0);
     class.define_private_method("native_context", context)?;
     class.define_private_method("native_handle", method!(|this: &RbFunction| this.0.peek().map_or(0, |f| f.raw().0), 0))
