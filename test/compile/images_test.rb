@@ -42,7 +42,7 @@ class ImagesTest < Minitest::Test
       assert_raises(CUInvalidImageError) { CUModule.new.load_data(junk) }
     end
     assert_raises_with(CUInvalidImageError, /CUModule\.compile/) { CUModule.new.load(fixture("images", "vadd.cu")) }
-    assert_raises_with(CUInvalidImageError, /nv_fatbin/) { CUModule.new.load(RbConfig.ruby) }
+    assert_raises_with(CUInvalidImageError, /nv_fatbin/) { CUModule.new.load("/bin/sh") }
   end
 
   def test_a_binary_that_is_cut_short_never_reaches_the_driver

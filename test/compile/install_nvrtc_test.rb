@@ -83,8 +83,9 @@ class InstallNvrtcTest < Minitest::Test
   def calls = File.read(File.join(@home, "calls"))
 
   def install(*arguments)
-    env = { "HOME" => @home, "XDG_DATA_HOME" => nil, "PATH" => File.join(@home, "bin") }
-    run_ruby(File.join(ROOT, "exe", "sgc-cuda"), "install-nvrtc", *arguments, env:)
+    # The PATH is emptied only once Ruby runs, since `ruby` may be a script that needs it.
+    program = "ENV['PATH'] = #{File.join(@home, "bin").inspect}; load #{File.join(ROOT, "exe", "sgc-cuda").inspect}"
+    run_ruby("-e", program, "--", "install-nvrtc", *arguments, env: { "HOME" => @home, "XDG_DATA_HOME" => nil })
   end
 
   # Writes a client that puts `library` below the folder after `flag`, or fails if there is none.
