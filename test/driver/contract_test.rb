@@ -37,7 +37,8 @@ class DriverContractTest < Minitest::Test
       $stdout.sync = true
       hello = CUModule.compile(#{KERNELS.inspect}).function("hello")
       stream, event, memory = CUStream.create, CUEvent.create, CUDevice.malloc(4)
-      waits = { stream: -> { stream.synchronize }, event: -> { event.record(stream).synchronize },
+      waits = { stream: -> { stream.synchronize }, idle: -> { sleep(0.2) && stream.synchronize },
+                event: -> { event.record(stream).synchronize },
                 copy: -> { CUMemory.transfer(from: memory, to: Int32Buffer.new(1)) },
                 context: -> { CUContext.synchronize } }
       waits.each do |name, wait|
@@ -47,7 +48,22 @@ class DriverContractTest < Minitest::Test
       end
     RUBY
 
-    assert_equal %w[stream event copy context].map { |name| "from the kernel\n#{name}\n" }.join, out
+    assert_equal %w[stream idle event copy context].map { |name| "from the kernel\n#{name}\n" }.join, out
+  end
+
+  def test_looking_at_the_default_stream_does_not_wait_for_another
+    late = CUModule.compile(KERNELS).function("late")
+    memory = CUDevice.malloc(4)
+    CUStream.create do |stream|
+      late.call(memory, 1, grid: 1, block: 1)
+      late.call(memory, gpu? ? 1_000_000_000 : 20_000_000, grid: 1, block: 1, stream:)
+      sleep 0.05
+      CUMemory.mem_info
+
+      refute_predicate stream, :done?
+    end
+  ensure
+    memory&.free
   end
 
   def test_page_locked_memory_serves_both_sides_of_a_fork

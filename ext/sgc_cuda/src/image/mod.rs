@@ -113,6 +113,11 @@ pub(crate) fn describe(ptx: &[u8], cubin: &[u8]) -> Result<Contents> {
     }
 }
 
+/// Whether a prepared image may call `printf`. A fat binary may be compressed, and so is taken to.
+pub(crate) fn may_print(image: &[u8]) -> bool {
+    image.starts_with(&fatbin::MAGIC) || image.windows(7).any(|name| name == b"vprintf")
+}
+
 fn reserve(bytes: usize) -> Result<Vec<u8>> {
     let mut buffer = Vec::new();
     let refused = |_| Error::cuda(status::OUT_OF_MEMORY, format!("no memory for an image of {bytes} bytes"));

@@ -146,6 +146,7 @@ symbols! {
     cuEventDestroy_v2(event: Handle);
     cuEventRecord(event: Handle, stream: Handle);
     cuEventQuery(event: Handle);
+    cuEventSynchronize(event: Handle);
     cuEventElapsedTime(milliseconds: &mut f32, start: Handle, stop: Handle);
 
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);

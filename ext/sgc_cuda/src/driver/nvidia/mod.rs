@@ -6,6 +6,7 @@ mod submit;
 
 use std::collections::hash_map::Entry;
 use std::ffi::{CStr, CString};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use foldhash::HashMap;
@@ -25,6 +26,8 @@ pub struct Nvidia {
     pools: Mutex<HashMap<RawContext, Pool>>,
     /// Written while a graph is captured, and read by the calls that would break a capture.
     capture: RwLock<()>,
+    /// Whether a module that may call `printf` has been loaded.
+    prints: AtomicBool,
 }
 
 impl Nvidia {
@@ -39,7 +42,7 @@ impl Nvidia {
                 format!("the NVIDIA driver did not start: {cause}. Check `nvidia-smi`, or set SGC_DEVICE=cpu")
             }),
         })?;
-        Ok(Self { api, pools: Mutex::default(), capture: RwLock::default() })
+        Ok(Self { api, pools: Mutex::default(), capture: RwLock::default(), prints: AtomicBool::new(false) })
     }
 
     /// Makes the context current. Every call does so, since Ruby reuses native threads.
@@ -55,12 +58,14 @@ impl Nvidia {
             Entry::Vacant(place) => work(place.insert(Pool::new(api)?), api),
         }
     }
-}
 
-fn ready(answer: Result<()>) -> Result<bool> {
-    match answer {
-        Err(error) if error.status() == Some(status::NOT_READY) => Ok(false),
-        other => other.map(|()| true),
+    /// Reads a query's answer. A query does not flush what kernels printed, but a wait does, even for finished work.
+    fn ready(&self, answer: Result<()>, wait: impl FnOnce() -> Result<()>) -> Result<bool> {
+        match answer {
+            Err(error) if error.status() == Some(status::NOT_READY) => Ok(false),
+            Ok(()) if self.prints.load(Relaxed) => wait().map(|()| true),
+            other => other.map(|()| true),
+        }
     }
 }
 
@@ -218,6 +223,7 @@ impl Driver for Nvidia {
 
     fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
         let api = self.bind(context)?;
+        self.prints.fetch_or(crate::image::may_print(image), Relaxed);
         let mut log = [0_u8; 4096];
         let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
         let options = JIT_ERROR_LOG_AND_ITS_SIZE.as_ptr();
@@ -319,7 +325,7 @@ impl Driver for Nvidia {
 
     fn stream_query(&self, context: RawContext, stream: RawStream) -> Result<bool> {
         let api = self.bind(context)?;
-        ready(cu!(api, cuStreamQuery(stream.0)))
+        self.ready(cu!(api, cuStreamQuery(stream.0)), || cu!(api, cuStreamSynchronize(stream.0)))
     }
 
     fn stream_wait_event(&self, context: RawContext, stream: RawStream, event: RawEvent) -> Result<()> {
@@ -344,7 +350,7 @@ impl Driver for Nvidia {
 
     fn event_query(&self, context: RawContext, event: RawEvent) -> Result<bool> {
         let api = self.bind(context)?;
-        ready(cu!(api, cuEventQuery(event.0)))
+        self.ready(cu!(api, cuEventQuery(event.0)), || cu!(api, cuEventSynchronize(event.0)))
     }
 
     fn event_elapsed_ms(&self, context: RawContext, start: RawEvent, stop: RawEvent) -> Result<f32> {
