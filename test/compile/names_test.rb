@@ -49,6 +49,17 @@ class NamesTest < Minitest::Test
     refute_match(/__sgc|__nv_name|pragma/, error.log)
   end
 
+  def test_an_instance_keeps_its_types_through_a_warning_and_names_itself_in_an_error
+    source = "template <class T> struct Of { typedef T* ptr; };\n" \
+             "template <class T> __global__ void t(typename Of<T>::ptr x) { *x = *x % T(0); }"
+    mod = CUModule.compile(source, instantiate: ["t<int>", "&t<int>", "t<int>"])
+    error = assert_raises_with(CUCompileError, /T=float/) { CUModule.compile(source, instantiate: ["t<float>"]) }
+
+    assert_match(/zero.*T=int/m, mod.log)
+    assert_raises_with(TypeError, /int\* x/) { result(mod, "t<int>") }
+    refute_match(/__sgc|__nv_name/, mod.log + error.log)
+  end
+
   def test_overloads_are_chosen_by_their_parameters
     mod = CUModule.compile(SOURCE)
 

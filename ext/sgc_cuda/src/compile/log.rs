@@ -29,6 +29,9 @@ pub fn tidy(log: &str, source: &Source) -> String {
                 let caret = lines.next_if(|next| next.trim() == "^");
                 tidied.extend(caret.and_then(|caret| caret.get(NAME_PRAGMA.len()..)).map(String::from));
             }
+            _ if line.trim_end().ends_with(NAME_FILE) => {
+                tidied.push(line.rsplit_once(" at line ").map_or(line, |(instance, _)| instance).to_owned());
+            }
             _ => tidied.push(line.to_owned()),
         }
     }

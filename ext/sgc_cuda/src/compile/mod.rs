@@ -145,7 +145,7 @@ impl Job<'_> {
         };
 
         let mut output = run(&Probes::guess(declared, &self.source.instantiate))?;
-        if Probes::show_in(&output.log) {
+        if Probes::may_have_spoiled(&output) {
             output = run(&Probes::default())?;
         }
         output.log = log::tidy(&output.log, self.source);

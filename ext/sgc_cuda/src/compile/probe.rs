@@ -6,6 +6,8 @@
 use std::collections::BTreeSet;
 
 use super::declarations::Declaration;
+use super::log::NAME_FILE;
+use super::nvrtc::Output;
 use crate::image::{Contents, Kernel, names};
 
 /// Starts every name in the probes, and so shows in any message about them.
@@ -43,9 +45,9 @@ impl Probes {
         self.guesses.is_empty() && self.instances.is_empty()
     }
 
-    /// Whether the compiler had anything to say of the probes.
-    pub fn show_in(log: &str) -> bool {
-        log.contains(MARK) || log.contains(super::log::NAME_FILE)
+    /// Whether the compiler had anything to say of the probes, or failed on a name that could be one of them.
+    pub fn may_have_spoiled(output: &Output) -> bool {
+        output.log.contains(MARK) || (!output.succeeded && output.log.contains(&format!("{NAME_FILE}(")))
     }
 
     /// What to append to the source.
