@@ -23,6 +23,7 @@ const TO_INTEGER: [(&str, Rounding); 4] =
 fn reformat(from: Float, to: Float, integral: Option<Rounding>, bits: u64) -> u64 {
     let value = from.value(bits);
     if value.is_nan() && !to.saturate && [from.format, to.format].contains(&Format::DOUBLE) {
+        let bits = if from.flush { from.nan(&[]) } else { bits };
         let fraction = (bits << (64 - from.format.fraction_bits) | 1 << 63) >> (64 - to.format.fraction_bits);
         return if bits & from.format.sign() == 0 { 0 } else { to.format.sign() } | to.format.infinity() | fraction;
     }
@@ -130,7 +131,7 @@ impl Decoder<'_, '_> {
         let (to, from) = (self.ty(NUMBERS)?, self.ty(NUMBERS)?);
         let (rounding, integral) = (self.pick(&ROUNDINGS), self.pick(&TO_INTEGER));
         let (flush, saturate) = (self.flushing(F32).flush, self.take("sat"));
-        let source = Float { flush: flush && from == F32, ..Float::of(from) };
+        let source = Float { flush: flush && from == F32 && to != F16, ..Float::of(from) };
         let target = Float {
             rounding: rounding.unwrap_or(Rounding::Nearest),
             flush: flush && to == F32,
@@ -178,7 +179,12 @@ impl Decoder<'_, '_> {
         let (relu, finite) = (self.take("relu"), self.take("satfinite"));
         let target = Float { format: Format::TENSOR, rounding, relu, finite, ..Float::of(F32) };
         let ty = self.ty("f32")?;
-        self.compute(B32, &[ty], Box::new(move |[a, ..]| target.encode(f32_of(a).into(), &[]) << 13))
+        let run = move |[a, ..]: [u64; 4]| match f32_of(a) {
+            // `.rna` works on the bits, and so keeps a NaN's payload.
+            value if value.is_nan() && rounding == Rounding::NearestAway => ((a >> 13) - u64::from(finite)) << 13,
+            value => target.encode(value.into(), &[]) << 13,
+        };
+        self.compute(B32, &[ty], Box::new(run))
     }
 
     fn convert_and_pack(&mut self) -> Decoded {

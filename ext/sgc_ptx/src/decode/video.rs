@@ -1,7 +1,10 @@
 //! The video instructions, which work on the bytes and half-words of a register.
+//!
+//! Since Volta the assembler emulates the scalar ones, and departs from the ISA's pseudo-code at the edges. These follow
+//! the GPU, and refuse the saturating shifts, whose results there follow no rule.
 
 use super::compare::Relation;
-use super::{Decoded, Decoder, invalid};
+use super::{Decoded, Decoder, Problem, invalid};
 use crate::code::{Op, Reduction, Reg};
 use crate::math::Int;
 use crate::syntax::Operand;
@@ -103,13 +106,22 @@ impl<'a> Decoder<'a, '_> {
         let Operands { to, from, selectors, .. } = self.video_operands()?;
         let [result, left, right] = [0, 1, 2].map(|index| Part::named(selectors[index], signs[index]));
         let (result, left, right) = (result?, left?, right?);
+        let merges = selectors[0].is_some();
+        if saturate && (self.opcode == "vshl" || (self.opcode == "vshr" && merges)) {
+            return Err(Problem::Unsupported(None));
+        }
+        let word = Int::new(32, if self.opcode == "vset" { signs[1] } else { signs[0] });
+        let whole = Int::new(64, word.sign != 0);
         let run = move |[a, b, c, _]: [u64; 4]| {
-            let value = operation.apply(left.of(a), right.of(b));
-            let value = if saturate { result.int.saturate(value) } else { value };
+            let value = match operation.apply(left.of(a), right.of(b)) {
+                value if !saturate => value,
+                value if merges => result.int.saturate((value as u64).into()),
+                value if word.sign == 0 => value.max(0),
+                value => word.saturate(value),
+            };
             match secondary {
-                Some(Reduction::Min) => value.min(result.of(c)) as u64,
-                Some(Reduction::Max) => value.max(result.of(c)) as u64,
-                Some(_) => (value as u64).wrapping_add(c),
+                Some(reduction) => reduction.apply(whole, value as u64, word.extend(c)),
+                None if (result.shift, result.int.mask) == (16, 0xffff) => result.merge(value >> 16, c),
                 None => result.merge(value, c),
             }
         };
@@ -123,12 +135,13 @@ impl<'a> Decoder<'a, '_> {
         let Operands { to, from, selectors, negated } = self.video_operands()?;
         let (left, right) = (Part::named(selectors[1], signs[1])?, Part::named(selectors[2], signs[2])?);
         let (negate_product, negate_addend) = (negated[1] != negated[2], negated[3]);
-        let int = Int::new(32, signs[1] || signs[2] || negate_product || negate_addend);
+        let signed = signs[1] || signs[2] || negate_product || negate_addend;
+        let (word, whole) = (Int::new(32, signed), Int::new(64, signed));
         let run = move |[a, b, c, _]: [u64; 4]| {
-            let product = left.of(a) * right.of(b) * if negate_product { -1 } else { 1 };
-            let addend = if negate_addend { int.value(!c) + 1 } else { int.value(c) };
-            let value = (product + addend + i128::from(plus_one)) >> scale;
-            (if saturate { int.saturate(value) } else { value }) as u64
+            let [a, b, c] = [left.of(a) as i32, right.of(b) as i32, c as i32].map(i64::from);
+            let sum = if negate_product { -a * b } else { a * b } + if negate_addend { -c } else { c };
+            let value = i128::from((whole.value((sum + i64::from(plus_one)) as u64) >> scale) as i64);
+            (if saturate { word.saturate(value) } else { value }) as u64
         };
         self.emit(Op::Lanes { run: Box::new(run), to, from });
         Ok(())

@@ -93,7 +93,12 @@ impl Float {
     }
 
     pub fn round(self, exact: Exact) -> u64 {
-        self.finish(self.format.round(exact, self.rounding))
+        // What is flushed is what would be tiny if exponents had no limit, even if it rounds up to a normal number.
+        let underflows = self.flush
+            && exact.magnitude() < self.format.min_exponent()
+            && self.format.round(exact.doubled(), self.rounding) & !self.format.sign() < 2 << self.format.fraction_bits;
+        let bits = self.format.round(exact, self.rounding);
+        self.finish(if underflows { bits & self.format.sign() } else { bits })
     }
 
     /// Rounds a result of `operands` that is already exact, or need not be.

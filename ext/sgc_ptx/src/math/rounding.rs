@@ -120,6 +120,10 @@ impl Exact {
         self.exponent + 127 - self.mantissa.leading_zeros() as i32
     }
 
+    pub fn doubled(self) -> Exact {
+        Exact { exponent: self.exponent + 1, ..self }
+    }
+
     fn normalized(self) -> Exact {
         let exponent = self.magnitude() - Self::TOP_BIT;
         let shift = self.exponent - exponent;
