@@ -49,3 +49,7 @@ Metrics/PerceivedComplexity:
 # `Class === value` is safe for a BasicObject, which has no `is_a?`.
 Style/CaseEquality:
   AllowOnConstant: true
+
+# These files reopen DeviceArray, which is documented where it is first defined.
+Style/Documentation:
+  Exclude: ["lib/sgc/cu/device_array/*.rb", "test/**/*"]

@@ -91,5 +91,7 @@ MATH(sin) MATH(cos) MATH(tan) MATH(asin) MATH(acos) MATH(atan)
 MATH(sinh) MATH(cosh) MATH(tanh) MATH(asinh) MATH(acosh) MATH(atanh) MATH(erf) MATH(erfc)
 UNARY(reciprocal) { return T(1) / x; }
 BINARY(atan2) { return atan2(x, y); }
-BINARY(hypot) { return hypot(x, y); }
 BINARY(copysign) { return copysign(x, y); }
+
+// Where one side is negligible, the library's last bit could take the other past the greatest float.
+BINARY(hypot) { return fabs(y) < fabs(x) * T(1e-9) ? fabs(x) : fabs(x) < fabs(y) * T(1e-9) ? fabs(y) : hypot(x, y); }

@@ -113,12 +113,19 @@ KERNEL array_scan_rows(const Source source, Result* results, Status* statuses, u
 
 // The source is [lines / inner, length, inner], a thread to a line: for many lines, or short ones.
 KERNEL array_scan_lines(const Source source, Result* results, u64 length, u64 inner, u64 lines) {
+  constexpr int DEPTH = DENSE ? 16 : 2;  // loads in flight
   u64 line = u64(blockIdx.x) * THREADS + threadIdx.x;
   if (line >= lines) return;
   u64 at = line / inner * length * inner + line % inner;
   Total total = Total::empty();
-  _Pragma("unroll 1") for (u64 index = 0; index < length; index++, at += inner) {
-    total.merge(Total::of(source.load(at, 1).at[0], 0));
-    results[at] = stored_as<Result>(total.result());
+  _Pragma("unroll 1") for (u64 left = length; left > 0; left -= min(left, u64(DEPTH))) {
+    Value values[DEPTH];
+    UNROLL for (int d = 0; d < DEPTH; d++) values[d] = source.load(at + min(u64(d), left - 1) * inner, 1).at[0];
+    UNROLL for (int d = 0; d < DEPTH; d++) {
+      if (d >= left) break;
+      total.merge(Total::of(values[d], 0));
+      results[at] = stored_as<Result>(total.result());
+      at += inner;
+    }
   }
 }

@@ -117,7 +117,7 @@ constexpr u64 COUNT_MASK = (1ull << TAG_SHIFT) - 1;
 
 // Moves each key to its place by one digit, in one trip through memory: Adinets and Merrill's Onesweep.
 // A block has one tile, and its thread d keeps the books for the digit d.
-extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void
+extern "C" __global__ __launch_bounds__(THREADS, 3) void
 array_sort_pass(const Rows rows, const u64* counts, volatile u64* statuses, u32 tiles, u32 pass) {
   __shared__ u32 of_warp[WARPS][DIGITS], tile_sums[WARPS];
   __shared__ u64 shift_of[DIGITS], row_sums[WARPS];

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sgc_cuda::sync::Slot;
-use sgc_cuda::{Allocation, Context, DType, Error, Result, Span, Stream};
+use sgc_cuda::{Allocation, Context, DType, Error, HostMemory, Result, Span, Stream};
 
 use crate::expression::Expression;
 use crate::layout::{Layout, Pick, checked_size};
@@ -34,6 +34,20 @@ impl Array {
         let array = Self::empty(context, shape, dtype, managed)?;
         let stream = context.default_stream();
         stream.upload(&array.view(&stream)?.span()?, bytes)?;
+        Ok(array)
+    }
+
+    /// As [`Self::upload`], for the whole of a host buffer.
+    pub fn upload_buffer(
+        context: &Arc<Context>,
+        buffer: &Arc<HostMemory>,
+        dtype: DType,
+        managed: bool,
+    ) -> Result<Self> {
+        let array = Self::empty(context, &[buffer.len() / dtype.size() as u64], dtype, managed)?;
+        let stream = context.default_stream();
+        stream.copy(&array.view(&stream)?.span()?, &Span::host(buffer, 0, array.byte_size())?)?;
+        stream.synchronize()?;
         Ok(array)
     }
 

@@ -151,7 +151,8 @@ impl Array {
         dtype: Option<DType>,
     ) -> Result<Self> {
         let is_name = |name: &str| {
-            name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
         if let Some(name) = names.iter().find(|name| !is_name(name)) {
             return Err(Error::Argument(format!("{name:?} cannot name an operand in CUDA C")));

@@ -1,6 +1,7 @@
-//! Element-wise work that has not run yet. Nodes never change, so expressions share them.
+//! Element-wise work that has not run yet. What a node computes never changes, so expressions share them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use sgc_cuda::{Args, DType, Result, Span, Stream};
 use smallvec::SmallVec;
@@ -27,6 +28,8 @@ pub struct Node {
     pub inputs: u32,
     /// Whether it reads memory that can change unseen.
     pub exposed: bool,
+    /// Whether a kernel has done this operation. If it is wanted again, it is worth keeping.
+    pub computed: AtomicBool,
 }
 
 pub enum Kind {
@@ -52,11 +55,12 @@ impl Node {
         let nodes = 1 + operands.iter().map(|node| node.nodes).sum::<u32>();
         let inputs = u32::from(is_input) + operands.iter().map(|node| node.inputs).sum::<u32>();
         let exposed = operands.iter().any(|node| node.exposed);
-        Arc::new(Self { kind, dtype, operands, nodes, inputs, exposed })
+        Arc::new(Self { kind, dtype, operands, nodes, inputs, exposed, computed: AtomicBool::new(false) })
     }
 
     pub fn read(reader: Arc<Reader>, dtype: DType, exposed: bool) -> Arc<Self> {
-        Arc::new(Self { kind: Kind::Read(reader), dtype, operands: Operands::new(), nodes: 1, inputs: 1, exposed })
+        let (operands, computed) = Default::default();
+        Arc::new(Self { kind: Kind::Read(reader), dtype, operands, nodes: 1, inputs: 1, exposed, computed })
     }
 
     pub fn scalar(bits: u64, dtype: DType) -> Arc<Self> {
@@ -109,7 +113,11 @@ impl Expression {
             let kernels = source.kernels(stream, Family::Map, &[])?;
             let mut args = Args::new();
             source.pack(&mut args);
-            if source.is_dense() { target.pack_pointer(&mut args) } else { target.pack(&mut args) }
+            if source.is_dense() {
+                target.pack_pointer(&mut args)
+            } else {
+                target.pack(&mut args)
+            }
             stream.launch(&kernels[0], quads(size)?, args.scalar(size))
         })
     }

@@ -4,6 +4,7 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use sgc_cuda::{Args, Result, Stream};
 use smallvec::SmallVec;
@@ -66,8 +67,11 @@ impl<'a> Fusion<'a> {
         loop {
             let mut fusion = Self::new(expression, order);
             let outcome = work(&mut fusion)?;
-            let moved = |input: &Input| matches!(input, Input::Memory(reader, view) if !Arc::ptr_eq(&reader.view(), view));
+            let moved =
+                |input: &Input| matches!(input, Input::Memory(reader, view) if !Arc::ptr_eq(&reader.view(), view));
             if !fusion.inputs.iter().any(moved) {
+                let operations = fusion.steps.iter().filter(|step| !step.node.operands.is_empty());
+                operations.for_each(|step| step.node.computed.store(true, Relaxed));
                 return Ok(outcome);
             }
         }
@@ -227,5 +231,7 @@ fn custom_function(step: usize, node: &Node, Custom { code, names }: &Custom) ->
     let parameters = names.iter().zip(&node.operands).map(parameter).collect::<Vec<_>>().join(", ");
     let has_return = code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "return");
     let start = if has_return { "" } else { "return" };
-    format!("DEVICE auto custom{step}({parameters}) {{ {start}\n#line 1 \"expression\"\n{code}\n;}}\n#line 1 \"fused\"\n")
+    format!(
+        "DEVICE auto custom{step}({parameters}) {{ {start}\n#line 1 \"expression\"\n{code}\n;}}\n#line 1 \"fused\"\n"
+    )
 }

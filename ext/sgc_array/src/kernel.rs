@@ -163,7 +163,3 @@ pub fn grid(across: u64, down: u64) -> Result<Geometry> {
 pub fn quads(size: u64) -> Result<Geometry> {
     grid(size.div_ceil(4 * THREADS), 1)
 }
-
-pub fn tune(name: &str, default: u64) -> u64 {
-    std::env::var(format!("TUNE_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

@@ -24,7 +24,11 @@ pub struct Layout {
 pub enum Pick {
     /// One position; the axis goes.
     At(u64),
-    Run { start: u64, count: u64, step: i64 },
+    Run {
+        start: u64,
+        count: u64,
+        step: i64,
+    },
     /// Takes no axis, and adds one of length 1.
     NewAxis,
 }

@@ -34,6 +34,8 @@ impl Factor {
         let Some(&[batch_stride]) = walk.single_axis() else {
             return Self::new(stream, Expression { shape, ..Expression::of(view) }.evaluate(stream)?, batch, is_right);
         };
+        // cuBLAS may pick slower kernels for an odd stride, even one that is never taken.
+        let batch_stride = if batch.iter().all(|&extent| extent == 1) { 0 } else { batch_stride };
         let (outer, inner) = (batch.len() + usize::from(is_right), batch.len() + usize::from(!is_right));
         let (outer_stride, inner_stride) = (strides[outer], strides[inner]);
         Ok(Self { view, batch_stride, outer_stride, inner_stride, outer: shape[outer], inner: shape[inner] })
@@ -54,7 +56,9 @@ impl Array {
     pub fn matmul(&self, stream: &Stream, other: &Self) -> Result<Self> {
         let mismatch = || {
             let (a, b) = (self.shape(), other.shape());
-            Error::Argument(format!("cannot multiply the shapes {a:?} and {b:?}: they must be [..., m, k] and [..., k, n]"))
+            Error::Argument(format!(
+                "cannot multiply the shapes {a:?} and {b:?}: they must be [..., m, k] and [..., k, n]"
+            ))
         };
         let ([left_batch @ .., rows, inner], [right_batch @ .., depth, columns]) = (self.shape(), other.shape()) else {
             return Err(mismatch());
@@ -64,7 +68,8 @@ impl Array {
             DType::Bool => DType::Int32,
             dtype => dtype,
         };
-        let view_of = |array: &Self| if array.dtype() == dtype { array.view(stream) } else { array.packed(stream, dtype) };
+        let view_of =
+            |array: &Self| if array.dtype() == dtype { array.view(stream) } else { array.packed(stream, dtype) };
         let (left, right) = (view_of(self)?, view_of(other)?);
         let shape: Shape = batch.iter().chain([rows, columns]).copied().collect();
         let product = View::allocate(stream.context(), &shape, dtype)?;

@@ -125,7 +125,8 @@ impl Text<'_> {
         const LONGEST: usize = 64;
         self.0 = self.0.trim_ascii_start();
         let [quote @ (b'\'' | b'"'), rest @ ..] = self.0 else { return Err(self.unexpected("a string")) };
-        let end = rest.iter().take(LONGEST).position(|byte| byte == quote).ok_or_else(|| self.unexpected("a string"))?;
+        let end =
+            rest.iter().take(LONGEST).position(|byte| byte == quote).ok_or_else(|| self.unexpected("a string"))?;
         self.0 = &rest[end + 1..];
         Ok(String::from_utf8_lossy(&rest[..end]).into_owned())
     }

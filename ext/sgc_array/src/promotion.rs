@@ -75,7 +75,8 @@ impl Number {
             (Float64, _) => Ok(self.real().to_bits()),
             (_, Some(value)) if self.fits(dtype) => Ok(value as u64 & (u64::MAX >> (64 - 8 * dtype.size()))),
             _ => {
-                let text = if let Self::Integer(value) = self { value.to_string() } else { format!("{:?}", self.real()) };
+                let text =
+                    if let Self::Integer(value) = self { value.to_string() } else { format!("{:?}", self.real()) };
                 Err(Error::Range(format!("{text} does not fit in {dtype}; cast the array to a wider dtype first")))
             }
         }

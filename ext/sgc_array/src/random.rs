@@ -10,8 +10,14 @@ use crate::view::View;
 #[derive(Clone, Copy)]
 pub enum Distribution {
     /// `high` is left out for floats, and included for integers.
-    Uniform { low: Number, high: Number },
-    Normal { mean: Number, deviation: Number },
+    Uniform {
+        low: Number,
+        high: Number,
+    },
+    Normal {
+        mean: Number,
+        deviation: Number,
+    },
 }
 
 /// Which numbers to draw: each pair gives its own sequence.
@@ -22,7 +28,13 @@ pub struct Draw {
 }
 
 impl Array {
-    pub fn random(stream: &Stream, shape: &[u64], dtype: DType, distribution: Distribution, draw: Draw) -> Result<Self> {
+    pub fn random(
+        stream: &Stream,
+        shape: &[u64],
+        dtype: DType,
+        distribution: Distribution,
+        draw: Draw,
+    ) -> Result<Self> {
         let (normal, first, second) = match distribution {
             Distribution::Uniform { low, high } => (false, low, high),
             Distribution::Normal { mean, deviation } => (true, mean, deviation),

@@ -34,7 +34,7 @@ impl Array {
         let order: Axes = (0..shape.len()).filter(|&axis| Some(axis) != moved).chain(moved).collect();
         let result = View::allocate(context, &order.iter().map(|&axis| shape[axis]).collect::<Shape>(), dtype)?;
 
-        let quads = crate::kernel::tune("QUADS", if self.dtype().size() == 8 { 4u64 } else { 8 });
+        let quads: u64 = if self.dtype().size() == 8 { 4 } else { 8 };
         let total = if product { Reduction::Product } else { Reduction::Sum }.total_type();
         let defines = [("TOTAL", total), ("Result", stored_type(dtype)), ("QUADS", &quads.to_string())];
         Fusion::run(&expression, Some(&order), |source| {

@@ -41,13 +41,12 @@ impl Array {
         };
         let output = new_side()?;
         if self.size() > 0 {
-            let (items, blocks) = if indices || dtype.size() == 8 { (16u64, 3) } else { (kernel::tune("ITEMS", 24), kernel::tune("BLOCKS", 3)) };
+            let items: u64 = if indices || dtype.size() == 8 { 16 } else { 24 };
             let defines = [
                 ("Key", bits_type(dtype)),
                 ("Index", bits_type(index)),
                 ("WITH_INDICES", switch(indices)),
                 ("ITEMS", &items.to_string()),
-                ("BLOCKS", &blocks.to_string()),
             ];
             let kernels = kernel::plain(context, Family::Sort, dtype, &defines)?;
             let sort = Sort { stream, kernels, rows: self.size() / length, length, tile: THREADS * items };

@@ -9,6 +9,7 @@
 //! Allocating and launching let other threads run, so work is done with no lock held and then installed
 //! only if no other thread got there first.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use sgc_cuda::sync::{Lock, Slot};
@@ -98,6 +99,9 @@ impl Storage {
     }
 
     /// An expression for the present elements of `layout`.
+    ///
+    /// Pending work is fused into it once. Were it fused again, a loop that tests its result on each turn
+    /// would compute, and compile, an ever longer chain.
     pub fn read(&self, layout: &Layout) -> Result<Arc<Node>> {
         /// How far back to look for a reader to share, so that `a * a` loads `a` once.
         const RECENT: usize = 4;
@@ -107,8 +111,10 @@ impl Storage {
             let mut state = self.state.lock();
             match &state.contents {
                 Contents::Freed => return Err(freed()),
-                Contents::Pending(expression) if expression.shape == layout.shape && layout.is_contiguous() => {
-                    return Ok(expression.root.clone());
+                Contents::Pending(Expression { root, shape })
+                    if *shape == layout.shape && layout.is_contiguous() && !root.computed.load(Relaxed) =>
+                {
+                    return Ok(root.clone());
                 }
                 Contents::Pending(_) => {}
                 Contents::Ready(allocation) => {
@@ -152,7 +158,8 @@ impl Storage {
             drop(state);
             match self.detach(&allocation, &attached) {
                 // Running short of memory collects garbage, which may have been all that needed the copy.
-                Err(error) if error.is_out_of_memory() && attached.iter().any(|(weak, _)| weak.strong_count() == 0) => {}
+                Err(error) if error.is_out_of_memory() && attached.iter().any(|(weak, _)| weak.strong_count() == 0) => {
+                }
                 outcome => outcome?,
             }
         }

@@ -101,6 +101,11 @@ fn reduce(ruby: &Ruby, array: &DeviceArray, name: Value, axes: RArray, keep_dims
     Ok(DeviceArray(array.0.reduce(&array.stream(ruby)?, reduction, &convert::axes(axes)?, keep_dims)?))
 }
 
+fn reduce_whole(ruby: &Ruby, array: &DeviceArray, name: Value) -> Result<Value> {
+    let (dtype, bytes) = array.0.reduce_whole(&array.stream(ruby)?, named(name, Reduction::from_name)?)?;
+    Ok(scalar::decode(ruby, dtype, &bytes))
+}
+
 fn scan(ruby: &Ruby, array: &DeviceArray, product: bool, axis: Option<usize>) -> Made {
     Ok(DeviceArray(array.0.scan(&array.stream(ruby)?, product, axis)?))
 }
@@ -140,6 +145,7 @@ pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("positions", function!(positions, 2))?;
     functions.define_singleton_method("random", function!(random, 5))?;
     functions.define_singleton_method("reduce", function!(reduce, 4))?;
+    functions.define_singleton_method("reduce_whole", function!(reduce_whole, 2))?;
     functions.define_singleton_method("scan", function!(scan, 3))?;
     functions.define_singleton_method("sort", function!(sort, 2))?;
     functions.define_singleton_method("take", function!(take, 2))?;

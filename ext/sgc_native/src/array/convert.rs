@@ -49,7 +49,8 @@ fn plain_number(value: Value) -> Result<Option<Number>> {
     } else if let Some(integer) = Integer::from_value(value) {
         Some(integer.to_i128().map(Number::Integer).or_else(|_| value.funcall("fdiv", (1,)).map(Number::Huge))?)
     } else {
-        (Qtrue::from_value(value).is_some() || Qfalse::from_value(value).is_some()).then(|| Number::Bool(value.to_bool()))
+        (Qtrue::from_value(value).is_some() || Qfalse::from_value(value).is_some())
+            .then(|| Number::Bool(value.to_bool()))
     })
 }
 
@@ -84,4 +85,3 @@ impl Held {
         }
     }
 }
-

@@ -29,7 +29,9 @@ fn upload(
     let shape = match shape {
         Some(shape) => convert::shape(shape)?,
         None if length.is_multiple_of(dtype.size()) => [(length / dtype.size()) as u64][..].into(),
-        None => return Err(Error::Argument(format!("{length} bytes are not a whole number of {dtype} elements")).into()),
+        None => {
+            return Err(Error::Argument(format!("{length} bytes are not a whole number of {dtype} elements")).into());
+        }
     };
     let context = context_near(ruby, near)?;
     Ok(DeviceArray(bytes::with_string(ruby, packed, |bytes| Array::upload(&context, bytes, &shape, dtype, managed))?))
@@ -38,15 +40,20 @@ fn upload(
 fn pack(ruby: &Ruby, elements: RArray, dtype: Value) -> Result<RString> {
     let mut packed = Vec::new();
     scalar::pack(elements, scalar::dtype(dtype)?, Mode::Truncate, &mut packed)?;
-    bytes::new_string(ruby, packed.len() as u64, |bytes| Ok(bytes.copy_from_slice(&packed)))
+    bytes::new_string(ruby, packed.len() as u64, |bytes| {
+        bytes.copy_from_slice(&packed);
+        Ok(())
+    })
 }
 
 fn elements(ruby: &Ruby, array: &DeviceArray) -> Result<RArray> {
     bytes::with_string(ruby, DeviceArray::to_binary(ruby, array)?, |bytes| scalar::unpack(ruby, array.0.dtype(), bytes))
 }
 
-fn buffer_dtype(ruby: &Ruby, value: Value) -> Option<Symbol> {
-    pointer::host_buffer(value).map(|(_, dtype)| ruby.to_symbol(dtype.name()))
+/// Gives nil for anything but a typed host buffer.
+fn upload_buffer(ruby: &Ruby, near: Option<&DeviceArray>, value: Value, managed: bool) -> Result<Option<DeviceArray>> {
+    let Some((buffer, dtype)) = pointer::host_buffer(value) else { return Ok(None) };
+    Ok(Some(DeviceArray(Array::upload_buffer(&context_near(ruby, near)?, &buffer, dtype, managed)?)))
 }
 
 fn prefetch(ruby: &Ruby, array: &DeviceArray, to: Value) -> Result<()> {
@@ -68,7 +75,9 @@ fn parse_npy(ruby: &Ruby, contents: RString) -> Result<DeviceArray> {
             axes.reverse();
         }
         let stored: Vec<u64> = axes.iter().map(|&axis| file.shape[axis]).collect();
-        Ok(DeviceArray(Array::upload(&current::context(ruby)?, &file.data, &stored, file.dtype, false)?.permute(&axes)?))
+        Ok(DeviceArray(
+            Array::upload(&current::context(ruby)?, &file.data, &stored, file.dtype, false)?.permute(&axes)?,
+        ))
     })
 }
 
@@ -81,7 +90,7 @@ pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("upload", function!(upload, 5))?;
     functions.define_singleton_method("pack", function!(pack, 2))?;
     functions.define_singleton_method("elements", function!(elements, 1))?;
-    functions.define_singleton_method("buffer_dtype", function!(buffer_dtype, 1))?;
+    functions.define_singleton_method("upload_buffer", function!(upload_buffer, 3))?;
     functions.define_singleton_method("prefetch", function!(prefetch, 2))?;
     functions.define_singleton_method("parse_npy", function!(parse_npy, 1))?;
     functions.define_singleton_method("npy_header", function!(npy_header, 1))

@@ -25,26 +25,21 @@ module SGC
           return from_nested(data, dtype, near, managed) if data.is_a?(Array) || scalar?(data)
           return from_nested(sequence(data), dtype, near, managed) if Selection.sequence?(data)
 
-          bytes, shape, own = packed(data)
-          converted = dtype && dtype != own
-          array = Arrays.upload(near, bytes, shape, own, managed && !converted)
-          return array unless converted
+          array = Arrays.upload_buffer(near, data, managed) || Arrays.upload(near, *packed(data), managed)
+          return array if dtype.nil? || dtype == array.dtype
 
           managed ? Arrays.empty(near, array.shape, dtype, true).store(array) : array.cast(dtype)
         end
 
-        # The bytes, shape and dtype of data that has a type of its own.
+        # The bytes, shape and dtype of an array of ours or of Numo's.
         def packed(data)
           return [data.to_binary, data.shape, data.dtype] if data.is_a?(DeviceArray)
 
-          if (dtype = Arrays.buffer_dtype(data))
-            [data.to_binary, nil, dtype]
-          elsif (dtype = numo_dtype(data))
-            [dtype == :bool ? data.to_a.flatten.pack("C*") : data.to_binary, data.shape, dtype]
-          else
-            raise TypeError, "expected a DeviceArray, a number, an Array, a host buffer or a real Numo array, " \
-                             "not #{data.nil? ? "nil" : data.class}"
-          end
+          dtype = numo_dtype(data)
+          return [dtype == :bool ? data.to_a.flatten.pack("C*") : data.to_binary, data.shape, dtype] if dtype
+
+          raise TypeError, "expected a DeviceArray, a number, an Array, a typed host buffer or a real Numo array, " \
+                           "not #{data.nil? ? "nil" : data.class}"
         end
 
         def numo_dtype(data)
@@ -56,7 +51,8 @@ module SGC
           size = range.size if range.begin.is_a?(Numeric)
           return range.to_a if size.is_a?(Integer) && size < 2**31
 
-          raise ArgumentError, "#{range.inspect} is not a sequence of numbers that fits in an Array; use DeviceArray.seq"
+          raise ArgumentError,
+                "#{range.inspect} is not a sequence of numbers that fits in an Array; use DeviceArray.seq"
         end
 
         def from_nested(data, dtype, near, managed)

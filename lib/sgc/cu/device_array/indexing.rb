@@ -39,7 +39,8 @@ module SGC
       # @overload where(if_true, if_false)
       #   @return [DeviceArray] as {DeviceArray.where}, with this array as the condition
       def where(*choices)
-        return DeviceArray.where(self, *choices) unless choices.empty?
+        return DeviceArray.where(self, *choices) if choices.size == 2
+        raise ArgumentError, "where takes two choices or none, not #{choices.size}" unless choices.empty?
 
         mask = cast(:bool)
         ranks = mask.cumsum

@@ -33,7 +33,7 @@ module SGC
           # A stream that nobody seeded starts afresh in a forked child.
           def stream
             @stream = nil if @stream&.pid && @stream.pid != Process.pid
-            @stream ||= Stream.new(Random.new.rand(2**64), 0, Process.pid) # rubocop:disable Naming/MemoizedInstanceVariableName
+            @stream ||= Stream.new(Random.new.rand(2**64), 0, Process.pid)
           end
 
           def checked(seed)

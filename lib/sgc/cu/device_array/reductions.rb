@@ -14,7 +14,7 @@ module SGC
       # @macro reduction
       # @return [Numeric, DeviceArray]
       def sum(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| Arrays.reduce(without_nan(nan, 0), :sum, along, keepdims) }
+        reduced(without_nan(nan, 0), :sum, axes, axis, keepdims)
       end
 
       # The product, typed as {#sum} is. `nan: true` skips NaN.
@@ -22,7 +22,7 @@ module SGC
       # @macro reduction
       # @return [Numeric, DeviceArray]
       def prod(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| Arrays.reduce(without_nan(nan, 1), :prod, along, keepdims) }
+        reduced(without_nan(nan, 1), :prod, axes, axis, keepdims)
       end
 
       # The least element. As in Numo, NaN is skipped, unless `nan: true` asks for it to be the result.
@@ -30,17 +30,13 @@ module SGC
       # @macro reduction
       # @return [Numeric, Boolean, DeviceArray]
       # @raise [ArgumentError] if a reduced axis is empty
-      def min(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| extreme(:min, along, keepdims, nan) }
-      end
+      def min(*axes, axis: nil, keepdims: false, nan: false) = extremum(:min, axes, axis, keepdims, nan)
 
       # The greatest element; see {#min}.
       #
       # @macro reduction
       # @return [Numeric, Boolean, DeviceArray]
-      def max(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| extreme(:max, along, keepdims, nan) }
-      end
+      def max(*axes, axis: nil, keepdims: false, nan: false) = extremum(:max, axes, axis, keepdims, nan)
 
       # @return [Array] {#min} and {#max}, which take the same arguments
       def minmax(...) = [min(...), max(...)]
@@ -50,24 +46,22 @@ module SGC
       # @macro reduction
       # @return [Numeric, DeviceArray]
       def ptp(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| extreme(:max, along, keepdims, nan) - extreme(:min, along, keepdims, nan) }
+        reducing(axes, axis, keepdims) do |along|
+          extreme(:max, along, keepdims, nan) - extreme(:min, along, keepdims, nan)
+        end
       end
 
       # The position of the first least element along the reduced axes. NaN is treated as by {#min}.
       #
       # @macro reduction
       # @return [Integer, DeviceArray]
-      def argmin(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| extreme(:argmin, along, keepdims, nan) }
-      end
+      def argmin(*axes, axis: nil, keepdims: false, nan: false) = extremum(:argmin, axes, axis, keepdims, nan)
 
       # The position of the first greatest element along the reduced axes. NaN is treated as by {#max}.
       #
       # @macro reduction
       # @return [Integer, DeviceArray]
-      def argmax(*axes, axis: nil, keepdims: false, nan: false)
-        reducing(axes, axis, keepdims) { |along| extreme(:argmax, along, keepdims, nan) }
-      end
+      def argmax(*axes, axis: nil, keepdims: false, nan: false) = extremum(:argmax, axes, axis, keepdims, nan)
 
       # How many elements are true, or not zero.
       #
@@ -106,6 +100,18 @@ module SGC
         along = Arguments.axes(axes, axis, lengths)
         result = yield along
         along.size == lengths.size && !keepdims ? result.item : result
+      end
+
+      def reduced(array, reduction, axes, axis, keepdims)
+        return Arrays.reduce_whole(array, reduction) if axes.empty? && axis.nil? && !keepdims
+
+        reducing(axes, axis, keepdims) { |along| Arrays.reduce(array, reduction, along, keepdims) }
+      end
+
+      def extremum(reduction, axes, axis, keepdims, nan)
+        return reduced(self, reduction, axes, axis, keepdims) unless nan
+
+        reducing(axes, axis, keepdims) { |along| extreme(reduction, along, keepdims, nan) }
       end
 
       def zero_count(count) = count.is_a?(Integer) ? count.zero? : count.eq(0)

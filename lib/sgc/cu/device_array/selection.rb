@@ -93,7 +93,8 @@ module SGC
           return indices if rest.nil? && missing.zero?
           return indices.take(rest) + ([true] * missing) + indices.drop(rest + 1) if rest && missing >= 0
 
-          raise IndexError, "#{given} indices for the shape #{@array.shape}; `true` takes a whole axis, `false` the rest"
+          raise IndexError,
+                "#{given} indices for the shape #{@array.shape}; `true` takes a whole axis, `false` the rest"
         end
 
         # A position, a run as start, count and step, or nil for a list.
@@ -103,7 +104,8 @@ module SGC
           when true then [0, length, 1]
           when Range, Enumerator::ArithmeticSequence then run(index, length, place)
           when Numeric, Symbol, String, nil, false
-            raise TypeError, "#{index.inspect} is not an index: use an Integer, a Range, true, an Array or a DeviceArray"
+            raise TypeError,
+                  "#{index.inspect} is not an index: use an Integer, a Range, true, an Array or a DeviceArray"
           end
         end
 
