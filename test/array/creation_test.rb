@@ -22,7 +22,8 @@ class ArrayCreationTest < ArrayTest
   def test_shapes_without_elements_or_axes
     assert_equal [[], []], array([[], []]).to_a
     assert_equal [[], [[[], []]]], [DeviceArray.zeros(0, 3).to_a, DeviceArray.zeros(1, 2, 0).to_a]
-    assert_equal [[], 7, [7]], array(7).then { |a| [a.shape, a.item, a.to_a] }
+    scalar = array(7)
+    assert_equal [[], 7, [7]], [scalar.shape, scalar.item, scalar.to_a]
     assert_equal "", DeviceArray.empty(0).to_binary
   end
 
@@ -56,7 +57,7 @@ class ArrayCreationTest < ArrayTest
 
   def test_host_buffers_keep_their_dtype
     buffer = Int32Buffer.from([1, 2, 3])
-    assert_equal [:int32, [1, 2, 3]], array(buffer).then { |a| [a.dtype, a.to_a] }
+    assert_equal [:int32, [1, 2, 3]], [array(buffer).dtype, array(buffer).to_a]
     assert_same_values [1.0, 2.0, 3.0], array(buffer, :float32)
   end
 
@@ -77,7 +78,8 @@ class ArrayCreationTest < ArrayTest
     assert_same_values [1.0, 1.0, 1.0], DeviceArray.ones(3)
     assert_same_values [[-7], [-7]], DeviceArray.full([2, 1], -7)
     assert_same_values [0.5] * 3, DeviceArray.full(3, 0.5, dtype: :float16)
-    assert_equal [[true], [0, 0], [1, 1]], [DeviceArray.full(1, true), counting(2).new_zeros, counting(2).new_ones].map(&:to_a)
+    assert_equal [[true], [0, 0], [1, 1]],
+                 [DeviceArray.full(1, true), counting(2).new_zeros, counting(2).new_ones].map(&:to_a)
     assert_raises(RangeError) { DeviceArray.full(1, -1, dtype: :uint8) }
   end
 
@@ -86,20 +88,22 @@ class ArrayCreationTest < ArrayTest
     assert_equal [(2**60) + 1, (2**60) - 2], DeviceArray.seq(2, start: (2**60) + 1, step: -3, dtype: :int64).to_a
     assert_same_values [1.0, 1.5, 2.0], DeviceArray.new(3).seq(1, 0.5)
     assert_same_values [0.0, 0.25, 0.5, 0.75, 1.0], DeviceArray.linspace(0, 1, 5)
-    assert_same_values [0.3, [3.0], []], [DeviceArray.linspace(0.1, 0.3, 50)[-1], *[1, 0].map { DeviceArray.linspace(3, 4, _1).to_a }]
+    assert_same_values 0.3, DeviceArray.linspace(0.1, 0.3, 50)[-1]
+    assert_same_values [[3.0], []], [DeviceArray.linspace(3, 4, 1).to_a, DeviceArray.linspace(3, 4, 0).to_a]
     assert_equal [[0, 1, 0], [0, 0, 1]], DeviceArray.eye(2, 3, offset: 1, dtype: :int32).to_a
     assert_equal [[[1, 0], [0, 1]]] * 2, counting(2, 2, 2).eye.to_a
   end
 
   def test_storage_needs_no_compiler
-    assert_equal "[[0, 9], [3, 4]]\n[[1, 2], [3, 4]]\n0.1\n", in_process(<<~RUBY, env: { "SGC_NVRTC" => "/nonexistent" })
-      require "sgc/cu"
-      a = SGC::CU::DeviceArray.from([[1, 2], [3, 4]])
-      copy = a.dup
-      a[0, true] = 0
-      a[0, 1] = 9
-      p a.to_a, copy.to_a, SGC::CU::DeviceArray.zeros(2).tap { |b| b[1] = 0.1 }[1]
-    RUBY
+    assert_equal "[[0, 9], [3, 4]]\n[[1, 2], [3, 4]]\n0.1\n",
+                 in_process(<<~RUBY, env: { "SGC_NVRTC" => "/nonexistent" })
+                   require "sgc/cu"
+                   a = SGC::CU::DeviceArray.from([[1, 2], [3, 4]])
+                   copy = a.dup
+                   a[0, true] = 0
+                   a[0, 1] = 9
+                   p a.to_a, copy.to_a, SGC::CU::DeviceArray.zeros(2).tap { |b| b[1] = 0.1 }[1]
+                 RUBY
   end
 
   def test_inspect_is_short

@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+# Runs each array kernel on awkward sizes, for a checker to watch:
+#
+#   compute-sanitizer --tool racecheck ruby -Ilib test/array/every_kernel.rb
+
+require "sgc/cu"
+
+arrays = SGC::CU::DeviceArray
+a = arrays.rand_norm(20_004, dtype: :float32)
+bins = arrays.rand(20_004, high: 9000, dtype: :int32)
+tall = a.reshape_view(nil, 4)
+tall[1.., true] = tall.reverse[1.., true] * 2
+a[bins[0..98]] = a[bins[1..99]]
+[
+  a.sum, a[1..].argmax, tall.sum(0), tall.argmin(1), tall.transpose.max(1), a.cumsum, tall.cumsum(0), tall.cumsum(1),
+  a.sort, a.argsort, a.cast(:float64).sort, tall.sort(1), a[0..1500].sort, bins.bincount, (bins % 7).bincount(a),
+  bins[0...4690].reshape(70, 67).then { |m| m.dot(m.transpose) }, arrays.rand_norm(1001), a + 1
+].grep(arrays).each(&:to_binary)
+puts "ran every array kernel"
