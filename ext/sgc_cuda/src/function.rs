@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::device::attribute as device;
 use crate::driver::{FunctionSetting, Geometry, RawFunction};
 use crate::signature::{Param, ParamKind};
-use crate::{Context, Error, Module, Result, host, status};
+use crate::{Context, Error, Module, Result, Stream, host, status};
 
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const STATIC_SHARED_BYTES: u32 = 1;
@@ -21,6 +21,7 @@ pub struct Function {
     pub(crate) module: Arc<Module>,
     pub(crate) name: Arc<str>,
     raw: RawFunction,
+    default_stream: Stream,
     params: Option<Vec<Param>>,
     offsets: Vec<u32>,
     param_bytes: Option<usize>,
@@ -51,6 +52,7 @@ impl Function {
             module: module.clone(),
             name: name.into(),
             raw,
+            default_stream: module.context().default_stream(),
             offsets: params.iter().flatten().map(|param| param.offset).collect(),
             param_bytes: params
                 .as_ref()
@@ -67,6 +69,11 @@ impl Function {
 
     pub fn context(&self) -> &Arc<Context> {
         self.module.context()
+    }
+
+    /// Its context's default stream, kept here so that a launch need not make one.
+    pub fn default_stream(&self) -> &Stream {
+        &self.default_stream
     }
 
     pub fn raw(&self) -> RawFunction {

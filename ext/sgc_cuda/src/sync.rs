@@ -12,7 +12,13 @@ static HOLDERS: AtomicUsize = AtomicUsize::new(0);
 static FORKING: AtomicUsize = AtomicUsize::new(0);
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
-thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+struct Thread {
+    /// Locks held.
+    depth: Cell<usize>,
+    serialized: Cell<bool>,
+}
+
+thread_local!(static THREAD: Thread = const { Thread { depth: Cell::new(0), serialized: Cell::new(false) } });
 
 /// A mutex for short sections. Never hold one across a wait, a call into [`crate::host`], or Ruby code.
 #[derive(Debug, Default)]
@@ -28,6 +34,7 @@ impl<T> Lock<T> {
         Self(Mutex::new(value))
     }
 
+    #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
         let section = Section::enter();
         Guard { inner: self.0.lock().unwrap_or_else(PoisonError::into_inner), _section: section }
@@ -54,20 +61,30 @@ impl<T> DerefMut for Guard<'_, T> {
 
 /// Whether this thread holds a [`Lock`].
 pub fn holds_lock() -> bool {
-    DEPTH.get() > 0
+    THREAD.with(|thread| thread.depth.get() > 0)
 }
 
 /// How many forks lie between the process that loaded the library and this one.
+#[inline]
 pub fn fork_generation() -> u32 {
     FORKS.load(SeqCst)
+}
+
+/// Says whether this thread holds the host's global lock whenever it runs our code, until further notice.
+///
+/// The host forks under that lock, so such a thread need not hold `fork` off, which makes its locking cheaper.
+pub fn set_serialized(serialized: bool) {
+    debug_assert!(!holds_lock());
+    THREAD.with(|thread| thread.serialized.set(serialized));
 }
 
 /// Holds `fork` off while it lives.
 struct Section;
 
 impl Section {
+    #[inline]
     fn enter() -> Self {
-        if DEPTH.replace(DEPTH.get() + 1) == 0 {
+        if THREAD.with(|thread| thread.depth.replace(thread.depth.get() + 1) == 0 && !thread.serialized.get()) {
             HOLDERS.fetch_add(1, SeqCst);
             while FORKING.load(SeqCst) > 0 {
                 HOLDERS.fetch_sub(1, SeqCst);
@@ -82,11 +99,17 @@ impl Section {
 }
 
 impl Drop for Section {
+    #[inline]
     fn drop(&mut self) {
-        if DEPTH.replace(DEPTH.get() - 1) == 1 {
+        if THREAD.with(|thread| thread.depth.replace(thread.depth.get() - 1) == 1 && !thread.serialized.get()) {
             HOLDERS.fetch_sub(1, SeqCst);
         }
     }
+}
+
+/// This thread's share of `HOLDERS`.
+fn own_holds() -> usize {
+    THREAD.with(|thread| usize::from(thread.depth.get() > 0 && !thread.serialized.get()))
 }
 
 /// Registers the handlers that make `fork` safe. Later calls do nothing.
@@ -94,7 +117,7 @@ impl Drop for Section {
 pub fn watch_forks() {
     extern "C" fn before() {
         FORKING.fetch_add(1, SeqCst);
-        while HOLDERS.load(SeqCst) > usize::from(holds_lock()) {
+        while HOLDERS.load(SeqCst) > own_holds() {
             std::thread::yield_now();
         }
     }
@@ -103,7 +126,7 @@ pub fn watch_forks() {
     }
     extern "C" fn in_child() {
         FORKS.fetch_add(1, SeqCst);
-        HOLDERS.store(usize::from(holds_lock()), SeqCst);
+        HOLDERS.store(own_holds(), SeqCst);
         FORKING.store(0, SeqCst);
     }
 

@@ -138,9 +138,10 @@ impl Packer<'_> {
 
     #[inline]
     fn put_bits(&mut self, param: &Param, bits: u64) -> Result<()> {
-        let bytes = bits.to_le_bytes();
-        let too_wide = || Error::Type(format!("a number cannot fill {} bytes; pass a packed String", param.size));
-        self.args.place(param.offset as usize, bytes.get(..param.size as usize).ok_or_else(too_wide)?);
+        if param.size > 8 {
+            return Err(Error::Type(format!("a number cannot fill {} bytes; pass a packed String", param.size)).into());
+        }
+        self.args.place_bits(param.offset as usize, bits, param.size as usize);
         Ok(())
     }
 

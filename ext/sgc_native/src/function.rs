@@ -7,9 +7,9 @@ use magnus::{Module, RArray, RString, Ruby, Value, method};
 use sgc_cuda::{Args, Error, Function, Geometry};
 
 use crate::context::RbContext;
-use crate::support::error::Result;
+use crate::support::error::{Result, expected};
 use crate::support::handle::{Handle, define_handle};
-use crate::support::{bytes, scalar};
+use crate::support::{bytes, current, scalar, typed};
 use crate::{arguments, stream};
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl RbFunction {
     #[allow(clippy::too_many_arguments)]
     fn call(
         ruby: &Ruby,
-        this: &Self,
+        this: Value,
         values: RArray,
         grid: Value,
         block: Value,
@@ -38,10 +38,15 @@ impl RbFunction {
         stream: Value,
         cooperative: bool,
     ) -> Result<()> {
-        let function = this.get()?;
+        let function = typed::inside::<Self>(&this).ok_or_else(|| expected("a CUFunction", this))?.get()?;
         let shape = shape(&function, grid, block, threads)?;
         let shared = scalar::size32(shared, "shared")?;
-        let stream = stream::chosen(ruby, stream, function.context())?;
+        let named = if stream.is_nil() && current::block_stream(ruby)?.is_none() {
+            None
+        } else {
+            Some(stream::chosen(ruby, stream, function.context())?)
+        };
+        let stream = named.as_ref().unwrap_or(function.default_stream());
         let mut args = Args::new();
         arguments::convert(ruby, &function, values, &mut args)?;
         match shape {

@@ -112,11 +112,6 @@ module SGC
       allocate_host(dtype, count, (managed && :managed) || (locked && :page_locked) || :pageable)
     end
 
-    def write_binary(binary)
-      Native.copy(self, binary, binary.bytesize, :any, :any, nil, false)
-      self
-    end
-
     def write_values(values) = write_binary(pack_elements(values))
 
     class << self

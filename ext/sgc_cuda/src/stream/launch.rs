@@ -21,6 +21,7 @@ pub struct Args {
 }
 
 impl Args {
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
@@ -42,6 +43,17 @@ impl Args {
         }
         self.block.extend_from_slice(bytes);
         self
+    }
+
+    /// As [`Self::place`], for the low `size` bytes of a number, of which there are at most 8.
+    #[inline]
+    pub fn place_bits(&mut self, offset: usize, bits: u64, size: usize) {
+        // Whole words are stored without a call of `memcpy`; the surplus is cut off again.
+        if offset > self.block.len() && offset - self.block.len() <= 8 {
+            self.block.extend_from_slice(&[0; 8]);
+            self.block.truncate(offset);
+        }
+        self.place(offset, &bits.to_le_bytes()).block.truncate(offset + size);
     }
 
     /// Appends an address inside an allocation, and keeps that alive.

@@ -1,7 +1,7 @@
 //! Ruby arguments as the values that `sgc_array` takes.
 
 use magnus::value::{Qfalse, Qtrue, ReprValue};
-use magnus::{Fixnum, Float, Integer, RArray, Ruby, TryConvert, TypedData, Value};
+use magnus::{Fixnum, Float, Integer, RArray, TryConvert, Value};
 use sgc_array::{Array, Number, Operand, Pick, Shape};
 use smallvec::SmallVec;
 
@@ -12,8 +12,7 @@ use crate::support::scalar;
 /// Borrows from the value, which keeps the array alive only as long as the collector can see it.
 #[inline]
 pub fn array(value: &Value) -> Option<&Array> {
-    let is_array = value.is_kind_of(DeviceArray::class(&Ruby::get_with(*value)));
-    is_array.then(|| <&DeviceArray>::try_convert(*value).ok())?.map(|array| &array.0)
+    crate::support::typed::inside::<DeviceArray>(value).map(|array| &array.0)
 }
 
 pub fn each<T, C: FromIterator<T>>(list: RArray, mut convert: impl FnMut(Value) -> Result<T>) -> Result<C> {

@@ -55,7 +55,8 @@ impl RbRows {
 
     fn from_texts(ruby: &Ruby, lists: RArray, trigrams: bool) -> Result<RArray> {
         let kind = if trigrams { Tokens::Trigrams } else { Tokens::Words };
-        let lists = (0..lists.len()).map(|list| texts(ruby, lists.entry(list as isize)?)).collect::<Result<Vec<_>>>()?;
+        let lists =
+            (0..lists.len()).map(|list| texts(ruby, lists.entry(list as isize)?)).collect::<Result<Vec<_>>>()?;
         let (vocabulary, rows) = background::run(ruby, None, move |control| Vocabulary::fit(&lists, kind, control))?;
         Ok(ruby.ary_from_iter(rows.into_iter().map(|rows| Self::new(ruby, rows, Some(Arc::clone(&vocabulary))))))
     }
@@ -124,7 +125,8 @@ fn push_text(ruby: &Ruby, texts: &mut Texts, value: Value, row: usize) -> Result
         Error::Argument(format!("row {row} is not valid {encoding}; {advice}"))
     };
     let encoding = string.enc_get();
-    if encoding != ruby.utf8_encindex() && encoding != ruby.usascii_encindex() && encoding != ruby.ascii8bit_encindex() {
+    if encoding != ruby.utf8_encindex() && encoding != ruby.usascii_encindex() && encoding != ruby.ascii8bit_encindex()
+    {
         let name = magnus::encoding::RbEncoding::from(encoding).name().to_owned();
         string = string.conv_enc(ruby.utf8_encoding())?;
         if string.enc_get() != ruby.utf8_encindex() && !string.funcall::<_, _, bool>("ascii_only?", ())? {

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use madison::{Engine, Metric, Neighbors, Options, Queries, Search};
 use magnus::block::Proc;
-use magnus::{Class, DataTypeFunctions, Module, Object, RArray, RModule, RString, Ruby, TypedData, Value, function, method};
+use magnus::{
+    Class, DataTypeFunctions, Module, Object, RArray, RModule, RString, Ruby, TypedData, Value, function, method,
+};
 use sgc_cuda::{Error, HostMemory};
 
 use super::rows::{RbRows, unpack};
 use super::{background, raise, report_memory};
+use crate::pointer::Pointer;
 use crate::support::current;
 use crate::support::error::Result;
-use crate::pointer::Pointer;
 
 /// Pairs made into Ruby objects at a time.
 const PAIRS: usize = 4096;

@@ -5,16 +5,19 @@ use std::sync::Arc;
 use magnus::typed_data::Obj;
 use magnus::value::ReprValue;
 use magnus::{Integer, Module, RArray, RClass, RString, Ruby, Symbol, TryConvert, Value, method};
-use sgc_cuda::{DType, Error, HostMemory, status};
+use sgc_cuda::{DType, Error, HostMemory, host, status};
 
 use super::{Location, Pointer, Target};
 use crate::support::error::{Result, describe};
 use crate::support::scalar::{self, Mode};
-use crate::support::{classes, current};
+use crate::support::{bytes, classes, current, typed};
+
+/// Fewer bytes than this are copied without releasing the GVL.
+const SMALL: usize = 1 << 20;
 
 /// The memory and element type of any host buffer.
 pub fn host_buffer(value: Value) -> Option<(Arc<HostMemory>, DType)> {
-    Pointer::of(value)?.elements().ok()
+    typed::inside::<Pointer>(&value)?.elements().ok()
 }
 
 /// Bytes wrap, as the original's did.
@@ -86,6 +89,17 @@ impl Pointer {
         Ok(memory.write(offset, &scalar::encode(value, dtype, mode(dtype))?.to_le_bytes()[..dtype.size()])?)
     }
 
+    /// Fills a buffer that no queued work can be using yet.
+    fn fill(ruby: &Ruby, this: Obj<Self>, binary: RString) -> Result<Obj<Self>> {
+        this.check_frozen()?;
+        let (memory, _) = this.elements()?;
+        bytes::with_string(ruby, binary, |bytes| match bytes.len() {
+            ..SMALL => memory.write(0, bytes),
+            _ => host::blocking(|| memory.write(0, bytes))?,
+        })?;
+        Ok(this)
+    }
+
     /// The bytes that the values would have in this buffer.
     fn pack(ruby: &Ruby, this: &Self, values: RArray) -> Result<RString> {
         let (_, dtype) = this.elements()?;
@@ -105,5 +119,6 @@ pub fn init(class: RClass) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("element_offset", method!(Pointer::element_offset, 1))?;
     class.define_private_method("read_element", method!(Pointer::get, 1))?;
     class.define_private_method("write_element", method!(Pointer::put, 2))?;
+    class.define_private_method("write_binary", method!(Pointer::fill, 1))?;
     class.define_private_method("pack_elements", method!(Pointer::pack, 1))
 }

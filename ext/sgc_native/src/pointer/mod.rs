@@ -20,7 +20,7 @@ pub use self::buffer::host_buffer;
 pub use self::resolve::Side;
 use crate::context::RbContext;
 use crate::support::error::{Result, expected};
-use crate::support::{classes, current, scalar};
+use crate::support::{classes, current, scalar, typed};
 
 #[derive(Default)]
 #[magnus::wrap(class = "SGC::Native::Pointer", free_immediately)]
@@ -172,21 +172,14 @@ impl Pointer {
 
     /// Where a value points: one of our pointers, anything with `#ptr`, or a pointer of ffi or fiddle.
     pub fn coerce(ruby: &Ruby, value: Value) -> Result<Option<Location>> {
-        if let Some(pointer) = Self::of(value) {
+        if let Some(pointer) = typed::inside::<Self>(&value) {
             return Ok(Some(pointer.location()));
         }
         let foreign: Value = classes::native(ruby)?.funcall("foreign_pointer", (value,))?;
-        if let Some(pointer) = Self::of(foreign) {
+        if let Some(pointer) = typed::inside::<Self>(&foreign) {
             return Ok(Some(Location { element: None, ..pointer.location() }));
         }
         Ok(Option::<(u64, Option<u64>)>::try_convert(foreign)?.map(|(address, len)| Self::find(address, len)))
-    }
-
-    /// Cheaper than a conversion that fails, which makes an exception.
-    #[inline]
-    pub fn of(value: Value) -> Option<Obj<Self>> {
-        let ruby = Ruby::get_with(value);
-        value.is_kind_of(<Self as magnus::TypedData>::class(&ruby)).then(|| Obj::try_convert(value).ok())?
     }
 
     fn allocate_device(ruby: &Ruby, this: Obj<Self>, bytes: Value) -> Result<()> {

@@ -11,10 +11,6 @@ pub fn cu(ruby: &Ruby) -> Result<RModule, Error> {
     under_sgc(ruby, "CU")
 }
 
-pub fn memory(ruby: &Ruby) -> Result<RModule, Error> {
-    under_sgc(ruby, "Memory")
-}
-
 fn under_sgc(ruby: &Ruby, name: &str) -> Result<RModule, Error> {
     ruby.define_module("SGC")?.define_module(name)
 }

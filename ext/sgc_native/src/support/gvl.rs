@@ -12,6 +12,7 @@ use std::ptr;
 use magnus::value::{BoxValue, ReprValue};
 use magnus::{Error, Ruby, Value, kwargs};
 use sgc_cuda::host::Host;
+use sgc_cuda::sync;
 
 /// What ended a wait, with its exception kept from the GC.
 type Interrupt = (Error, Option<BoxValue<Value>>);
@@ -53,7 +54,9 @@ unsafe extern "C" fn run(job: *mut c_void) -> *mut c_void {
     // SAFETY: `blocking` passes its own job, and waits for this call.
     let job = unsafe { &mut *job.cast::<Job<'_>>() };
     RELEASED.set(true);
+    sync::set_serialized(false);
     job.outcome = Some(catch_unwind(AssertUnwindSafe(&mut job.work)));
+    sync::set_serialized(true);
     RELEASED.set(false);
     ptr::null_mut()
 }

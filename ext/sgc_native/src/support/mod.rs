@@ -7,6 +7,7 @@ pub mod error;
 mod gvl;
 pub mod handle;
 pub mod scalar;
+pub mod typed;
 
 pub fn init(ruby: &magnus::Ruby) -> Result<(), magnus::Error> {
     sgc_cuda::host::install(&gvl::RubyHost);

@@ -83,8 +83,10 @@ unsafe fn launch(
 ) -> Result<()> {
     let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, cooperative } = geometry;
     if !offsets.is_empty() {
-        let pointers: SmallVec<[*const c_void; 16]> =
-            offsets.iter().map(|&offset| params.as_ptr().wrapping_add(offset as usize).cast()).collect();
+        let mut pointers = SmallVec::<[*const c_void; 16]>::from_elem(ptr::null(), offsets.len());
+        for (pointer, &offset) in pointers.iter_mut().zip(offsets) {
+            *pointer = params.as_ptr().wrapping_add(offset as usize).cast();
+        }
         let each = pointers.as_ptr();
         // SAFETY: the driver copies each parameter, all of which lie inside `params`, before it returns.
         return unsafe {

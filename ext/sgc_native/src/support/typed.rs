@@ -1,0 +1,21 @@
+//! A quick look inside one of our objects, for the paths where each nanosecond shows.
+
+#![allow(unsafe_code)]
+
+use magnus::rb_sys::AsRawValue;
+use magnus::{DataType, RTypedData, TypedData, Value};
+
+/// The Rust value in an object, if it is a `T`. Unlike magnus's conversion, it sets up no rescue and makes no exception.
+///
+/// It borrows from `value`, which keeps the object alive only as long as the collector can see it.
+#[inline]
+pub fn inside<T: TypedData>(value: &Value) -> Option<&T> {
+    let raw = RTypedData::from_value(*value)?.as_raw();
+    let data_type = std::ptr::from_ref::<DataType>(T::data_type()).cast::<rb_sys::rb_data_type_t>();
+    // SAFETY: a `DataType` is a transparent `rb_data_type_t`, and this call never raises.
+    if unsafe { rb_sys::rb_typeddata_is_kind_of(raw, data_type) } == 0 {
+        return None;
+    }
+    // SAFETY: the type has just been checked, so this does not raise, and gives the `T` that magnus boxed.
+    unsafe { rb_sys::rb_check_typeddata(raw, data_type).cast::<T>().as_ref() }
+}
