@@ -25,6 +25,7 @@ module InjectedFaults
     devices: -> { [SGC::CU.driver_version, device.name, device.total_mem, device.properties, device.flags = 0] },
     settings: -> { [CUContext.limit(:STACK_SIZE), CUContext.cache_config = :PREFER_NONE, CUMemory.mem_info] },
     modules: -> { CUModule.compile(ADD).then { [_1.global("total"), _1.function("add").cache_config = :PREFER_L1] } },
+    unloading: -> { CUModule.new.load_data(TEXTURE).unload && CUContext.synchronize },
     launches: -> { array.tap { add.call(_1, block: 2, shared: 60_000) }.to_a + [add.occupancy(block: 32)] },
     memory: -> { [CUDevice.malloc(64).tap { @plain << _1 }, Int32Buffer.new(4, managed: true).prefetch, CUMemory.trim] },
     staging: -> { DeviceArray.from(LARGE, dtype: :uint8).to_binary == LARGE or abort "a staged copy went wrong" },
@@ -33,7 +34,7 @@ module InjectedFaults
       CUStream.create(non_blocking: true, priority: :high) { CUMemory.transfer(from: x, to: Int32Buffer.new(2, page_locked: true)) }
       CUEvent.measure { add.call(x, block: 2) }
     end,
-    graphs: -> { array.then { |x| CUGraph.capture { add.call(x, block: 2) }.launch && x.to_a } },
+    graphs: -> { array.then { |x| CUGraph.capture { add.call(x, block: 2) }.launch.destroy || x.to_a } },
     textures: lambda do
       @textured << (code = CUModule.new.load_data(TEXTURE))
       code.texref("image").set_address(array.ptr, 8)
@@ -51,10 +52,8 @@ module InjectedFaults
   def live_handles
     @plain.each(&:free).clear
     @textured.clear
-    2.times do
-      CUContext.synchronize
-      GC.start
-    end
+    CUContext.synchronize
+    GC.start
     CUContext.synchronize
     Native.live_handles
   end
@@ -73,7 +72,7 @@ module InjectedFaults
   def exhaust(name, scenario)
     attempt(scenario, 2**60)
     before = live_handles
-    failed = (0..).lazy.map { attempt(scenario, _1) }.take_while(&:first).to_a
+    failed = (0..).lazy.map { |calls| live_handles && attempt(scenario, calls) }.take_while(&:first).to_a
     failed.each do |call, message|
       abort "#{name}: the failure of #{call} was not raised" unless message&.include?(call) || RELEASES.include?(call)
     end
