@@ -51,6 +51,26 @@ class PtxLanguageTest < Minitest::Test
     assert_equal [5, 6, 7], run_ptx("call (r), plus, (t, 5);", before: function, threads: 3)
   end
 
+  def test_alloca_gives_separate_blocks
+    body = <<~PTX.tr("\n", " ")
+      .reg .b64 a, b, size, top; .reg .b32 x; mad.wide.u32 size, t, 4, 4; alloca.u64 a, size; st.local.u32 [a], t;
+      stacksave.u64 top; alloca.u64 b, size, 16; st.local.u32 [b], 10; ld.local.u32 x, [b]; stackrestore.u64 top;
+      ld.local.u32 r, [a]; add.u32 r, r, x;
+    PTX
+    assert_equal [10, 11, 12], run_ptx(body, threads: 3)
+  end
+
+  def test_barriers_in_shared_memory_order_each_phase
+    phase = "{ mbarrier.arrive.shared.b64 state, [gate]; " \
+            "wait: mbarrier.test_wait.shared.b64 p, [gate], state; @!p bra wait; }"
+    body = <<~PTX.tr("\n", " ")
+      .reg .b64 state; .reg .b32 own, other; mov.u32 other, s; mad.lo.u32 own, t, 4, other;
+      mad.lo.s32 other, t, -4, other; setp.eq.u32 p, t, 0; @p mbarrier.init.shared.b64 [gate], 70; bar.sync 0;
+      st.shared.u32 [own], t; #{phase} ld.shared.u32 r, [other+276]; #{phase} st.shared.u32 [own], r;
+    PTX
+    assert_equal [*0..69].reverse, run_ptx(body, before: ".shared .b64 gate; .shared .u32 s[70];", threads: 70)
+  end
+
   def test_branch_tables
     body = "x: .branchtargets a, b, c; rem.u32 r, t, 3; brx.idx r, x; c: add.u32 r, r, 10; b: add.u32 r, r, 100; a:"
     assert_equal [0, 101, 112, 0], run_ptx(body, threads: 4)
@@ -61,8 +81,8 @@ class PtxLanguageTest < Minitest::Test
     20.times do
       graph = Array.new(rng.rand(1..25)).then { |blocks| blocks.map { Array.new(2) { rng.rand(blocks.size) } } }
       code = graph.each_with_index.map do |(taken, other), index|
-        "B#{index}: mad.lo.u32 r, r, 69069, #{index}; add.u32 moves, moves, 1; setp.gt.u32 p, moves, 200; @p bra done; " \
-          "setp.lt.s32 p, r, 0; @p bra B#{taken}; bra B#{other};"
+        "B#{index}: mad.lo.u32 r, r, 69069, #{index}; add.u32 moves, moves, 1; setp.gt.u32 p, moves, 200; " \
+          "@p bra done; setp.lt.s32 p, r, 0; @p bra B#{taken}; bra B#{other};"
       end
       body = ".reg .b32 moves; mov.u32 r, t; mov.u32 moves, t; bra B0; #{code.shuffle(random: rng).join(" ")} done:"
       assert_equal Array.new(45) { |thread| walk(graph, thread) }, run_ptx(body, threads: 45).map { _1 % (1 << 32) }

@@ -43,7 +43,9 @@ impl Reg {
     /// Takes the results that nothing reads.
     pub const SINK: Reg = Reg(1);
     pub const CARRY: Reg = Reg(2);
-    pub const RESERVED_ROWS: usize = 3;
+    /// The bytes that `alloca` has handed out in this frame.
+    pub const ALLOCATED: Reg = Reg(3);
+    pub const RESERVED_ROWS: usize = 4;
 
     pub fn row(index: usize) -> Reg {
         Reg(index as u32)

@@ -30,7 +30,7 @@ impl Decoder<'_, '_> {
         self.take_any("cta cluster gpu sys");
     }
 
-    fn emit_access(
+    pub fn emit_access(
         &mut self,
         action: Action,
         address: Address,

@@ -1,7 +1,9 @@
 //! Branches, calls, barriers, and what a warp does together.
 
+use super::instruction::rows;
 use super::scope::Symbol;
 use super::{Decoded, Decoder, Problem, invalid};
+use crate::address;
 use crate::code::{Barrier, BarrierKind, Call, Callee, Collective, CollectiveKind, Op, Place, Reduction, Reg, Special};
 use crate::math::Int;
 use crate::syntax::Operand;
@@ -74,6 +76,30 @@ impl<'a> Decoder<'a, '_> {
         };
         let arguments = self.places(&mut (index + 1))?;
         self.emit(Op::Call(Box::new(Call { caller: self.index, callee, arguments, results })));
+        Ok(())
+    }
+
+    pub fn dynamic_stack(&mut self) -> Decoded {
+        let ty = self.ty("u32 u64")?;
+        let (to, from) = match self.opcode {
+            "stacksave" => (self.destination(0, ty)?, Reg::ALLOCATED),
+            "stackrestore" => (Reg::ALLOCATED, self.source(0, ty)?),
+            _ => {
+                let align = if self.operands.len() > 2 { self.literal(2)?.max(1) } else { 8 };
+                let (size, mask, arena, start) =
+                    (self.source(1, ty)?, Int::of(ty).mask, self.temporary(), self.temporary());
+                let address = address::local_address(self.arena());
+                self.emit(Op::LocalAddress { to: arena, address });
+                let aligned = rows(move |used, _, _| used.wrapping_add(align - 1) & !(align - 1));
+                self.emit(Op::Rows { run: aligned, to: start, from: [Reg::ALLOCATED; 3] });
+                let sum = || rows(move |a, b, _| a.wrapping_add(b & mask));
+                self.emit(Op::Rows { run: sum(), to: Reg::ALLOCATED, from: [start, size, size] });
+                let to = self.destination(0, ty)?;
+                self.emit(Op::Rows { run: sum(), to, from: [arena, start, start] });
+                return Ok(());
+            }
+        };
+        self.emit(Op::Move { to, from });
         Ok(())
     }
 

@@ -17,6 +17,9 @@ use crate::{LoadError, ParseError};
 const MAX_STEPS: usize = 1 << 20;
 const MAX_ROWS: usize = 1 << 17;
 
+/// What `alloca` can give in one call: more than a GPU's whole stack, unless that has been raised.
+const ARENA_BYTES: usize = 8192;
+
 /// How a register is read, which tells the loads that matter from those that do not.
 #[derive(Clone, Copy, Default)]
 pub struct Reads {
@@ -31,6 +34,8 @@ pub struct Decoder<'a, 'l> {
     pub scopes: Scopes<'a>,
     declarations: usize,
     frame_bytes: usize,
+    /// The local variable that `alloca` hands out, once it is needed.
+    arena: Option<usize>,
     /// The row of each register that has been used, by declaration, index and element.
     pub rows: HashMap<(usize, u32, usize), Reg>,
     pub reads: Vec<Reads>,
@@ -66,6 +71,7 @@ impl<'a, 'l> Decoder<'a, 'l> {
             scopes: Scopes::default(),
             declarations: 0,
             frame_bytes: 0,
+            arena: None,
             rows: HashMap::default(),
             reads: vec![Reads::default(); Reg::RESERVED_ROWS],
             temporaries: Vec::new(),
@@ -82,6 +88,7 @@ impl<'a, 'l> Decoder<'a, 'l> {
             ops: Vec::new(),
         };
         decoder.signature(function)?;
+        decoder.push(Op::Move { to: Reg::ALLOCATED, from: Reg::ZERO }, None, false);
         decoder.body(Lexer::resume(text, body)?)?;
         decoder.finish()
     }
@@ -112,6 +119,15 @@ impl<'a, 'l> Decoder<'a, 'l> {
         }
         self.temporaries_used += 1;
         self.temporaries[self.temporaries_used - 1]
+    }
+
+    /// The number of the local variable that `alloca` hands out. It goes at the end of the frame.
+    pub fn arena(&mut self) -> usize {
+        let locals = &mut self.linker.program.locals;
+        *self.arena.get_or_insert_with(|| {
+            locals.push(LocalVariable { name: "alloca".into(), offset: 0, size: ARENA_BYTES });
+            locals.len() - 1
+        })
     }
 
     /// A branch target, to be resolved when all the labels are known.
@@ -184,7 +200,7 @@ impl<'a, 'l> Decoder<'a, 'l> {
         let (offset, size) = (self.frame_bytes.next_multiple_of(variable.align.min(FRAME_ALIGN)), variable.size());
         self.frame_bytes = offset + size;
         let locals = &mut self.linker.program.locals;
-        if self.frame_bytes > MAX_STACK_BYTES || locals.len() == LOCAL_VARIABLES {
+        if self.frame_bytes > MAX_STACK_BYTES || locals.len() >= LOCAL_VARIABLES {
             return Err(self.error(format!("`{}` does not fit in local memory", variable.name)));
         }
         let local = LocalVariable { name: variable.name.clone(), offset, size };
@@ -281,6 +297,10 @@ impl<'a, 'l> Decoder<'a, 'l> {
 
     fn finish(mut self) -> Result<(), LoadError> {
         self.push(if self.is_kernel() { Op::Exit } else { Op::Return(self.index) }, None, false);
+        if let Some(arena) = self.arena {
+            self.linker.program.locals[arena].offset = self.routine().frame_bytes;
+            self.routine().frame_bytes += ARENA_BYTES;
+        }
         let mut targets = Vec::with_capacity(self.references.len());
         for &(scope, label, line) in &self.references {
             let missing = || ParseError { line, message: format!("there is no label `{label}`") };

@@ -5,8 +5,8 @@ use crate::Type;
 use crate::code::{LaneFn, Op, Reg, Row, RowFn};
 
 /// Instructions of the ISA that cannot run here: tensor cores, asynchronous copies, clusters and surfaces.
-const UNSUPPORTED_OPCODES: &str = "alloca clusterlaunchcontrol cp getctarank istypep ldmatrix mapa mbarrier mma \
-    movmatrix multimem stackrestore stacksave stmatrix suld suq sured sust tcgen05 tensormap tld4 txq wgmma wmma";
+const UNSUPPORTED_OPCODES: &str = "clusterlaunchcontrol cp getctarank istypep ldmatrix mapa mma movmatrix multimem \
+    stmatrix suld suq sured sust tcgen05 tensormap tld4 txq wgmma wmma";
 
 /// Likewise for forms of the other instructions.
 const UNSUPPORTED_MODIFIERS: &str = "2d 2dms 3d a1d a2d a2dms acube async b128 bulk cluster cube e2m1x2 e2m1x4 e2m3x2 \
@@ -67,6 +67,8 @@ impl Decoder<'_, '_> {
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.jump(),
             "call" => self.call(),
             "bar" | "barrier" => self.barrier(),
+            "mbarrier" => self.mbarrier(),
+            "alloca" | "stacksave" | "stackrestore" => self.dynamic_stack(),
             "shfl" | "vote" | "match" | "redux" | "elect" => self.collective(),
             "activemask" | "nanosleep" | "membar" | "fence" | "createpolicy" => self.miscellany(),
             "prefetch" | "prefetchu" | "applypriority" | "discard" | "pmevent" | "griddepcontrol" | "setmaxnreg" => {

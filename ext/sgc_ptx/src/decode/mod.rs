@@ -10,6 +10,7 @@ mod function;
 mod instruction;
 mod integer;
 mod linker;
+mod mbarrier;
 mod operand;
 mod order;
 mod scope;
