@@ -8,6 +8,8 @@ mod report;
 mod source;
 mod table;
 mod terminal;
+#[cfg(test)]
+mod tests;
 
 pub use error::{Problem, ReadError};
 pub use records::{Records, Weights};
