@@ -3,4 +3,4 @@
 require "sgc/cu"
 
 SGC.autoload :Cuda, "sgc/cuda"
-autoload :Madison, "madison"
+autoload :Madison, "madison/autoload"

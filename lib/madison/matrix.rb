@@ -1,7 +1,11 @@
 # frozen_string_literal: true
 
+require "rubycuda"
+require "madison/error"
+require "madison/heatmap"
 require "madison/neighbors"
 require "madison/options"
+require "madison/original"
 require "madison/rows"
 
 module Madison
@@ -24,6 +28,11 @@ module Madison
   #   @yieldparam done [Integer] rows finished, about twenty times a second and at the end
   #   @yieldparam total [Integer]
   class Matrix
+    include SGC::Cuda
+    include Madison::Comparable
+    include Heatmap
+    prepend Original
+
     class << self
       # @param vectors [Enumerable<Hash{Object => Numeric}>] keys match as a Hash's do, here and between matrices
       # @return [Matrix]

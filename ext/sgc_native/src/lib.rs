@@ -16,11 +16,12 @@ mod pointer;
 mod stream;
 mod support;
 
-use magnus::{Error, Ruby};
+use magnus::{Error, Module, Ruby};
 
 #[magnus::init]
 fn init(ruby: &Ruby) -> Result<(), Error> {
     support::init(ruby)?;
+    ruby.define_module("SGC")?.const_set("VERSION", env!("CARGO_PKG_VERSION"))?;
     pointer::init(ruby)?;
     device::init(ruby)?;
     context::init(ruby)?;

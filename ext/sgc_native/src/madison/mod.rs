@@ -1,6 +1,9 @@
 //! Madison's native half. Its Ruby half, in lib/madison, has the keywords and the keys.
 
 pub mod background;
+mod files;
+mod heatmap;
+mod original;
 mod rows;
 pub mod search;
 
@@ -13,6 +16,9 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     rows::init(ruby, native)?;
     search::init(ruby, native)?;
+    heatmap::init(native)?;
+    files::init(ruby, native)?;
+    original::init(ruby, native)?;
     Ok(())
 }
 

@@ -1,0 +1,99 @@
+//! `SGC::Native::MadisonRecords` and `MadisonReport`: what the `madison` command reads and writes.
+
+use std::sync::Arc;
+
+use madison::files::{self, Format, ReadOptions, Records, Report, Style};
+use magnus::{Class, Module, Object, RArray, RModule, RString, Ruby, function, method};
+use sgc_cuda::{Error, host};
+
+use super::failure;
+use crate::support::bytes;
+use crate::support::error::Result;
+
+#[magnus::wrap(class = "SGC::Native::MadisonRecords", free_immediately)]
+struct RbRecords(Arc<Records>);
+
+#[magnus::wrap(class = "SGC::Native::MadisonReport", free_immediately)]
+struct RbReport(Report);
+
+pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
+    let class = native.define_class("MadisonRecords", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.const_set("MAX_BYTES", files::MAX_RECORD_BYTES)?;
+    class.define_singleton_method("read", function!(RbRecords::read, 6))?;
+    class.define_method("texts", method!(RbRecords::texts, 0))?;
+    class.define_method("vectors", method!(|records: &RbRecords| records.0.vectors().map(<[_]>::to_vec), 0))?;
+    class.define_method("notes", method!(|records: &RbRecords| records.0.notes().to_vec(), 0))?;
+    class.define_method("source_without", method!(RbRecords::source_without, 1))?;
+
+    let class = native.define_class("MadisonReport", ruby.class_object())?;
+    class.undef_default_alloc_func();
+    class.define_singleton_method("build", function!(RbReport::build, 5))?;
+    class.define_method("heading", method!(RbReport::heading, 0))?;
+    class.define_method("matches", method!(RbReport::matches, 1))?;
+    class.define_method("members", method!(RbReport::members, 1))?;
+    Ok(())
+}
+
+impl RbRecords {
+    fn read(
+        ruby: &Ruby,
+        content: RString,
+        format: Option<String>,
+        columns: Vec<String>,
+        id: Option<String>,
+        encoding: Option<String>,
+        (delimiter, headless, unquoted): (Option<u8>, bool, bool),
+    ) -> Result<Self> {
+        let format = format.map(|name| match name.as_str() {
+            "csv" | "tsv" => Format::Table,
+            "jsonl" => Format::JsonLines,
+            _ => Format::Lines,
+        });
+        let options = ReadOptions { format, columns, id, encoding, delimiter, headless, unquoted };
+        let records = bytes::with_string(ruby, content, |bytes| host::blocking(|| files::read(bytes, &options)))?;
+        Ok(Self(Arc::new(records.map_err(|error| failure(ruby, error.to_string()))?)))
+    }
+
+    fn texts(ruby: &Ruby, this: &Self) -> RArray {
+        ruby.ary_from_iter(this.0.texts())
+    }
+
+    fn source_without(&self, places: Vec<usize>) -> String {
+        self.0.source_without(&places)
+    }
+}
+
+impl RbReport {
+    fn build(of_groups: bool, format: String, width: u16, left: &RbRecords, right: Option<&RbRecords>) -> Self {
+        let style = match format.as_str() {
+            "table" => Style::Table { width: width.into() },
+            "jsonl" => Style::JsonLines,
+            "tsv" => Style::Delimited(b'\t'),
+            _ => Style::Delimited(b','),
+        };
+        let (left, right) = (Arc::clone(&left.0), right.map(|records| Arc::clone(&records.0)));
+        Self(match right {
+            Some(right) if of_groups => Report::of_joint_groups(style, left, right),
+            None if of_groups => Report::of_groups(style, left),
+            right => Report::of_matches(style, Arc::clone(&left), right.unwrap_or(left)),
+        })
+    }
+
+    fn heading(ruby: &Ruby, this: &Self) -> Result<RString> {
+        text(ruby, Some(this.0.heading()))
+    }
+
+    fn matches(ruby: &Ruby, this: &Self, matches: Vec<(usize, usize, f64)>) -> Result<RString> {
+        text(ruby, this.0.matches(&matches))
+    }
+
+    fn members(ruby: &Ruby, this: &Self, members: Vec<(usize, usize)>) -> Result<RString> {
+        text(ruby, this.0.members(&members))
+    }
+}
+
+fn text(ruby: &Ruby, lines: Option<Vec<u8>>) -> Result<RString> {
+    let lines = lines.ok_or_else(|| Error::Argument("a result names a record that the file lacks".into()))?;
+    Ok(ruby.enc_str_new(lines, ruby.utf8_encoding()))
+}

@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+require "madison"
+require "madison/cli/commands"
+require "madison/cli/options"
+
+module Madison
+  # The `madison` command.
+  #
+  # @api private
+  class CLI
+    # The command line is at fault.
+    class UsageError < Error; end
+
+    # Runs a command line.
+    #
+    # @return [Integer] the exit status: 0 for success, 1 for a file or device at fault, 2 for the command line
+    def self.run(arguments)
+      options = Options.new(arguments)
+      options.reply ? $stdout.puts(options.reply) : Commands.new(options).run
+      $stdout.flush
+      0
+    rescue Errno::EPIPE
+      end_by("PIPE")
+    rescue Interrupt
+      end_by("INT")
+    rescue UsageError, OptionParser::ParseError => e
+      fail_with(2, e.message, "Try 'madison --help'.")
+    rescue SystemCallError => e
+      fail_with(1, e.message.sub(/\A(.*?)(?: @ \w+)? - (.*)\z/m, '\2: \1'))
+    rescue Error, RuntimeError, ArgumentError, IOError, NoMemoryError => e
+      fail_with(1, e.message)
+    end
+
+    # Ending by the signal itself is quiet, and tells a shell to stop its loop or pipeline too.
+    private_class_method def self.end_by(signal) = raise(SignalException, signal)
+
+    private_class_method def self.fail_with(status, message, *advice)
+      warn "madison: #{message}", *advice
+      status
+    end
+  end
+end

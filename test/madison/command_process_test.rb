@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require_relative "command_helper"
+require "pty"
+require "shellwords"
+
+# The command as a process: terminals, signals, locales, and the walk-throughs in its manual.
+class MadisonCommandProcessTest < Minitest::Test
+  include CommandHelper
+
+  COMMAND = [RbConfig.ruby, "-w", EXE].freeze
+
+  # Fifty million pairs, so that the command is still writing when it is stopped.
+  def endless = file("same.txt", "fox\n" * 10_000)
+
+  def test_a_terminal_gets_a_table_and_a_progress_bar
+    shown = +""
+    PTY.spawn(*COMMAND, "top", file("a.txt", "red fox\nfox red\n")) do |terminal, _, pid|
+      loop { shown << terminal.readpartial(4096) }
+    rescue Errno::EIO, EOFError
+      assert_predicate Process.wait2(pid).last, :success?
+    end
+
+    assert_match(%r{\[[#-]{30}\] \d+%  \d/2\e\[K\r\e\[Kid  text +match_id}, shown.force_encoding("UTF-8"))
+    assert_match(/^1   red fox  2 +fox red +1\.0000/, shown)
+  end
+
+  def test_a_closed_pipe_ends_it_quietly
+    Open3.popen3(*COMMAND, "pairs", endless, "--memory", "8") do |_, out, err, process|
+      assert_equal "id,text,match_id,match_text,score\n", out.gets
+      out.close
+
+      assert_equal ["", Signal.list["PIPE"]], [err.read, process.value.termsig]
+    end
+  end
+
+  def test_ctrl_c_ends_it_quietly_and_leaves_no_file
+    # A background job inherits an ignored SIGINT, and so would the command.
+    usual = trap("INT") { raise Interrupt }
+    Open3.popen2e(*COMMAND, "pairs", endless, "--memory", "8", "-o", path("out.csv")) do |_, said, process|
+      Timeout.timeout(60) { sleep 0.02 until Dir.children(@dir).any? { _1 != "same.txt" && File.size?(path(_1)) } }
+      Process.kill("INT", process.pid)
+
+      assert_equal ["", Signal.list["INT"]], [said.read, process.value.termsig]
+    end
+    assert_equal ["same.txt"], Dir.children(@dir)
+  ensure
+    trap("INT", usual)
+  end
+
+  def test_accents_in_an_ascii_locale
+    table = file("thé.csv", "nº,thé\n1,café\n2,café\n")
+    out, err, status = Open3.capture3({ "LC_ALL" => "C" }, *COMMAND, "groups", table, "-c", "THÉ", binmode: true)
+
+    assert_equal ["group,id,text\n1,1,café\n1,2,café\n".b, "", 0], [out, err, status.exitstatus]
+  end
+
+  def test_redirected_input_is_not_overwritten
+    input = file("in.txt", "fox\nfox\n")
+    system(*COMMAND, "top", "-o", input, in: input, err: File::NULL)
+
+    assert_equal [2, "fox\nfox\n"], [Process.last_status.exitstatus, File.read(input)]
+  end
+
+  def test_the_walk_throughs_in_the_manual
+    FileUtils.cp(Dir[File.join(ROOT, "examples", "*.csv")], @dir)
+    manual = File.read(File.join(ROOT, "docs", "madison-command.md"), encoding: "UTF-8")
+    steps = manual.scan(/^```console\n(.*?)^```/m).join.split(/^\$ /).drop(1).map { _1.split("\n", 2) }
+
+    assert_operator steps.size, :>=, 6
+    Dir.chdir(@dir) do
+      steps.each do |command, expected|
+        assert_equal expected, as_on_a_terminal(*command.shellsplit), command
+      end
+    end
+  end
+
+  def as_on_a_terminal(program, *arguments)
+    return File.read(arguments.first, encoding: "UTF-8") if program == "cat"
+
+    result = madison(*arguments, *(%w[-f table] unless arguments.include?("-o")))
+    result.out + result.err
+  end
+end
