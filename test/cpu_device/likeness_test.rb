@@ -10,7 +10,7 @@ class DriverLikenessTest < Minitest::Test
 
   def test_every_attribute_of_cuda_12_has_a_value
     assert_equal [Integer], (1..119).map { device.attribute(_1).class }.uniq
-    assert_equal [1, 1], [0, 9999].map { |number| status_of { device.attribute(number) } }
+    [0, 9999].each { |number| assert_equal(1, status_of { device.attribute(number) }) }
   end
 
   def test_the_limits_that_all_gpus_share
