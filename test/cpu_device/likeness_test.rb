@@ -38,9 +38,20 @@ class DriverLikenessTest < Minitest::Test
       assert_equal [2016, :PREFER_L1], [CUContext.limit(:STACK_SIZE), CUContext.cache_config]
       assert_equal(1, status_of { CUContext.limit = :STACK_SIZE, 1 << 30 })
       assert_equal(1, status_of { CUContext.cache_config = 4 })
+      assert_equal(1, status_of { CUContext.limit(99) })
     end
 
     assert_equal [before, :PREFER_NONE], [CUContext.limit(:STACK_SIZE), CUContext.cache_config]
+  end
+
+  def test_the_heap_limit_is_rounded_up
+    CUContext.create(device) do
+      { 12_345 => 4 << 20, (16 << 20) + 5 => 16_842_752 }.each do |asked, given|
+        CUContext.limit = :MALLOC_HEAP_SIZE, asked
+
+        assert_equal given, CUContext.limit(:MALLOC_HEAP_SIZE)
+      end
+    end
   end
 
   def test_the_heap_limit_bounds_a_kernels_malloc
@@ -74,13 +85,15 @@ class DriverLikenessTest < Minitest::Test
     assert_raises(CUInvalidValueError, ArgumentError) { launch("last_shared_word", out, 1, shared: (words + 1) * 4) }
   end
 
-  def test_static_shared_memory_above_48_kb_does_not_load
-    assert_raises(CUInvalidImageError) { CUModule.new.load_data(<<~PTX) }
+  def test_static_shared_memory_above_48_kb_does_not_run
+    loaded = CUModule.new.load_data(<<~PTX)
       .version 7.0
       .target sm_70
       .address_size 64
       .entry big() { .shared .align 4 .b8 s[50000]; .reg .b32 %r; ld.volatile.shared.u32 %r, [s]; st.volatile.shared.u32 [s+4], %r; }
     PTX
+
+    assert_raises(CUInvalidValueError, ArgumentError) { loaded.function("big").call(grid: 1, block: 1) }
   end
 
   def test_ptx_of_the_future_does_not_load

@@ -9,18 +9,17 @@ use crate::{Error, Result, status};
 
 const API_VERSION: u64 = 3020;
 
-const STACK: usize = 0;
 const HEAP: usize = 2;
 
-/// The first and the greatest value of each `CUlimit`.
-const LIMITS: [(u64, u64); 7] = [
-    (1024, 512 << 10),  // stack
-    (1 << 20, 1 << 32), // printf buffer
-    (8 << 20, 1 << 40), // malloc heap
-    (2, 24),            // depth of device-side waits
-    (2048, 1 << 32),    // pending device-side launches
-    (64, 128),          // L2 fetch granularity
-    (0, 0),             // persisting L2 cache
+/// Each `CUlimit`: its first value, the least and the greatest, and the step to which a new value is rounded up.
+const LIMITS: [[u64; 4]; 7] = [
+    [1024, 0, 512 << 10, 16],              // stack
+    [1 << 20, 512 << 10, 1 << 32, 1],      // printf buffer
+    [8 << 20, 4 << 20, 1 << 40, 64 << 10], // malloc heap
+    [2, 0, 24, 1],                         // depth of device-side waits
+    [2048, 0, 1 << 32, 1],                 // pending device-side launches
+    [64, 0, 128, 1],                       // L2 fetch granularity
+    [0, 0, 0, 1],                          // persisting L2 cache
 ];
 
 pub struct Context {
@@ -49,13 +48,16 @@ pub fn check_cache_config(value: u64) -> Result<u64> {
 }
 
 fn limit_index(limit: u32) -> Result<usize> {
-    let unknown = || Error::cuda(status::UNSUPPORTED_LIMIT, format!("the CPU device has no limit numbered {limit}"));
-    Some(limit as usize).filter(|&index| index < LIMITS.len()).ok_or_else(unknown)
+    match limit as usize {
+        index if index < LIMITS.len() => Ok(index),
+        ..=9 => Err(Error::cuda(status::UNSUPPORTED_LIMIT, format!("the CPU device does not have limit {limit}"))),
+        _ => Err(invalid(format!("{limit} is not a limit"))),
+    }
 }
 
 impl Context {
     pub fn new(device: i32) -> Self {
-        let limits = LIMITS.map(|(first, _)| first);
+        let limits = LIMITS.map(|[first, ..]| first);
         Self { device, peers: BTreeSet::new(), limits, cache_config: 0, fault: None, excused: Ticket::default() }
     }
 
@@ -71,11 +73,11 @@ impl Context {
         match setting {
             ContextSetting::Limit(limit) => {
                 let index = limit_index(limit)?;
-                let (_, greatest) = LIMITS[index];
+                let [_, least, greatest, step] = LIMITS[index];
                 if value > greatest {
                     return Err(invalid(format!("limit {limit} can be at most {greatest}, not {value}")));
                 }
-                self.limits[index] = if index == STACK { value.next_multiple_of(16) } else { value };
+                self.limits[index] = value.max(least).next_multiple_of(step);
             }
             ContextSetting::CacheConfig => self.cache_config = check_cache_config(value)?,
             ContextSetting::ApiVersion => return Err(invalid("the API version cannot be set")),

@@ -33,10 +33,14 @@ fn check_dims(what: &str, dims: [u32; 3], limits: [u32; 3]) -> Result<u64> {
 }
 
 impl Function {
-    pub fn new(module: RawModule, program: Arc<Program>, index: usize) -> Self {
+    pub fn new(module: RawModule, program: Arc<Program>, index: usize) -> Result<Self> {
         let resources = program.resources(index);
-        let max_dynamic_shared = BLOCK_SHARED - resources.shared_bytes as u32;
-        Self { module, index, program, resources, max_dynamic_shared, carveout: -1 }
+        let declared = resources.shared_bytes;
+        let room = (BLOCK_SHARED as usize).checked_sub(declared).ok_or_else(|| {
+            let problem = format!("the kernel declares {declared} bytes of shared memory");
+            invalid(format!("{problem}; to use more than {BLOCK_SHARED}, make it `extern __shared__`"))
+        })?;
+        Ok(Self { module, index, program, resources, max_dynamic_shared: room as u32, carveout: -1 })
     }
 
     fn kernel(&self) -> &Kernel {

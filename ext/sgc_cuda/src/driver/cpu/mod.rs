@@ -190,8 +190,8 @@ impl Driver for Cpu {
         self.with(|state| {
             let Module { program, functions, .. } = state.modules.get_mut(module.0)?;
             let index = look_up("kernel", symbol, program.kernel_index(symbol))?;
-            let create = || state.functions.insert(context, Function::new(module, program.clone(), index));
-            Ok(RawFunction(*functions.entry(index).or_insert_with(create)))
+            let function = Function::new(module, program.clone(), index)?;
+            Ok(RawFunction(*functions.entry(index).or_insert_with(|| state.functions.insert(context, function))))
         })
     }
 

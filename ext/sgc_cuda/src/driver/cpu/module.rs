@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sgc_ptx::{LoadError, Memory, Program, Type};
 
-use super::attributes::{BLOCK_SHARED, TEXTURE_ALIGNMENT};
+use super::attributes::TEXTURE_ALIGNMENT;
 use super::invalid;
 use crate::driver::Texture;
 use crate::{Error, Result, image, status};
@@ -66,16 +66,6 @@ impl Module {
             LoadError::Invalid(error) => bad_ptx(error),
             LoadError::OutOfMemory(error) => Error::cuda(status::OUT_OF_MEMORY, format!("out of memory: {error}")),
         })?;
-        for (index, kernel) in program.kernels().iter().enumerate() {
-            let shared = program.resources(index).shared_bytes;
-            if shared > BLOCK_SHARED as usize {
-                program.unload(memory);
-                return Err(bad_ptx(format!(
-                    "{} declares {shared} bytes of shared memory; more than {BLOCK_SHARED} must be dynamic",
-                    image::demangle(&kernel.name)
-                )));
-            }
-        }
         Ok(Self {
             program: Arc::new(program),
             functions: BTreeMap::new(),

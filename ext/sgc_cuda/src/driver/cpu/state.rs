@@ -118,7 +118,6 @@ impl State {
         let peer_device = self.context(peer)?.device;
         let own = self.context(context)?;
         let (status, problem) = match enable {
-            true if context == peer => (status::INVALID_CONTEXT, "a context cannot be its own peer"),
             true if own.device == peer_device => (status::PEER_ACCESS_UNSUPPORTED, "a peer must be on another device"),
             true if !own.peers.insert(peer) => (status::PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"),
             false if !own.peers.remove(&peer) => (status::PEER_ACCESS_NOT_ENABLED, "peer access is not enabled"),
