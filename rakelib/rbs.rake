@@ -3,13 +3,13 @@
 require_relative "suite"
 
 desc "Validate the RBS signatures, and check them against a run of the tests"
-task rbs: %w[rbs:validate rbs:test]
+task rbs: "rbs:test"
 
 namespace :rbs do
   # Debian names the command after Ruby's version.
   task(:validate) { ruby "-e", "load Gem.bin_path('rbs', 'rbs')", "--", "-I", "sig", "validate", "--silent" }
 
-  task test: :extension do
+  task test: %i[validate extension] do
     require "tempfile"
     lines = Tempfile.create do |report|
       # The wrappers change arities and timings that some tests assert, so `rake test` judges the tests themselves.

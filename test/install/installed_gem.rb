@@ -30,7 +30,9 @@ module InstalledGem
 
   private
 
-  def package(platform = nil) = File.join(TestHelper::ROOT, "pkg", "#{[SPEC.full_name, *platform].join("-")}.gem")
+  def package(platform = nil)
+    File.join(TestHelper::ROOT, "pkg", "#{[SPEC.full_name, platform].compact.map(&:to_s).join("-")}.gem")
+  end
 
   def gem_install(file, ruby = RbConfig.ruby)
     [ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "install", "--local", "--no-document", file]
