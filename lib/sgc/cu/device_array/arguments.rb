@@ -4,6 +4,7 @@ module SGC
   module CU
     class DeviceArray
       # Checks shapes and axes as users give them.
+      # @api private
       module Arguments
         module_function
 

@@ -4,6 +4,7 @@ module SGC
   module CU
     class DeviceArray
       # A Ruby number on the left of an operator. It stays a plain number, so that it takes the array's dtype.
+      # @api private
       class Coerced
         def initialize(number)
           @number = number

@@ -4,6 +4,7 @@ module SGC
   module CU
     class DeviceArray
       # Turns what Ruby holds into arrays. `near` is an array whose context the new one shares, or nil.
+      # @api private
       module HostData
         NUMO_CLASSES = {
           int8: "Int8", int16: "Int16", int32: "Int32", int64: "Int64", uint8: "UInt8", uint16: "UInt16",

@@ -4,6 +4,7 @@ module SGC
   module CU
     class DeviceArray
       # The process's stream of random arrays: a seed, and the number of arrays drawn since it was set.
+      # @api private
       module Generator
         Stream = Struct.new(:seed, :draws, :pid)
 

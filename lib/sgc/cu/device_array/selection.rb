@@ -4,6 +4,7 @@ module SGC
   module CU
     class DeviceArray
       # What the arguments of `[]` select: a view, and if some are index arrays, row-major positions in that view.
+      # @api private
       class Selection
         # Adding this to a position puts it out of range, where nothing is written.
         NOWHERE = -(2**58)

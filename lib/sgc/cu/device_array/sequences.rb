@@ -4,6 +4,7 @@ module SGC
   module CU
     class DeviceArray
       # Arrays computed from their elements' positions, which take no memory until they are needed.
+      # @api private
       module Sequences
         module_function
 
