@@ -3,14 +3,28 @@
 // An element depends on the seed, the number of the draw and its own position alone. Normal numbers
 // use only correctly rounded arithmetic, not the math library, so every device and compiler gives the same bits.
 
-DEVICE Quad<u32> philox(u64 block, u64 draw, u64 seed) {
-  u32 a = u32(block), b = u32(block >> 32), c = u32(draw), d = u32(draw >> 32);
-  u32 key_low = u32(seed), key_high = u32(seed >> 32);
-  UNROLL for (int round = 0; round < 10; round++) {
-    u64 first = u64(a) * 0xd2511f53u, second = u64(c) * 0xcd9e8d57u;
-    a = u32(second >> 32) ^ b ^ key_low, b = u32(second);
-    c = u32(first >> 32) ^ d ^ key_high, d = u32(first);
-    key_low += 0x9e3779b9u, key_high += 0xbb67ae85u;
+constexpr int ROUNDS = 10;
+
+// The keys of each round, which the host derives from the seed, and the number of the draw.
+struct Draw {
+  u32 keys[ROUNDS][2];
+  u64 number;
+};
+
+// Written in C, this product takes a second instruction.
+DEVICE void multiply(u32 x, u32 y, u32& low, u32& high) {
+  asm("{ .reg .b64 product; mul.wide.u32 product, %2, %3; mov.b64 {%0, %1}, product; }"
+      : "=r"(low), "=r"(high) : "r"(x), "r"(y));
+}
+
+DEVICE Quad<u32> philox(u64 block, const Draw& draw) {
+  u32 a = u32(block), b = u32(block >> 32), c = u32(draw.number), d = u32(draw.number >> 32);
+  UNROLL for (int round = 0; round < ROUNDS; round++) {
+    u32 a_low, a_high, c_low, c_high;
+    multiply(a, 0xd2511f53u, a_low, a_high);
+    multiply(c, 0xcd9e8d57u, c_low, c_high);
+    a = c_high ^ b ^ draw.keys[round][0], b = c_low;
+    c = a_high ^ d ^ draw.keys[round][1], d = a_low;
   }
   return {{a, b, c, d}};
 }
@@ -18,11 +32,11 @@ DEVICE Quad<u32> philox(u64 block, u64 draw, u64 seed) {
 typedef ValueOf<Element> Value;
 typedef Choice<same<Value, f32>, u32, u64>::Type Word;
 
-// The words for the four elements at `start`.
-DEVICE void draw_words(Quad<u32>& words, u64 start, u64 draw, u64 seed) { words = philox(start / 4, draw, seed); }
-DEVICE void draw_words(Quad<u64>& words, u64 start, u64 draw, u64 seed) {
+// The words for the four elements of a quad.
+DEVICE void draw_words(Quad<u32>& words, u64 quad, const Draw& draw) { words = philox(quad, draw); }
+DEVICE void draw_words(Quad<u64>& words, u64 quad, const Draw& draw) {
   UNROLL for (int k = 0; k < 4; k += 2) {
-    Quad<u32> halves = philox((start + k) / 2, draw, seed);
+    Quad<u32> halves = philox(2 * quad + k / 2, draw);
     words.at[k] = u64(halves.at[1]) << 32 | halves.at[0];
     words.at[k + 1] = u64(halves.at[3]) << 32 | halves.at[2];
   }
@@ -77,13 +91,9 @@ template <class T> DEVICE T uniform(Word word, T low, T high) {
   }
 }
 
-// `first` and `second` are the bits of the bounds, or of the mean and the standard deviation.
-KERNEL array_random(Element* results, u64 size, u64 seed, u64 draw, u64 first, u64 second) {
-  u64 start = quad_start();
-  if (start >= size) return;
-  Value a = value_of(from_bits<Element>(first)), b = value_of(from_bits<Element>(second));
+DEVICE Quad<Element> draw_quad(u64 number, const Draw& draw, Value a, Value b) {
   Quad<Word> words;
-  draw_words(words, start, draw, seed);
+  draw_words(words, number, draw);
   Quad<Element> quad;
 #if NORMAL
   UNROLL for (int k = 0; k < 4; k += 2) {
@@ -95,5 +105,16 @@ KERNEL array_random(Element* results, u64 size, u64 seed, u64 draw, u64 first, u
 #else
   UNROLL for (int k = 0; k < 4; k++) quad.at[k] = stored_as<Element>(uniform(words.at[k], a, b));
 #endif
-  write_quad(results + start, quad, quad_count(size - start));
+  return quad;
+}
+
+// `first` and `second` are the bits of the bounds, or of the mean and the standard deviation.
+// Arithmetic is the limit here, not memory, so a thread makes many quads to spread the cost of starting.
+KERNEL array_random(Quad<Element>* results, u64 size, const Draw draw, u64 first, u64 second) {
+  Value a = value_of(from_bits<Element>(first)), b = value_of(from_bits<Element>(second));
+  u64 quad = quad_start() / 4, whole = size / 4;
+  _Pragma("unroll 1") for (; quad < whole; quad += u64(gridDim.x) * THREADS) {
+    results[quad] = draw_quad(quad, draw, a, b);
+  }
+  if (quad == whole && size % 4 != 0) write_quad(results[quad].at, draw_quad(quad, draw, a, b), size % 4);
 }

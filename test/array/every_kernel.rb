@@ -2,6 +2,7 @@
 
 # Runs each array kernel on awkward sizes, for a checker to watch:
 #
+#   compute-sanitizer --tool memcheck --report-api-errors no ruby -Ilib test/array/every_kernel.rb
 #   compute-sanitizer --tool racecheck ruby -Ilib test/array/every_kernel.rb
 
 require "sgc/cu"

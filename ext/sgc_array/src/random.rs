@@ -3,9 +3,11 @@
 use sgc_cuda::{Args, DType, Error, Result, Stream};
 
 use crate::array::Array;
-use crate::kernel::{self, Family, quads, switch};
+use crate::kernel::{self, Family, THREADS, grid, switch};
 use crate::promotion::Number;
 use crate::view::View;
+
+const QUADS_PER_THREAD: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub enum Distribution {
@@ -25,6 +27,17 @@ pub enum Distribution {
 pub struct Draw {
     pub seed: u64,
     pub number: u64,
+}
+
+impl Draw {
+    /// Appends the `Draw` of kernels/array/random.cu, with Philox's key schedule.
+    fn pack(self, args: &mut Args) {
+        for round in 0..10u32 {
+            args.scalar((self.seed as u32).wrapping_add(round.wrapping_mul(0x9e37_79b9)));
+            args.scalar(((self.seed >> 32) as u32).wrapping_add(round.wrapping_mul(0xbb67_ae85)));
+        }
+        args.scalar(self.number);
+    }
 }
 
 impl Array {
@@ -49,8 +62,9 @@ impl Array {
             let kernels = kernel::plain(stream.context(), Family::Random, dtype, &[("NORMAL", switch(normal))])?;
             let mut args = Args::new();
             result.pack_pointer(&mut args);
-            args.scalar(size).scalar(draw.seed).scalar(draw.number).scalar(first).scalar(second);
-            stream.launch(&kernels[0], quads(size)?, &args)?;
+            draw.pack(args.scalar(size));
+            args.scalar(first).scalar(second);
+            stream.launch(&kernels[0], grid(size.div_ceil(4 * QUADS_PER_THREAD * THREADS), 1)?, &args)?;
         }
         Ok(Self::adopt(stream, result))
     }
