@@ -92,6 +92,9 @@ class MadisonCommandInputTest < Minitest::Test
 
     assert_equal [%w[x y]], id_pairs("pairs", table, "--no-header", "-c", 2, "-c", 3, "--id", 1, "-s", 1)
     assert_equal [%w[x z]], id_pairs("pairs", table, "--no-header", "-c", 2, "--id", 1, "-s", 1)
+    assert_equal [[1, 3]], id_pairs("pairs", "--no-header", stdin: "fox\n\nfox\n")
+    assert_refused 1, /line 3: 3 cells/, "top", "--no-header", "-c", 2, stdin: "a,b\nc,d\ne,f,g\n"
+    assert_refused 1, /there is no column "\uFFFD"/, "top", table, "-c", "\xFF"
   end
 
   def test_a_lone_column_needs_no_name_and_may_hold_commas
@@ -100,6 +103,13 @@ class MadisonCommandInputTest < Minitest::Test
     assert_match(/comparing the column "name"/, madison("pairs", table).err)
     assert_equal ["Lee, Ann"], (records("pairs", table).map { _1["text"] })
     assert_equal [%w[p q]], id_pairs("pairs", file("b.csv", "Title\nid;name\np;fox\nq;fox\n"), "--id", "id")
+  end
+
+  def test_what_was_assumed_is_noted
+    assert_match(/line 3 is taken as the header/, madison("top", "-c", "name", stdin: "Title\n\nid,name\n1,a\n").err)
+    assert_match(/give --id id/, madison("top", file("a.jsonl", '{"id":1,"a":2}')).err)
+    assert_match(/nothing in it to compare/, madison("top", "-c", "name", stdin: "id,name\n1,\n").err)
+    assert_empty madison("top", "-c", "name", stdin: "\nid,name\n1,a\n").err
   end
 
   def test_another_encoding_is_named

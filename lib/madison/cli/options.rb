@@ -85,6 +85,7 @@ module Madison
       end
 
       def set(name, value)
+        value = value.dup.force_encoding("UTF-8").scrub if value.is_a?(String) && name != :output
         # OptionParser gives false for a switch whose name starts with "no".
         @values[name] = name.end_with?("columns") ? [*@values[name], value] : value || true
       end

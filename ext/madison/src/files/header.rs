@@ -17,6 +17,8 @@ pub(super) struct Header {
     /// The number of rows above it.
     pub place: usize,
     pub width: usize,
+    /// Whether anything above it is passed over.
+    pub has_title: bool,
     headless: bool,
 }
 
@@ -58,9 +60,12 @@ impl Header {
             width: widths[index],
         };
         // Columns at the right may have no name, as long as the header has cells for them.
-        let width = if options.headless { usize::MAX } else { row.cells.len() };
-        let width = if usual == 1 && widths[index] == 1 && !options.headless { 1 } else { width };
-        Some((fit, Self { delimiter, row, place, width, headless: options.headless }))
+        let width = match options.headless {
+            _ if usual == 1 && widths[index] == 1 => 1,
+            true => row.cells.len().max(usual),
+            false => row.cells.len(),
+        };
+        Some((fit, Self { delimiter, row, place, width, has_title: index > 0, headless: options.headless }))
     }
 
     /// The place of a column given by its name or, failing that, by its number from 1.

@@ -41,6 +41,9 @@ pub(super) fn read(source: &Source, options: &ReadOptions, records: &mut Records
     if let (Some(name), Some(names)) = (reader.unseen.first(), reader.first_fields) {
         return Err(Problem::NoSuchColumn { name: (*name).clone(), names }.into());
     }
+    if options.id.is_none() && vectors.iter().flatten().any(|(key, _)| key.eq_ignore_ascii_case("id")) {
+        records.notes.push("\"id\" is compared like any other key; give --id id if it identifies the record".into());
+    }
     if !vectors.is_empty() {
         vectors.resize(records.list.len(), Weights::new());
         records.vectors = Some(vectors);

@@ -67,6 +67,9 @@ pub fn read(bytes: &[u8], options: &ReadOptions) -> Result<Records, ReadError> {
         None if names_fields => table::read(&source, options, &mut records)?,
         Some(Format::Lines) | None => source.lines().for_each(|(span, line)| records.push(None, line, span)),
     }
+    if records.texts().all(str::is_empty) {
+        records.notes.push("there is nothing in it to compare".into());
+    }
     records.source = source.text;
     Ok(records)
 }

@@ -51,6 +51,10 @@ impl Source {
 
     /// Places a problem on the line that holds the byte at `offset`.
     pub fn error(&self, offset: usize, problem: Problem) -> ReadError {
-        problem.at(1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count())
+        problem.at(self.line_at(offset))
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 }

@@ -57,6 +57,11 @@ pub(super) fn read(source: &Source, options: &ReadOptions, records: &mut Records
         names => names.iter().map(|name| header.column(name)).collect::<Result<_, _>>().map_err(at_header)?,
     };
 
+    if header.has_title {
+        let line = source.line_at(header.row.span.start);
+        records.notes.push(format!("line {line} is taken as the header, and what is above it as a title"));
+    }
+
     // An empty row is a record only in a table of one column, where nothing else can stand for an empty text.
     let one_column = header.width == 1;
     let mut end_of_last = first;
