@@ -16,12 +16,15 @@ mod pointer;
 mod stream;
 mod support;
 
+use magnus::value::ReprValue;
 use magnus::{Error, Module, Ruby};
 
 #[magnus::init]
 fn init(ruby: &Ruby) -> Result<(), Error> {
     support::init(ruby)?;
-    ruby.define_module("SGC")?.const_set("VERSION", env!("CARGO_PKG_VERSION"))?;
+    let version = ruby.str_new(env!("CARGO_PKG_VERSION"));
+    version.freeze();
+    ruby.define_module("SGC")?.const_set("VERSION", version)?;
     pointer::init(ruby)?;
     device::init(ruby)?;
     context::init(ruby)?;
