@@ -6,7 +6,7 @@
 
 require "madison"
 
-ROWS = 6000
+ROWS = 4000
 TARGET = 10 # million lines a second
 
 def matrix(dimension, keys)

@@ -8,7 +8,7 @@ use madison::files::{Format, ReadOptions, Report, Style, read};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((&choice, bytes)) = data.split_first() else { return };
-    let bit = |place: u8| choice >> place & 1 == 1;
+    let bit = |place: u8| (choice >> place) & 1 == 1;
     let name = |name: &str, number: &str| if bit(5) { number.to_owned() } else { name.to_owned() };
     let options = ReadOptions {
         format: [None, Some(Format::Lines), Some(Format::Table), Some(Format::JsonLines)][usize::from(choice & 3)],

@@ -29,10 +29,11 @@ class MadisonHeatmapTest < Minitest::Test
       end
       @size = chunks["IHDR"][0].unpack("NN")
       @texts = chunks["iTXt"].to_h { _1.force_encoding("UTF-8").split("\0").values_at(0, -1) }
-      @rows = unfilter(Zlib.inflate(chunks["IDAT"].join))
+      @data = Zlib.inflate(chunks["IDAT"].join)
     end
 
-    def pixel(x, y) = @rows[y][3 * x, 3]
+    # Rows are stored unfiltered, each after a byte that says so.
+    def pixel(x, y) = @data.unpack("C3", offset: (y * ((3 * size[0]) + 1)) + 1 + (3 * x))
 
     def cell(i, j, rows,
              columns)
@@ -40,19 +41,6 @@ class MadisonHeatmapTest < Minitest::Test
     end
 
     def ink?(xs, ys) = ys.any? { |y| xs.any? { |x| pixel(x, y).sum < 300 } }
-
-    private
-
-    # Every row uses PNG's "up" filter.
-    def unfilter(data)
-      above = Array.new(3 * size[0], 0)
-      Array.new(size[1]) do |y|
-        filter, *bytes = data.byteslice(y * (above.size + 1), above.size + 1).bytes
-        raise "filter #{filter}" unless filter == 2
-
-        above = bytes.all?(0) ? above : bytes.zip(above).map { |byte, upper| (byte + upper) & 255 }
-      end
-    end
   end
 
   def png(matrix, *other, **options, &) = matrix.heatmap(*other, path: StringIO.new, **options, &).string

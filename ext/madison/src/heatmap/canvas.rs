@@ -94,7 +94,8 @@ impl Canvas {
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, self.side as u32, self.side as u32);
         encoder.set_color(png::ColorType::Rgb);
-        encoder.set_filter(png::Filter::Up);
+        // A few colours in no smooth order compress best as they are.
+        encoder.set_filter(png::Filter::NoFilter);
         texts.iter().try_for_each(|&(keyword, text)| encoder.add_itxt_chunk(keyword.into(), text.into()))?;
         let mut writer = encoder.write_header()?;
         writer.write_image_data(self.pixels.as_flattened())?;

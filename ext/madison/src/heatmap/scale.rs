@@ -6,6 +6,8 @@ use super::canvas::{Colour, WHITE, blend};
 const POSITIVE: [Colour; 6] = [WHITE, [214, 240, 196], [134, 206, 128], [44, 160, 82], [0, 108, 58], [0, 56, 36]];
 const NEGATIVE: [Colour; 3] = [WHITE, [175, 141, 195], [94, 22, 107]];
 const NOT_A_NUMBER: Colour = [190; 3];
+/// More would make a larger file, and no difference to the eye.
+const SHADES: f64 = 100.0;
 
 /// The span of the colour bar, which always holds zero.
 pub(super) struct Scale {
@@ -26,7 +28,8 @@ impl Scale {
             return NOT_A_NUMBER;
         }
         let ramp: &[Colour] = if score < 0.0 { &NEGATIVE } else { &POSITIVE };
-        let place = (score.abs() / self.high.max(-self.low)).min(1.0) * (ramp.len() - 1) as f64;
+        let shade = ((score.abs() / self.high.max(-self.low)).min(1.0) * SHADES).round();
+        let place = shade / SHADES * (ramp.len() - 1) as f64;
         let stop = (place as usize).min(ramp.len() - 2);
         blend(ramp[stop], ramp[stop + 1], place - stop as f64)
     }
