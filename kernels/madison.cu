@@ -11,24 +11,18 @@ constexpr float UNIT = 15625;
 constexpr u32 MAX_TERMS = 8000;
 constexpr u32 LEVELS = 12;
 
-#ifndef SHARE
-#define SHARE 0.7f
-#endif
-#ifndef RARITY
-#define RARITY 32
-#endif
-#ifndef SEEDS
-#define SEEDS 24
-#endif
-#ifndef BLOCKS
-#define BLOCKS 4
-#endif
-#ifndef DEPTH
-#define DEPTH 4
-#endif
-#ifndef EAGER
-#define EAGER 32
-#endif
+// Rows scored to find a first floor, besides four for each hit wanted.
+constexpr u32 SEEDS = 24;
+// Pairs are found without sums if no more rows than this can be one.
+constexpr u32 DIRECT = 256;
+// Skipped terms may account for this share of the needed score. More would let too many rows through.
+constexpr float SHARE = 0.7f;
+// A term in fewer than one row in this many is cheaper to look up than to allow for.
+constexpr u32 RARITY = 32;
+// Postings that a thread loads before it uses the first.
+constexpr int DEPTH = 4;
+// Candidates are scored once there are this many, to raise the floor.
+constexpr u32 EAGER = 32;
 
 // Two sums share a word. Each is offset by this, so that neither ever borrows from the other.
 constexpr int ZERO = 0x8000;
@@ -212,13 +206,15 @@ struct Finder {
   // Scores the first few rows of the rarest terms, which tells roughly how high a hit has to be.
   __device__ void seed() {
     u32 terms = min(query.row.len - min(terms_below(need), query.row.len), 32);
-    u32 budget = SEEDS + 4 * min(job.k, 1 << 20), column = 0, start = 0, rows = 0;
+    u32 budget = job.k ? SEEDS + 4 * min(job.k, 1 << 20) : DIRECT, column = 0, start = 0, rows = 0;
     if (lane < terms) {
       column = query.entries[query.row.len - 1 - lane].column;
       start = job.index.starts[column];
       rows = min(job.index.starts[column + 1] - start, budget + 1);
     }
     u32 through = running_total(rows), origin = start - (through - rows);
+    // Pairs have their floor from the start, so seeds are of use only if they leave nothing to walk.
+    if (job.k == 0 && __shfl_sync(WARP, through, 31) > budget) budget = 0;
     u32 covered = count_lanes(lane < terms && through <= budget);
     u32 total = min(__shfl_sync(WARP, through, 31), budget);
     open = query.row.len - covered;
@@ -349,8 +345,10 @@ struct Finder {
 };
 
 // One block for each query.
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) madison_find(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS, 4) madison_find(const Job job) {
   __shared__ Shared shared;
+  // Once pairs have overflowed, the host will try again with fewer queries.
+  if (job.k == 0 && __syncthreads_or(threadIdx.x == 0 && atomicAdd((u64*)job.out, 0) > job.capacity)) return;
   Finder finder(job, shared);
   if (finder.query.row.len > MAX_TERMS) {
     finder.score_all();

@@ -6,9 +6,7 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
-#ifndef THREADS
-#define THREADS 256
-#endif
+constexpr u32 THREADS = 256;
 constexpr u32 WARP = 0xffffffff;
 // A query of up to this many entries is copied to shared memory.
 constexpr u32 STAGED = 256;

@@ -12,6 +12,7 @@ namespace :madison do
 
   desc "Compile Madison's kernels again, and compare with kernels/madison.ptx"
   task check_ptx: nvrtc do
-    abort "kernels/madison.ptx is stale: run rake madison:ptx" if File.read(MadisonPtx::PATH) != MadisonPtx.compile(nvrtc)
+    fresh = File.read(MadisonPtx::PATH) == MadisonPtx.compile(nvrtc)
+    abort "kernels/madison.ptx is stale: run rake madison:ptx" unless fresh
   end
 end

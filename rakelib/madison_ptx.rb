@@ -12,17 +12,17 @@ module MadisonPtx
   class << self
     # The file's first line, which ties the rest of it to the sources and options that it came from.
     def stamp(body)
-      sources = Dir[File.join(KERNELS, "madison*.{cu,cuh}")].sort.map { |path| File.read(path) }
+      sources = Dir["madison*.cu*", base: KERNELS].map { |name| File.read(File.join(KERNELS, name)) }
       "// Made by rake madison:ptx; digest #{Digest::SHA256.hexdigest([*OPTIONS, *sources, body].join("\0"))}\n"
     end
 
     # The gem's own compiler is not used, since it embeds this file and picks the newest NVRTC.
-    def compile(nvrtc_dir, options = [])
+    def compile(nvrtc_dir)
       nvrtc = open_nvrtc(nvrtc_dir)
       slot = Fiddle::Pointer.malloc(8, Fiddle::RUBY_FREE)
       nvrtc.call("CreateProgram", slot, "#{File.read(File.join(KERNELS, "madison.cu"))}\0", "madison.cu", 0, nil, nil)
       program = slot.ptr
-      options = [*OPTIONS, "-I#{KERNELS}", *options]
+      options = [*OPTIONS, "-I#{KERNELS}"]
       status = nvrtc.call("CompileProgram", program, options.size, options.pack("p*"))
       raise fetch(nvrtc, program, "ProgramLog") unless status.zero?
 

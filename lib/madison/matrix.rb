@@ -16,7 +16,7 @@ module Madison
   #
   # @example
   #   docs = Madison::Matrix.from_texts(["red apple", "green apple", "red apples"], tokens: :trigrams)
-  #   docs.top_k(k: 1)[0]         # => [[2, 0.72...]]
+  #   docs.top_k(k: 1)[0]         # => [[2, 0.71...]]
   #   docs.groups(min_score: 0.7) # => [[0, 2]]
   #
   # @!macro [new] search_options
@@ -95,10 +95,8 @@ module Madison
     # @return [self, Enumerator]
     def pairs(other = nil, min_score:, progress: nil, **options, &block)
       search = search(other, min_score: Options.min_score(min_score), **options)
-      return Enumerator.new { |pairs| each_pair(search, progress) { pairs << _1 } } unless block
-
-      each_pair(search, progress, &block)
-      self
+      pairs = enum_for(:each_pair, search, progress) # rubocop:disable Lint/ToEnumArguments
+      block ? pairs.each(&block) : pairs
     end
 
     # The sets of two or more rows that {#pairs} connects, directly or through other rows.
@@ -159,12 +157,11 @@ module Madison
       row = first
       while row < past
         band = search.pairs_from(row)
-        while row < band.rows.last
-          pairs, row = band.pairs_from(row)
-          pairs.each(&)
-        end
+        band.each_pair(&)
+        row = band.rows.last
         progress&.call(row - first, past - first)
       end
+      self
     end
   end
 end

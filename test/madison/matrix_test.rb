@@ -46,7 +46,7 @@ class MadisonMatrixTest < Minitest::Test
   end
 
   def test_keys_match_as_a_hashs_do
-    keys = [1, 1.0, "1", :"1", [1], nil, 2**70, -1, 2**32 - 1]
+    keys = [1, 1.0, "1", :"1", [1], nil, 2**70, -1, (2**32) - 1]
     left = matrix(keys.map { { _1 => 1 } })
     right = matrix(keys.reverse.map { { _1.dup => 1 } })
     assert_equal(Array.new(9) { [[8 - _1, 1.0]] }, left.top_k(right).to_a)
@@ -56,7 +56,7 @@ class MadisonMatrixTest < Minitest::Test
     none = matrix([])
     blank = matrix([{}, { a: 0 }])
     some = matrix([{ a: 1 }])
-    [none, blank, Madison::Matrix.from_texts([]), Madison::Matrix.from_texts(["", "?"])].product(ENGINES) do |rows, engine|
+    [none, blank, *Madison::Matrix.from_text_lists([], ["", "?"])].product(ENGINES) do |rows, engine|
       [[rows, nil], [rows, some], [some, rows]].each do |a, b|
         assert_equal [[]] * a.count, a.top_k(b, engine:).to_a
         assert_empty a.pairs(b, min_score: 0.1, engine:).to_a
@@ -109,7 +109,7 @@ class MadisonMatrixTest < Minitest::Test
 
   def test_bad_options_are_refused
     rows = matrix([{ a: 1r }])
-    [{ k: -1 }, { metric: :l2 }, { engine: :gpu }, { memory: 0 }, { min_score: 0 }, { min_score: Float::NAN }, { top: 1 }]
+    [{ k: -1 }, { metric: :l2 }, { engine: :gpu }, { memory: 0 }, { min_score: 0 }, { min_score: 0 / 0.0 }, { top: 1 }]
       .each { |options| assert_raises_with(ArgumentError, /#{options.keys.first}/) { rows.top_k(**options) } }
     [{ k: 1.5 }, { rows: 3 }, { rows: 0.5..1 }, { memory: "1G" }, { min_score: "1" }]
       .each { |options| assert_raises_with(TypeError, /#{options.keys.first}/) { rows.top_k(**options) } }

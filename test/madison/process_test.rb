@@ -15,8 +15,8 @@ class MadisonProcessTest < Minitest::Test
   def engines = gpu? ? ENGINES : [:native]
 
   def test_a_timeout_ends_a_search_while_other_threads_run
-    engines.product([-> { endless.top_k(engine: _1) }, -> { endless.groups(min_score: 0.5, engine: _1) }]) do |engine, run|
-      endless
+    rows = endless
+    engines.product([-> { rows.top_k(engine: _1) }, -> { rows.groups(min_score: 0.5, engine: _1) }]) do |engine, run|
       began = now
       assert_raises(Timeout::Error) { Timeout.timeout(0.1) { run.call(engine) } }
       assert_operator now - began, :<, 2
@@ -83,6 +83,21 @@ class MadisonProcessTest < Minitest::Test
       SGC::CU::CUDevice.get(0).reset
       print docs.top_k(engine: :cuda) == before
     RUBY
+  end
+
+  def test_a_corpus_larger_than_the_device_completes_within_a_budget
+    cpu_only "its memory can be made small"
+    out = in_process(<<~RUBY, env: { "SGC_CPU_MEMORY" => (1 << 20).to_s })
+      require "madison"
+      docs = Madison::Matrix.from_texts(Array.new(30_000) { "a\#{_1 % 71} b\#{_1 % 113} c\#{_1 % 997}" })
+      begin
+        docs.top_k(rows: 0..3, engine: :cuda)
+      rescue SGC::CU::CUOutOfMemoryError => e
+        puts e.message
+      end
+      p docs.top_k(rows: 0..3, engine: :cuda, memory: 1 << 20) == docs.top_k(rows: 0..3, engine: :native)
+    RUBY
+    assert_match(/smaller memory:\ntrue\n\z/, out)
   end
 
   def test_exit_during_a_search_is_silent

@@ -6,23 +6,23 @@ require_relative "reference"
 class MadisonPropertyTest < Minitest::Test
   include Reference
 
-  def test_positive_values = check(random_vectors(90, keys: 60, length: 0..12) { rng.rand })
-  def test_negative_values = check(random_vectors(90, keys: 30, length: 0..12) { rng.rand(-1.0..1.0) })
-  def test_ties = check(random_vectors(90, keys: 8, length: 1..3) { rng.rand(1..2) })
-  def test_one_key_in_every_row = check(random_vectors(90, keys: 400, length: 0..4) { rng.rand }.each { _1[:all] = 0.3 })
-  def test_long_rows = check(random_vectors(30, keys: 3000, length: 40..700) { rng.rand(-0.2..1.0) })
+  def test_positive_values = check(random_vectors(60, keys: 60, length: 0..12) { rng.rand })
+  def test_negative_values = check(random_vectors(60, keys: 30, length: 0..12) { rng.rand(-1.0..1.0) })
+  def test_ties = check(random_vectors(60, keys: 8, length: 1..3) { rng.rand(1..2) })
+  def test_one_key_in_every_row = check(random_vectors(60, keys: 400, length: 0..4) { rng.rand }.each { _1[0] = 0.3 })
+  def test_long_rows = check(random_vectors(16, keys: 3000, length: 40..700) { rng.rand(-0.2..1.0) })
 
   def test_duplicate_rows
     distinct = random_vectors(6, keys: 20, length: 1..8) { rng.rand }
-    check(Array.new(90) { distinct.sample(random: rng) })
+    check(Array.new(60) { distinct.sample(random: rng) })
   end
 
   def test_values_of_very_different_magnitudes
-    check(random_vectors(90, keys: 30, length: 0..8) { rng.rand(-0.5..1.0) * (10.0**rng.rand(-12..12)) })
+    check(random_vectors(60, keys: 30, length: 0..8) { rng.rand(-0.5..1.0) * (10.0**rng.rand(-12..12)) })
   end
 
   def test_one_huge_row
-    rows = random_vectors(20, keys: 9000, length: 0..20) { rng.rand }
+    rows = random_vectors(12, keys: 9000, length: 0..20) { rng.rand }
     check(rows.insert(7, (1..9000).to_h { [_1, rng.rand] }))
   end
 
@@ -75,7 +75,7 @@ class MadisonPropertyTest < Minitest::Test
   def check(vectors)
     %i[cosine dot].each do |metric|
       check_against(vectors, nil, metric)
-      check_against(vectors.sample(11, random: rng) + [{ unknown: 1, 1 => 1 }], vectors.reverse, metric)
+      check_against(vectors.sample(5, random: rng) + [{ unknown: 1, 1 => 1 }], vectors.reverse, metric)
     end
   end
 

@@ -13,15 +13,13 @@ module Reference
     attr_reader :exact, :slack
 
     def initialize(queries, corpus, metric)
-      norms = corpus.map { |row| norm(row) }
-      @slack = queries.map { |query| norm(query).then { |own| norms.map { TOLERANCE * own * _1 } } }
-      @exact = queries.map { |query| corpus.map { |row| dot(query, row) } }
-      return unless metric == :cosine
-
-      @exact = @exact.zip(@slack).map { |dots, slacks| dots.zip(slacks).map { |d, s| s.zero? ? 0.0 : d * TOLERANCE / s } }
-      @slack = @slack.map { |slacks| slacks.map { TOLERANCE } }
+      scaled = [queries, corpus].map { |rows| metric == :cosine ? rows.map { unit(_1) } : rows }
+      @exact = table(*scaled) { |a, b| dot(a, b) }
+      @slack = table(*scaled.map { |rows| rows.map { norm(_1) } }) { |a, b| TOLERANCE * a * b }
     end
 
+    def table(left, right) = left.map { |a| right.map { |b| yield a, b } }
+    def unit(row) = norm(row).then { |norm| row.transform_values { _1 / norm } }
     def dot(a, b) = a.size > b.size ? dot(b, a) : a.sum(0.0) { |key, value| value.to_f * b.fetch(key, 0) }
     def norm(row) = Math.sqrt(dot(row, row))
   end

@@ -12,5 +12,12 @@ pub enum Error {
     #[error("{what} would take {wanted} bytes, which is more memory than is available; {advice}")]
     TooLarge { what: &'static str, wanted: u128, advice: &'static str },
     #[error(transparent)]
-    Cuda(#[from] sgc_cuda::Error),
+    Cuda(sgc_cuda::Error),
+}
+
+impl From<sgc_cuda::Error> for Error {
+    fn from(error: sgc_cuda::Error) -> Self {
+        let advise = |message: &str| format!("{message}; Madison can work in less, if given a smaller memory:");
+        Self::Cuda(if error.is_out_of_memory() { error.reworded(advise) } else { error })
+    }
 }

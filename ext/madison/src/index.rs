@@ -15,6 +15,8 @@ pub(crate) const TILE: usize = 1 << 14;
 const SCALE: f64 = 32000.0;
 /// What a cosine of 1 becomes in a sum: `SCALE` squared, over 2^16.
 pub(crate) const UNIT: f32 = 15625.0;
+/// Makes a product an upper bound: a half for the rounding of its factors, and one for its own.
+pub(crate) const ROUNDING: i32 = 0x18000;
 /// Each term can add 2 too many to a sum, so more terms than this could overflow it.
 pub(crate) const MAX_TERMS: usize = 8000;
 /// Level `l` of `heads` covers the columns below `2 << l`.
@@ -30,7 +32,7 @@ pub(crate) fn quantize(component: f64) -> i32 {
 
 /// What a posting adds to its row's sum: always more than the true product, and by less than 2.
 pub(crate) fn product(weight: i32, posting: u32) -> i16 {
-    ((weight * (posting as i32 >> 16) + 0x18000) >> 16) as i16
+    ((weight * (posting as i32 >> 16) + ROUNDING) >> 16) as i16
 }
 
 /// The lowest level of `heads` that covers `column`.
@@ -59,7 +61,11 @@ pub(crate) struct Index {
 
 impl Index {
     /// Indexes all of `corpus` in consecutive pieces, each the start that `piece` picks of the rows left.
-    pub fn build_pieces(corpus: &Rows, piece: impl Fn(Range<usize>) -> Range<usize>, control: &Control) -> Result<Vec<Self>> {
+    pub fn build_pieces(
+        corpus: &Rows,
+        piece: impl Fn(Range<usize>) -> Range<usize>,
+        control: &Control,
+    ) -> Result<Vec<Self>> {
         let (mut pieces, mut next) = (Vec::new(), 0);
         while next < corpus.len() {
             let rows = corpus.within(piece(next..corpus.len()), 0, 1, MAX_ENTRIES);

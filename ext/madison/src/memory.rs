@@ -36,10 +36,13 @@ pub(crate) fn zeroed<T: Zeroable>(count: usize) -> Result<Vec<T>> {
 }
 
 /// Makes room for `more` items.
+#[inline]
 pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    if items.capacity() - items.len() >= more {
-        return Ok(());
-    }
+    if items.capacity() - items.len() >= more { Ok(()) } else { grow(items, more) }
+}
+
+#[cold]
+fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     ensure_room(more.max(items.len()) as u128 * size_of::<T>() as u128, "the work", ADVICE)?;
     items.try_reserve(more).map_err(|_| refusal::<T>(items.len().saturating_add(more)))
 }

@@ -43,7 +43,8 @@ pub(crate) fn map_with<T, S, R: Send>(
     };
     let mut results = thread::scope(|scope| -> Result<_> {
         // When the system refuses a thread, the others do its share.
-        let spawned: Vec<_> = (0..helpers).map_while(|_| thread::Builder::new().spawn_scoped(scope, drain).ok()).collect();
+        let spawned: Vec<_> =
+            (0..helpers).map_while(|_| thread::Builder::new().spawn_scoped(scope, drain).ok()).collect();
         let mut results = drain()?;
         for helper in spawned {
             results.extend(helper.join().unwrap_or_else(|panic| resume_unwind(panic))?);

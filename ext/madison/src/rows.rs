@@ -111,7 +111,13 @@ impl Rows {
     }
 
     /// These rows in another matrix's columns. Entries that `column_of` maps to none of its `columns` are left out.
-    pub(crate) fn project(&self, range: Range<usize>, column_of: &[u32], columns: usize, control: &Control) -> Result<Self> {
+    pub(crate) fn project(
+        &self,
+        range: Range<usize>,
+        column_of: &[u32],
+        columns: usize,
+        control: &Control,
+    ) -> Result<Self> {
         let span = self.span(range.clone());
         let mut rows = memory::zeroed::<Row>(range.len())?;
         let mut entries = memory::zeroed::<Entry>(span.len())?;

@@ -77,7 +77,7 @@ impl Search {
             _ => None,
         };
         let within = matches!(queries, Queries::Within);
-        Ok(Self { corpus, options, projected, within, pair_band: AtomicUsize::new(1 << 15) })
+        Ok(Self { corpus, options, projected, within, pair_band: AtomicUsize::new(1 << 18) })
     }
 
     /// The query rows asked for.
@@ -108,8 +108,9 @@ impl Search {
     pub fn top_k(&self, k: usize, control: &Control) -> Result<Neighbors> {
         let goal = self.goal(Some(k.min(self.corpus_len())), Exclusion::Itself);
         let mut found = Neighbors::new(self.rows().start, self.options.metric);
-        let likely = self.rows().len() * k.min(self.corpus_len());
-        found.reserve(self.rows().len(), likely.min(self.options.memory / size_of::<Hit>()).min(1 << 25))?;
+        // Only a guess, to save copying as the lists grow; they may turn out far shorter.
+        let likely = (self.rows().len() * k.min(self.corpus_len())).min(1 << 25);
+        found.reserve(self.rows().len(), likely).or_else(|_| found.reserve(self.rows().len(), 0))?;
         while found.rows().end < self.rows().end {
             self.extend(&mut found, goal, control)?;
         }

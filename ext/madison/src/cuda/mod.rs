@@ -11,7 +11,7 @@ mod upload;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sgc_cuda::{Allocation, Args, Context, Event, Geometry, Module, Span, host};
+use sgc_cuda::{Allocation, Args, Context, Event, Function, Geometry, Module, Span, host};
 
 use self::layout::{Job, THREADS};
 use self::upload::{CORPUS_BYTES, DeviceRows, KEY_BYTES, Piece, QUERY_BYTES};
@@ -31,16 +31,25 @@ pub(crate) struct Kept {
     pieces: Cache<(usize, Arc<Vec<Index>>)>,
 }
 
-/// The kernels, loaded once for each context.
-#[derive(Default)]
-struct Kernels(Cache<Arc<Module>>);
+/// Loaded once for each context.
+struct Kernels {
+    find: Arc<Function>,
+    scores: Arc<Function>,
+}
+
+impl Kernels {
+    fn load(context: &Arc<Context>) -> Result<Self> {
+        let module = Module::load(context, PTX.as_bytes())?;
+        Ok(Self { find: module.function("madison_find")?, scores: module.function("madison_scores")? })
+    }
+}
 
 /// A search on a device.
 pub(crate) struct Run<'a> {
     search: &'a Search,
     context: &'a Arc<Context>,
     control: &'a Control,
-    module: Arc<Module>,
+    kernels: Arc<Kernels>,
     indexes: Arc<Vec<Index>>,
 }
 
@@ -56,8 +65,8 @@ impl<'a> Run<'a> {
             let cut = || Ok((room, Arc::new(Index::build_pieces(corpus, piece, control)?)));
             Arc::clone(&search.corpus.cuda.pieces.get(|kept| kept.0 == room, cut)?.1)
         };
-        let module = Arc::clone(&*context.local::<Kernels>().0.get(|_| true, || Ok(Module::load(context, PTX.as_bytes())?))?);
-        Ok(Self { search, context, control, module, indexes })
+        let kernels = context.local::<Cache<Kernels>>().get(|_| true, || Kernels::load(context))?;
+        Ok(Self { search, context, control, kernels, indexes })
     }
 
     /// Answers the next band of queries.
@@ -102,7 +111,7 @@ impl<'a> Run<'a> {
         queries.arrays.hold(&mut args);
         piece.rows.arrays.hold(&mut args);
         let batches = piece.rows.layout.count.div_ceil(8 * THREADS / piece.lanes).min(1024);
-        self.launch("madison_scores", [band.len() as u32, batches, 1], &args)?;
+        self.launch(&self.kernels.scores, [band.len() as u32, batches, 1], &args)?;
         self.download(&scores, 0, bytemuck::cast_slice_mut(out))
     }
 
@@ -121,7 +130,11 @@ impl<'a> Run<'a> {
     /// Enough queries to fill the device, and few enough that it is soon free again after a cancellation.
     fn launch_rows(&self, piece: &Piece) -> usize {
         let processors = self.context.multiprocessors() as usize;
-        if self.context.is_gpu() { (processors * (1 << 28) / piece.entries.max(1)).clamp(16 * processors, 1 << 14) } else { 16 }
+        if self.context.is_gpu() {
+            (processors * (1 << 28) / piece.entries.max(1)).clamp(16 * processors, 1 << 14)
+        } else {
+            16
+        }
     }
 
     fn piece(&self, index: &Index) -> Result<Arc<Piece>> {
@@ -142,7 +155,14 @@ impl<'a> Run<'a> {
     }
 
     /// Queues `madison_find` for the queries `rows`.
-    fn find(&self, piece: &Piece, queries: &DeviceRows, rows: Range<usize>, goal: Goal, output: Output<'_>) -> Result<()> {
+    fn find(
+        &self,
+        piece: &Piece,
+        queries: &DeviceRows,
+        rows: Range<usize>,
+        goal: Goal,
+        output: Output<'_>,
+    ) -> Result<()> {
         let job = Job {
             queries: queries.part(rows.clone()),
             corpus: piece.rows.layout,
@@ -161,13 +181,13 @@ impl<'a> Run<'a> {
         args.bytes(bytemuck::bytes_of(&job), 8).hold(output.out).hold(output.spill.unwrap_or(output.out));
         queries.arrays.hold(&mut args);
         piece.rows.arrays.hold(&mut args);
-        self.launch("madison_find", [rows.len() as u32, 1, 1], &args)
+        self.launch(&self.kernels.find, [rows.len() as u32, 1, 1], &args)
     }
 
-    fn launch(&self, kernel: &str, grid: [u32; 3], args: &Args) -> Result<()> {
+    fn launch(&self, kernel: &Function, grid: [u32; 3], args: &Args) -> Result<()> {
         self.control.check()?;
         let geometry = Geometry::new(grid, [THREADS, 1, 1]);
-        Ok(self.context.default_stream().launch(&*self.module.function(kernel)?, geometry, args)?)
+        Ok(self.context.default_stream().launch(kernel, geometry, args)?)
     }
 
     /// An event that follows the work queued so far.

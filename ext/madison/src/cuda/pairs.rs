@@ -34,7 +34,14 @@ impl Run<'_> {
 
     /// Gives how many pairs were counted, which is more than were collected if they overflowed; `rows` is then how
     /// many queries had been tried.
-    fn collect(&self, band: Range<usize>, goal: Goal, room: usize, pairs: &mut Vec<Pair>, rows: &mut usize) -> Result<usize> {
+    fn collect(
+        &self,
+        band: Range<usize>,
+        goal: Goal,
+        room: usize,
+        pairs: &mut Vec<Pair>,
+        rows: &mut usize,
+    ) -> Result<usize> {
         for index in self.indexes.iter() {
             let piece = self.piece(index)?;
             let queries = self.queries(&piece, band.clone())?;

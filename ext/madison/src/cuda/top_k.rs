@@ -61,7 +61,14 @@ impl Run<'_> {
     }
 
     /// Passes `take` the hits of consecutive queries, `k` for each, until the band is done.
-    fn best_in(&self, piece: &Piece, band: Range<usize>, goal: Goal, k: usize, mut take: impl FnMut(&[Hit]) -> Result<()>) -> Result<()> {
+    fn best_in(
+        &self,
+        piece: &Piece,
+        band: Range<usize>,
+        goal: Goal,
+        k: usize,
+        mut take: impl FnMut(&[Hit]) -> Result<()>,
+    ) -> Result<()> {
         let queries = self.queries(piece, band.clone())?;
         let capacity = Some(k + k / 4 + THREADS as usize).filter(|&room| room > SHARED_HITS).unwrap_or(0);
         let by_memory = (self.result_bytes() / (k + capacity)).min(LANDING / k) / size_of::<Hit>();
@@ -77,7 +84,8 @@ impl Run<'_> {
                 self.find(piece, &queries, rows.clone(), Goal { k: Some(k), ..goal }, output)?;
                 let size = bytes(rows.len(), k);
                 let spare = if size <= LANDING as u64 { spares.0.lock().pop() } else { None };
-                let landing = spare.map_or_else(|| HostMemory::page_locked(self.context, size.max(LANDING as u64)), Ok)?;
+                let landing =
+                    spare.map_or_else(|| HostMemory::page_locked(self.context, size.max(LANDING as u64)), Ok)?;
                 self.context.default_stream().copy(&Span::host(&landing, 0, size)?, &Span::device(&out, 0, size)?)?;
                 flights.push_back(Flight { rows: rows.len(), landing, landed: self.mark()? });
             }

@@ -54,7 +54,13 @@ pub(super) struct DeviceRows {
 
 impl DeviceRows {
     /// Uploads a range of a matrix's rows, of which `rows` are those from number `first` on.
-    pub fn new(context: &Arc<Context>, rows: &Rows, first: usize, range: Range<usize>, control: &Control) -> Result<Self> {
+    pub fn new(
+        context: &Arc<Context>,
+        rows: &Rows,
+        first: usize,
+        range: Range<usize>,
+        control: &Control,
+    ) -> Result<Self> {
         let local = range.start - first..range.end - first;
         let (span, mut arrays) = (rows.span(local.clone()), Arrays::default());
         let layout = layout::Rows {

@@ -8,7 +8,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::plan::{Bound, Plan};
-use super::sums::Sums;
+use super::sums::{Segment, Sums};
+use crate::hints::prefetch;
 use crate::hit::Hit;
 use crate::index::{Index, MAX_TERMS, TILE, UNIT, quantize};
 use crate::rows::{Entry, Row};
@@ -25,7 +26,8 @@ pub(super) struct Finder<'a> {
     goal: Goal,
     /// The query's value in each column.
     weights: Vec<f32>,
-    sums: Box<Sums>,
+    sums: Sums,
+    segments: Vec<Segment<'a>>,
     /// Rows to score, with the most that each can reach.
     candidates: Vec<(u32, f32)>,
     best: BinaryHeap<Reverse<Hit>>,
@@ -55,7 +57,8 @@ impl<'a> Finder<'a> {
             corpus,
             goal,
             weights: memory::zeroed(corpus.columns)?,
-            sums: Box::new(Sums::new()),
+            sums: Sums::new(),
+            segments: Vec::new(),
             candidates: Vec::new(),
             best: BinaryHeap::new(),
             found: Vec::new(),
@@ -66,7 +69,7 @@ impl<'a> Finder<'a> {
         })
     }
 
-    pub fn find(&mut self, number: usize, index: &[Index], control: &Control) -> Result<&[Hit]> {
+    pub fn find(&mut self, number: usize, index: &'a [Index], control: &Control) -> Result<&[Hit]> {
         let (queries, first) = self.search.queries();
         (self.number, self.query) = (number, queries.rows[number - first]);
         let terms = &queries.entries[self.query.span()];
@@ -74,7 +77,11 @@ impl<'a> Finder<'a> {
         terms.iter().for_each(|entry| self.weights[entry.column as usize] = entry.value);
         for piece in index {
             control.check()?;
-            if terms.len() > MAX_TERMS { self.score_all(piece, terms, control)? } else { self.walk(piece, terms, control)? }
+            if terms.len() > MAX_TERMS {
+                self.score_all(piece, terms, control)?
+            } else {
+                self.walk(piece, terms, control)?
+            }
         }
         terms.iter().for_each(|entry| self.weights[entry.column as usize] = 0.0);
 
@@ -98,14 +105,13 @@ impl<'a> Finder<'a> {
         Ok(())
     }
 
-    fn walk(&mut self, index: &Index, terms: &[Entry], control: &Control) -> Result<()> {
+    fn walk(&mut self, index: &'a Index, terms: &[Entry], control: &Control) -> Result<()> {
         let plan = Plan::new(index, terms, self.query.inverse_norm);
         let frontier = self.seed(index, terms, &plan);
-        let first = match self.goal.exclusion {
-            Exclusion::UpToItself => self.number.saturating_sub(index.rows.start) / TILE,
-            _ => 0,
-        };
-        for tile in first..index.tiles() {
+        // In a sorted file the best matches are near the query, and finding them early prunes the most.
+        let own = (self.number.saturating_sub(index.rows.start) / TILE).min(index.tiles());
+        let earlier = if self.goal.exclusion == Exclusion::UpToItself { 0 } else { own };
+        for tile in (own..index.tiles()).chain(0..earlier) {
             if !plan.can_reach(frontier.open, self.need) {
                 break;
             }
@@ -144,13 +150,13 @@ impl<'a> Finder<'a> {
     }
 
     /// Sums `terms` over a tile, and lists the rows that the skipped terms could lift to the needed score.
-    fn sift(&mut self, index: &Index, terms: &[Entry], tile: usize, skipped: Bound) {
-        let segments = terms.iter().map(|entry| &index.postings[index.segment(entry.column, tile)]);
-        let mut touched = 0;
-        for (postings, entry) in segments.clone().zip(terms) {
-            self.sums.add(postings, quantize(f64::from(entry.value) * self.query.inverse_norm));
-            touched += postings.len();
-        }
+    fn sift(&mut self, index: &'a Index, terms: &[Entry], tile: usize, skipped: Bound) {
+        let segment = |entry: &Entry| Segment {
+            postings: &index.postings[index.segment(entry.column, tile)],
+            weight: quantize(f64::from(entry.value) * self.query.inverse_norm),
+        };
+        self.segments.clear();
+        self.segments.extend(terms.iter().map(segment).filter(|segment| !segment.postings.is_empty()));
         let (first, need) = (tile * TILE, self.need);
         let heads = &index.heads[skipped.level * index.rows.len()..][first..index.rows.len().min(first + TILE)];
         let rows = &self.corpus.rows[index.rows.start + first..];
@@ -159,15 +165,12 @@ impl<'a> Finder<'a> {
             let most = f32::from(sum) + skipped.most.min(skipped.per_head * f32::from(heads[place]) + 1.0);
             let most = if by_norm { most * rows[place].reach } else { most };
             if most >= need {
+                prefetch(rows, place);
                 self.candidates.push(((first + place) as u32, most));
             }
         };
         let mark = ((need - skipped.most) as i16).max(1);
-        if touched > heads.len() / 64 {
-            self.sums.drain_all(heads.len(), mark, consider);
-        } else {
-            self.sums.drain(segments.flatten(), mark, consider);
-        }
+        self.sums.sift(&self.segments, heads.len(), mark, consider);
     }
 
     fn score_candidates(&mut self, index: &Index, frontier: Frontier) {
@@ -178,7 +181,9 @@ impl<'a> Finder<'a> {
         }
         for batch in candidates.chunks(16) {
             let need = self.need;
-            self.prefetch(batch.iter().filter(|&&(_, most)| most >= need).map(|&(row, _)| index.rows.start + row as usize));
+            self.prefetch(
+                batch.iter().filter(|&&(_, most)| most >= need).map(|&(row, _)| index.rows.start + row as usize),
+            );
             for &(local, most) in batch {
                 let row = index.rows.start + local as usize;
                 if most >= self.need && !self.excludes(row) {
@@ -193,10 +198,13 @@ impl<'a> Finder<'a> {
         self.candidates = candidates;
     }
 
-    /// Touches each row's ends in one tight loop, so that the cache misses overlap.
+    /// Asks for each row's entries in one tight loop, so that the cache misses overlap.
     fn prefetch(&self, rows: impl Iterator<Item = usize>) {
-        let ends = rows.map(|row| self.corpus.rows[row].span()).flat_map(|span| [span.start, span.end - 1]);
-        std::hint::black_box(ends.fold(0, |any, place| any | self.corpus.entries[place].column));
+        for span in rows.map(|row| self.corpus.rows[row].span()) {
+            [span.start, span.start + 8, span.end - 1]
+                .into_iter()
+                .for_each(|place| prefetch(&self.corpus.entries, place));
+        }
     }
 
     /// The sum of a row's products with the query, and the last column that they share.

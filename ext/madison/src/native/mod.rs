@@ -28,10 +28,10 @@ pub(crate) fn extend(search: &Search, found: &mut Neighbors, goal: Goal, control
     let runs = parallel::runs(next..search.rows().end, run).take_while(|rows| {
         rows.start == next || (held.load(Relaxed) <= room && (goal.k.is_some() || began.elapsed() < PAIRS_BAND))
     });
-    let answer = |finder: &mut Finder<'_>, rows: Range<usize>| {
+    let answer = |finder: &mut _, rows: Range<usize>| {
         let mut part = Neighbors::new(rows.start, search.options.metric);
         for row in rows.clone() {
-            part.push(finder.find(row, &index, control)?)?;
+            part.push(Finder::find(finder, row, &index, control)?)?;
         }
         held.fetch_add(part.total(), Relaxed);
         control.advance(rows.len());

@@ -1,66 +1,117 @@
-//! A tile's 16-bit sums: the two loops in which the engine spends its time.
+//! A tile's 16-bit sums: the loops in which the engine spends its time.
 
-use wide::i16x8;
+use std::hint::black_box;
 
-use crate::index::{TILE, product};
+use wide::{i16x8, i32x4};
+
+use crate::hints::prefetch;
+use crate::index::{ROUNDING, TILE, product};
 
 /// Sums tested together: a cache line.
 const BLOCK: usize = 32;
+const POSTINGS_PER_LINE: usize = 16;
 
-/// All zero between a drain and the next `add`.
+/// One term's postings in one tile, and the query's weight for it.
+pub(super) struct Segment<'a> {
+    pub postings: &'a [u32],
+    pub weight: i32,
+}
+
+pub(super) struct Sums {
+    /// All zero between calls. Only a tile's worth is used; the rest lets any 16 bits index it unchecked.
+    sums: Box<Aligned>,
+    /// Places whose sums have reached the mark, perhaps more than once.
+    crossed: Vec<u16>,
+}
+
 #[repr(align(64))]
-pub(super) struct Sums([i16; TILE]);
+struct Aligned([i16; 4 * TILE]);
 
 impl Sums {
     pub fn new() -> Self {
-        Self([0; TILE])
+        Self { sums: Box::new(Aligned([0; 4 * TILE])), crossed: Vec::new() }
     }
 
-    #[inline(never)]
-    pub fn add(&mut self, postings: &[u32], weight: i32) {
-        let mut add = |&posting: &u32| {
-            let sum = &mut self.0[posting as usize % TILE];
-            *sum = sum.wrapping_add(product(weight, posting));
-        };
-        let (fours, rest) = postings.as_chunks::<4>();
-        fours.iter().for_each(|four| four.iter().for_each(&mut add));
-        rest.iter().for_each(add);
-    }
-
-    /// Visits the places, among the first `len`, whose sums reach a positive `mark`.
-    #[inline(never)]
-    pub fn drain_all(&mut self, len: usize, mark: i16, mut visit: impl FnMut(usize, i16)) {
-        let below = i16x8::splat(mark - 1);
-        let blocks = &mut self.0.as_chunks_mut::<BLOCK>().0[..len.div_ceil(BLOCK)];
-        for (group, blocks) in blocks.chunks_mut(64).enumerate() {
-            let mut hot = 0u64;
-            for block in blocks.iter().rev() {
-                let [a, b, c, d]: [i16x8; 4] = bytemuck::cast(*block);
-                hot = hot * 2 + u64::from(a.max(b).max(c.max(d)).simd_gt(below).any());
+    /// Sums the segments of a tile of `rows`, and visits each place whose sum reaches a positive `mark`.
+    pub fn sift(&mut self, segments: &[Segment<'_>], rows: usize, mark: i16, mut visit: impl FnMut(usize, i16)) {
+        let postings: usize = segments.iter().map(|segment| segment.postings.len()).sum();
+        // Watching each sum as it grows is cheaper than reading them all afterwards, until most rows are touched.
+        if postings > rows / 4 {
+            segments.iter().for_each(|segment| add(&mut self.sums, segment, |_, _| ()));
+            return self.drain(rows, mark, visit);
+        } else {
+            for segment in segments {
+                add(&mut self.sums, segment, |place, sum| {
+                    if sum >= mark {
+                        self.crossed.push(place)
+                    }
+                });
             }
-            while hot != 0 {
-                let number = hot.trailing_zeros() as usize;
-                hot &= hot - 1;
-                let block = &blocks[number];
-                let lanes: [i16x8; 4] = bytemuck::cast(*block);
-                let mut places = lanes.iter().rev().fold(0, |places, lane| places << 8 | lane.simd_gt(below).to_bitmask());
-                while places != 0 {
-                    let place = places.trailing_zeros() as usize;
-                    places &= places - 1;
-                    visit((group * 64 + number) * BLOCK + place, block[place]);
+            for place in self.crossed.drain(..).map(usize::from) {
+                // Taking the sum makes a place that was listed twice count once.
+                let sum = std::mem::take(&mut self.sums.0[place]);
+                if sum >= mark {
+                    visit(place, sum);
+                }
+            }
+        }
+        if postings > rows / BLOCK {
+            self.sums.0[..rows].fill(0);
+        } else {
+            let postings = segments.iter().flat_map(|segment| segment.postings);
+            postings.for_each(|&posting| self.sums.0[usize::from(posting as u16)] = 0);
+        }
+    }
+
+    /// Visits the sums that reach `mark`, and clears them all.
+    fn drain(&mut self, rows: usize, mark: i16, mut visit: impl FnMut(usize, i16)) {
+        let below = i16x8::splat(mark - 1);
+        let blocks = &mut self.sums.0.as_chunks_mut::<BLOCK>().0[..rows.div_ceil(BLOCK)];
+        for (group, blocks) in blocks.chunks_mut(64).enumerate() {
+            // A bit for each block, since a branch on each could not be predicted.
+            let hot = blocks.iter().rev().fold(0, |hot, &block| {
+                let [a, b, c, d]: [i16x8; 4] = bytemuck::cast(block);
+                hot * 2 + u64::from(a.max(b).max(c.max(d)).simd_gt(below).any())
+            });
+            for number in set_bits(hot) {
+                let lanes: [i16x8; 4] = bytemuck::cast(blocks[number]);
+                let places = lanes.iter().rev().fold(0, |places, lane| places << 8 | lane.simd_gt(below).to_bitmask());
+                for place in set_bits(places.into()) {
+                    visit((group * 64 + number) * BLOCK + place, blocks[number][place]);
                 }
             }
             blocks.as_flattened_mut().fill(0);
         }
     }
+}
 
-    /// The same, when `postings` are all that were added and are few.
-    pub fn drain<'a>(&mut self, postings: impl Iterator<Item = &'a u32>, mark: i16, mut visit: impl FnMut(usize, i16)) {
-        for place in postings.map(|&posting| posting as usize % TILE) {
-            let sum = std::mem::take(&mut self.0[place]);
-            if sum >= mark {
-                visit(place, sum);
-            }
-        }
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// Shows `watch` each place that it adds to, with its new sum.
+#[inline(never)]
+fn add(sums: &mut Aligned, segment: &Segment<'_>, mut watch: impl FnMut(u16, i16)) {
+    let Segment { postings, weight } = *segment;
+    // What follows is this term's segment for the next tile.
+    (0..4).for_each(|line| prefetch(postings, postings.len() + line * POSTINGS_PER_LINE));
+    let mut add = |posting: u32, product: i16| {
+        let sum = &mut sums.0[usize::from(posting as u16)];
+        *sum = sum.wrapping_add(product);
+        watch(posting as u16, *sum);
+    };
+    // Only the high half of each posting is multiplied, and the high half of the result is its product.
+    let weights: i16x8 = bytemuck::cast(i32x4::splat(weight << 16));
+    let (eights, rest) = postings.as_chunks::<8>();
+    for eight in eights {
+        let halves: [i16x8; 2] = bytemuck::cast(*eight);
+        let products: [[i16; 2]; 8] = bytemuck::cast(halves.map(|half| half.dot(weights) + i32x4::splat(ROUNDING)));
+        // Reading them back from memory is faster than taking them out of vector registers.
+        black_box(eight).iter().zip(black_box(&products)).for_each(|(&posting, &[_, product])| add(posting, product));
     }
+    rest.iter().for_each(|&posting| add(posting, product(weight, posting)));
 }

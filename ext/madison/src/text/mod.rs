@@ -102,7 +102,7 @@ impl Vocabulary {
 /// Ids follow the order in which tokens first appear, so results do not depend on how the texts are shared out.
 fn count(texts: &Texts, kind: Tokens, control: &Control) -> Result<Vec<Part>> {
     // Each further part repeats most of the tokens, which one thread has to merge.
-    let parts = (texts.bytesize() >> 17).clamp(1, parallel::threads().min(8 + (texts.bytesize() >> 24)));
+    let parts = (texts.bytesize() >> 17).clamp(1, parallel::threads().min(12 + (texts.bytesize() >> 24)));
     parallel::map(parallel::runs(0..texts.len(), texts.len().div_ceil(parts).max(1)), |run| {
         let (mut prepared, mut scratch) = (Texts::default(), String::new());
         for text in texts.iter_range(run) {

@@ -42,3 +42,11 @@ pub fn raise(ruby: &Ruby, error: madison::Error) -> Raise {
 fn report_memory(ruby: &Ruby, bytes: usize) {
     ruby.gc_adjust_memory_usage(bytes as isize);
 }
+
+/// Lets interrupts and other threads in, now and then, during a loop that needs the GVL.
+fn pause_at(ruby: &Ruby, turn: usize) -> Result<(), magnus::Error> {
+    if turn % 256 == 255 {
+        ruby.thread_check_ints()?;
+    }
+    Ok(())
+}

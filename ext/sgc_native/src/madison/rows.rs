@@ -7,9 +7,9 @@ use madison::{Corpus, Rows, Texts, Tokens, Vocabulary};
 use magnus::encoding::EncodingCapable;
 use magnus::value::ReprValue;
 use magnus::{DataTypeFunctions, Module, Object, RArray, RModule, RString, Ruby, TypedData, Value, function, method};
-use sgc_cuda::{Error, host};
+use sgc_cuda::Error;
 
-use super::{background, failure, raise, report_memory};
+use super::{background, failure, pause_at, raise, report_memory};
 use crate::support::bytes::with_string;
 use crate::support::error::Result;
 
@@ -78,7 +78,7 @@ impl RbRows {
         let (vocabulary, corpus) = (Arc::clone(this.vocabulary(ruby)?), Arc::clone(&this.corpus));
         let tokens = ruby.ary_new();
         for (column, &id) in corpus.rows().ids().iter().enumerate() {
-            pause_at(column)?;
+            pause_at(ruby, column)?;
             let token = ruby.str_new(vocabulary.token(id).unwrap_or_default());
             token.freeze();
             tokens.push(token)?;
@@ -92,14 +92,6 @@ impl RbRows {
     }
 }
 
-/// Lets interrupts and other threads in, now and then, during a loop that needs the GVL.
-fn pause_at(turn: usize) -> Result<()> {
-    if turn % 65536 == 65535 {
-        host::checkpoint()?;
-    }
-    Ok(())
-}
-
 /// A String that `Array#pack` made.
 pub fn unpack<T: Pod>(ruby: &Ruby, string: RString) -> Vec<T> {
     with_string(ruby, string, bytemuck::pod_collect_to_vec)
@@ -108,7 +100,7 @@ pub fn unpack<T: Pod>(ruby: &Ruby, string: RString) -> Vec<T> {
 fn texts(ruby: &Ruby, list: RArray) -> Result<Texts> {
     let mut texts = Texts::default();
     for row in 0..list.len() {
-        pause_at(row)?;
+        pause_at(ruby, row)?;
         push_text(ruby, &mut texts, list.entry(row as isize)?, row)?;
     }
     Ok(texts)

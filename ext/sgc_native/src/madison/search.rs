@@ -10,13 +10,10 @@ use magnus::{
 use sgc_cuda::{Error, HostMemory};
 
 use super::rows::{RbRows, unpack};
-use super::{background, raise, report_memory};
+use super::{background, pause_at, raise, report_memory};
 use crate::pointer::Pointer;
 use crate::support::current;
 use crate::support::error::Result;
-
-/// Pairs made into Ruby objects at a time.
-const PAIRS: usize = 4096;
 
 #[magnus::wrap(class = "SGC::Native::MadisonSearch", free_immediately)]
 pub struct RbSearch(pub Arc<Search>);
@@ -48,7 +45,7 @@ pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Err
     class.define_method("total", method!(|found: &RbNeighbors| found.0.total(), 0))?;
     class.define_method("same?", method!(RbNeighbors::is_same, 1))?;
     class.define_method("list", method!(RbNeighbors::list, 1))?;
-    class.define_method("pairs_from", method!(RbNeighbors::pairs_from, 1))?;
+    class.define_method("each_pair", method!(RbNeighbors::each_pair, 0))?;
     Ok(())
 }
 
@@ -95,9 +92,15 @@ impl RbSearch {
         Ok(RbNeighbors::new(ruby, background::run(ruby, None, move |control| search.pairs_from(row, control))?))
     }
 
-    fn groups(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Vec<Vec<u32>>> {
+    fn groups(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<RArray> {
         let search = Arc::clone(&this.0);
-        background::run(ruby, progress, move |control| search.groups(control))
+        let groups = background::run(ruby, progress, move |control| search.groups(control))?;
+        let list = ruby.ary_new_capa(groups.len());
+        for (turn, group) in groups.into_iter().enumerate() {
+            pause_at(ruby, turn)?;
+            list.push(ruby.ary_from_iter(group))?;
+        }
+        Ok(list)
     }
 
     fn scores(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Value> {
@@ -126,13 +129,14 @@ impl RbNeighbors {
         ruby.ary_from_iter(this.0.of(row))
     }
 
-    /// `[i, j, score]` for some whole rows from `row` on, and the row that comes next.
-    fn pairs_from(ruby: &Ruby, this: &Self, row: usize) -> Result<(RArray, usize)> {
-        let (pairs, mut next) = (ruby.ary_new(), row);
-        while this.0.rows().contains(&next) && pairs.len() < PAIRS {
-            this.0.of(next).try_for_each(|(j, score)| pairs.push((next, j, score)))?;
-            next += 1;
+    /// Yields each `[i, j, score]`.
+    fn each_pair(ruby: &Ruby, this: &Self) -> Result<()> {
+        let found = &this.0;
+        let pairs = found.rows().flat_map(|i| found.of(i).map(move |(j, score)| (i, j, score)));
+        for (turn, pair) in pairs.enumerate() {
+            pause_at(ruby, turn)?;
+            ruby.yield_value::<_, Value>(pair)?;
         }
-        Ok((pairs, next))
+        Ok(())
     }
 }
