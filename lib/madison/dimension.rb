@@ -25,38 +25,47 @@ module Madison
     end
 
     # @return [Integer] the 32-bit number that stands for the slot's key
-    def key = @matrix.keys[index]
+    def key = matrix.keys[index]
 
     # @param number [Integer] an Integer key, or the {#key} of another slot
     def key=(number)
-      @matrix.keys[index] = number
+      matrix.keys[index] = number
     end
 
     # @return [Numeric]
-    def value = @matrix.values[index]
+    def value = matrix.values[index]
 
     # @param number [Numeric]
     def value=(number)
-      @matrix.values[index] = number
+      matrix.values[index] = number
     end
 
     # @return [String] such as `#<Madison::Dimension (0, 1) 7 => 0.5>`
     def inspect
       "#<#{self.class} (#{i}, #{j}) #{key} => #{value}>"
     rescue IndexError, TypeError
-      "#<#{self.class} (#{i.inspect}, #{j.inspect}) outside the matrix>"
+      "#<#{self.class} #{place} outside the matrix>"
     end
 
     private
 
-    def index
-      raise TypeError, "a slot is two Integers, not (#{i.inspect}, #{j.inspect})" unless [i, j].all?(Integer)
+    def matrix
+      return @matrix if %i[count vectors_dimension keys values].all? { @matrix.respond_to?(_1) }
 
-      count = @matrix.count
-      dimension = @matrix.vectors_dimension
+      raise TypeError, "a Dimension needs a Matrix, not #{@matrix.class}; use Matrix#dimensions"
+    end
+
+    # Anything may have been assigned to `i` and `j`, even this object.
+    def place = "(#{[i, j].map { |number| number.is_a?(Numeric) ? number : number.class }.join(", ")})"
+
+    def index
+      raise TypeError, "a slot is two Integers, not #{place}" unless [i, j].all?(Integer)
+
+      count = matrix.count
+      dimension = matrix.vectors_dimension
       return (i * dimension) + j if i.between?(0, count - 1) && j.between?(0, dimension - 1)
 
-      raise IndexError, "there is no slot (#{i}, #{j}) in #{count} rows of #{dimension}"
+      raise IndexError, "there is no slot #{place} in #{count} rows of #{dimension}"
     end
   end
 end

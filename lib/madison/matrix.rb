@@ -94,6 +94,8 @@ module Madison
     # @yieldparam pair [Array(Integer, Integer, Float)] `i`, `j` and the score
     # @return [self, Enumerator]
     def pairs(other = nil, min_score:, progress: nil, **options, &block)
+      raise TypeError, "progress must answer call, as a Proc does" unless progress.nil? || progress.respond_to?(:call)
+
       search = search(other, min_score: Options.min_score(min_score), **options)
       pairs = enum_for(:each_pair, search, progress) # rubocop:disable Lint/ToEnumArguments
       block ? pairs.each(&block) : pairs

@@ -12,7 +12,7 @@ module Madison
     # @api private
     attr_reader :native
 
-    private_class_method :new
+    private_class_method :new, :allocate
 
     # @api private
     def initialize(native)

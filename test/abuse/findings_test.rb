@@ -1,0 +1,30 @@
+# frozen_string_literal: true
+
+require "test_helper"
+require "rubycuda"
+
+# What the random walk has found.
+class WalkFindingsTest < Minitest::Test
+  def test_neighbors_come_only_from_top_k
+    refute_respond_to Madison::Neighbors, :allocate
+  end
+
+  def test_a_dimension_needs_a_matrix
+    assert_raises_with(TypeError, /Matrix/) { Madison::Dimension.new([1], 0, 0) }
+    assert_raises_with(TypeError, /Matrix/) { Madison::Dimension.allocate.value }
+  end
+
+  def test_a_dimension_that_holds_itself_can_be_inspected
+    slot = Madison::Matrix.new(:float, 1, 1).dimensions(0, 0)
+    slot.i = slot
+
+    assert_equal "#<Madison::Dimension (Madison::Dimension, 0) outside the matrix>", slot.inspect
+    assert_raises(TypeError) { slot.key }
+  end
+
+  def test_a_progress_that_cannot_be_called_is_refused
+    matrix = Madison::Matrix.from_texts(["a b", "b"])
+
+    assert_raises_with(TypeError, /progress/) { matrix.pairs(min_score: 0.1, progress: 4) }
+  end
+end
