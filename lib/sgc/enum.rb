@@ -28,7 +28,7 @@ module SGC
         raise ArgumentError, "#{label}.value needs at least one flag" if flags.empty?
 
         flags.flatten.reduce(0) do |bits, flag|
-          known = Symbol === flag || (Integer === flag && flag.nobits?(~@mask)) # rubocop:disable Style/CaseEquality
+          known = Symbol === flag || (Integer === flag && flag.nobits?(~@mask))
           raise ArgumentError, unknown(flag) unless known
 
           bits | number(flag)

@@ -31,12 +31,8 @@ module SGC
 
       # Adds the 2010 spelling of each field that is not given in `irregular`.
       def camel_case(**irregular)
-        regular = (@types.keys - irregular.values).to_h do |name|
-          [name.to_s.gsub(/_(.)/) do
-             _1[1].upcase
-           end.to_sym, name]
-        end
-        spellings(**regular.reject { |spelling, name| spelling == name }, **irregular)
+        regular = (@types.keys - irregular.values).grep(/_/)
+        spellings(**regular.to_h { |name| [name.to_s.gsub(/_./) { _1[1].upcase }.to_sym, name] }, **irregular)
       end
 
       def types = @types || superclass.send(:types)
@@ -71,7 +67,7 @@ module SGC
     def to_h = @values.dup
 
     # @return [Boolean] whether `other` is the same kind of struct with equal values
-    def ==(other) = self.class === other && values == other.values # rubocop:disable Style/CaseEquality
+    def ==(other) = other.is_a?(self.class) && values == other.values
 
     # @return [String]
     def inspect = "<#{self.class.name} #{@values.map { |name, value| "#{name}=#{value.inspect}" }.join(" ")}>"

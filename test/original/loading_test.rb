@@ -22,7 +22,7 @@ class OriginalLoadingTest < Minitest::Test
     uses = DRIVER.product(["SGC::CU::CUDevice.count.positive?"]) +
            RUNTIME.product(["SGC::Cuda::CudaDevice.count.positive?"]) +
            MEMORY.product(["SGC::Memory::Buffer.new(:int, 3).size == 3"]) +
-           MADISON.product(["Madison::Comparable.is_a?(Module) && SGC::Cuda::Dim3.new(2).x == 2"])
+           MADISON.product(["Madison::Comparable::InstanceMethods::BLOCK_SIZE == 16"])
     assert_equal 32, uses.size
 
     assert_forks_succeed(uses.map { |path, use| "require #{path.inspect}; exit!(#{use})" })

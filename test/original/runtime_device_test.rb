@@ -43,7 +43,7 @@ class OriginalRuntimeDeviceTest < RuntimeTest
       prop = CudaDevice.properties
 
       assert_operator expected.size, :>, 40
-      assert_equal expected, expected.to_h { |name, _| [name, Array(prop[name.to_sym])] }
+      assert_equal expected, (expected.to_h { |name, _| [name, Array(prop[name.to_sym])] })
     end
   end
 

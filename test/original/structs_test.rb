@@ -22,7 +22,7 @@ class OriginalStructsTest < Minitest::Test
       numbers = struct.members.select { struct[_1].is_a?(Integer) }.to_h { [_1, rng.rand(1000..(2**30))] }
       numbers.each { |name, number| struct.public_send(:"#{name}=", number) }
 
-      assert_equal numbers, numbers.to_h { |name, _| [name, struct.public_send(name)] }
+      assert_equal numbers.values, numbers.keys.map { struct.public_send(_1) }
       assert_equal struct.members.map { struct[_1] }, struct.values
     end
   end

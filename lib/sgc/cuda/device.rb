@@ -97,9 +97,7 @@ module SGC
         # @return [Boolean] whether the device's kernels can be given the peer's memory
         def can_access_peer?(id = get, peer) # rubocop:disable Style/OptionalArguments
           Runtime.call("asking about a peer") do
-            CU::CUDevice.can_access_peer?(*[id, peer].map do
-                                            CU::CUDevice.get(_1)
-                                          end)
+            CU::CUDevice.can_access_peer?(CU::CUDevice.get(id), CU::CUDevice.get(peer))
           end
         end
 

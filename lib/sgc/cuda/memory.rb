@@ -2,7 +2,7 @@
 
 require "sgc/cuda/runtime"
 
-module SGC
+module SGC # rubocop:disable Style/Documentation
   module Cuda
     # Device memory. It lives until it is freed, or until the device is reset.
     class CudaDeviceMemory

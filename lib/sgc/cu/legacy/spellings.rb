@@ -61,7 +61,9 @@ module SGC
     end
 
     class CUModule # rubocop:disable Style/Documentation
-      alias get_function function
+      # @return [CUFunction] as {#function}
+      def get_function(name) = function(name)
+
       alias get_global global
       alias get_texref texref
     end
