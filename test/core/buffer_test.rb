@@ -76,6 +76,13 @@ class BufferTest < Minitest::Test
     assert_raises_with(CUOutOfMemoryError, /managed/, /free/) { MemoryBuffer.new(free + (1 << 30), managed: true) }
   end
 
+  def test_the_cpu_device_sees_an_overrun_of_a_page_locked_buffer
+    cpu_only "a GPU does not notice"
+    assert_raises_with(CULaunchFailedError, /out-of-bounds/) do
+      kernel("add").call(Int32Buffer.new(3, page_locked: true), 1, 4, threads: 4) || CUContext.synchronize
+    end
+  end
+
   def test_buffers_after_their_context_ends
     locked, managed = CUContext.create(CUDevice.get(0)) do
       [Int32Buffer.from([4, 5], page_locked: true), Int32Buffer.from([6], managed: true)]

@@ -15,7 +15,8 @@ module InjectedFaults
   TEXTURE = ".version 6.0\n.target sm_50\n.address_size 64\n.global .texref image;\n.visible .entry none() { ret; }\n"
   LARGE = ("\1" * (9 << 20)).freeze
   # A release has no caller to tell when it is made by the garbage collector, or on the way to something else.
-  RELEASES = %w[memory_free event_destroy stream_destroy graph_destroy].freeze
+  # The search for NVRTC takes a driver that does not tell its version for a new one.
+  UNTOLD = %w[memory_free event_destroy stream_destroy graph_destroy version].freeze
 
   def add = @add ||= CUModule.compile(ADD).function("add")
   def array = DeviceArray.from([1, 2], dtype: :int32)
@@ -74,7 +75,7 @@ module InjectedFaults
     before = live_handles
     failed = (0..).lazy.map { |calls| live_handles && attempt(scenario, calls) }.take_while(&:first).to_a
     failed.each do |call, message|
-      abort "#{name}: the failure of #{call} was not raised" unless message&.include?(call) || RELEASES.include?(call)
+      abort "#{name}: the failure of #{call} was not raised" unless message&.include?(call) || UNTOLD.include?(call)
     end
     attempt(scenario, 2**60)
     # What goes with a context is not counted back.

@@ -40,6 +40,7 @@ class LaunchTest < Minitest::Test
     assert_raises(ArgumentError) { shape_of(threads: -1) }
     assert_raises(TypeError) { shape_of(threads: 1.5) }
     assert_raises(TypeError) { shape_of(threads: 1, stream: :fast) }
+    assert_raises_with(ArgumentError, /:thread\b/, /:threads/) { shape_of(threads: 1, thread: 1) }
     assert_raises(RangeError) { shape_of(threads: 2**62) }
     assert_raises_with(CUInvalidValueError, /shape/, /1024/) { shape_of(grid: 1, block: 2048) }
     assert_raises_with(CUInvalidValueError, /at least 1/) { shape_of(grid: 0, block: 1) }

@@ -184,6 +184,7 @@ impl Array {
     }
 
     /// The memory of a contiguous array, for a kernel or copy that may write to it. One in a graph must `expose` it.
+    #[inline]
     pub fn writable_memory(&self, expose: bool) -> Result<Arc<Allocation>> {
         self.ensure_contiguous()?;
         self.storage.writable(expose)

@@ -135,8 +135,19 @@ impl Storage {
     }
 
     /// The memory, once no expression reads it any more. With `expose`, none will read it late again.
+    #[inline]
     pub fn writable(&self, expose: bool) -> Result<Arc<Allocation>> {
         self.context.check()?;
+        if let State { contents: Contents::Ready(allocation), readers, .. } = &*self.state.lock()
+            && readers.is_empty()
+            && !expose
+        {
+            return Ok(allocation.clone());
+        }
+        self.make_writable(expose)
+    }
+
+    fn make_writable(&self, expose: bool) -> Result<Arc<Allocation>> {
         loop {
             let mut state = self.state.lock();
             let Contents::Ready(allocation) = &state.contents else {

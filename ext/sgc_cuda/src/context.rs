@@ -44,6 +44,7 @@ pub struct Context {
     pub(crate) queues: Lock<Vec<Arc<Queue>>>,
     pub(crate) garbage: Lock<Vec<Garbage>>,
     pub(crate) pressure: Pressure,
+    pub(crate) total_memory: u64,
 }
 
 /// Proof that the context cannot be destroyed for now. Never held across a wait that handles interrupts.
@@ -113,6 +114,7 @@ impl Context {
             default_queue: Arc::new(Queue::new(context.clone(), RawStream::DEFAULT, false)),
             queues: Lock::default(),
             garbage: Lock::default(),
+            total_memory: total,
             pressure: Pressure::new(if gpu { total / 8 } else { (total / 8).min(Pressure::HOST_FLOOR) }),
         });
         CONTEXTS.lock().push(context.clone());

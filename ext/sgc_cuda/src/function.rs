@@ -128,6 +128,15 @@ impl Function {
     /// The grid and block that cover at least `threads` threads along each axis.
     #[inline]
     pub fn cover(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
+        if let (None, [x @ ..=MAX_GRID, 1, 1], USUAL_BLOCK..) = (block, threads, self.max_threads) {
+            // The usual case, without a division.
+            let width = x.clamp(1, USUAL_BLOCK.into()).next_multiple_of(WARP);
+            return Ok(([x.div_ceil(USUAL_BLOCK.into()) as u32, 1, 1], [width as u32, 1, 1]));
+        }
+        self.cover_axes(threads, block)
+    }
+
+    fn cover_axes(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
         let block = block.unwrap_or_else(|| self.fitting_block(threads));
         let mut grid = [1; 3];
         for axis in 0..3 {

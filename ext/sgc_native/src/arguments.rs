@@ -8,69 +8,73 @@ use sgc_cuda::{Args, DType, Error, Function};
 use crate::array;
 use crate::pointer::Pointer;
 use crate::support::bytes;
-use crate::support::error::{Result, describe, expected};
+use crate::support::error::{Raise, Result, describe, expected};
 use crate::support::scalar::{self, Mode};
 
 #[inline]
-pub fn convert(ruby: &Ruby, function: &Function, values: RArray, args: &mut Args) -> Result<()> {
+pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Args) -> Result<()> {
     let mut packer = Packer { ruby, args };
     let Some(params) = function.params() else {
-        return values.into_iter().try_for_each(|value| packer.guess(value));
+        return values.iter().try_for_each(|&value| packer.guess(value));
     };
     if values.len() != params.len() {
-        let (given, wanted, kernel) = (values.len(), params.len(), function.declaration());
-        return Err(Error::Argument(format!(
-            "wrong number of arguments (given {given}, expected {wanted}) for kernel {kernel}"
-        ))
-        .into());
+        return Err(wrong_count(function, values.len(), params.len()));
     }
-    for (index, param) in params.iter().enumerate() {
-        packer.put(param, values.entry(index as isize)?).map_err(|error| {
-            error.reworded(|cause| {
-                let name = param.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
-                format!("kernel {}, parameter {} ({}{name}): {cause}", function.name(), index + 1, param.spelling)
-            })
-        })?;
+    packer.args.resize(function.param_bytes().unwrap_or(0));
+    for (index, (param, &value)) in params.iter().zip(values).enumerate() {
+        if let Err(error) = packer.put(param, value) {
+            return Err(in_parameter(error, function, index, param));
+        }
     }
     Ok(())
 }
 
+#[cold]
+fn wrong_count(function: &Function, given: usize, wanted: usize) -> Raise {
+    let kernel = function.declaration();
+    Error::Argument(format!("wrong number of arguments (given {given}, expected {wanted}) for kernel {kernel}")).into()
+}
+
+#[cold]
+fn in_parameter(error: Raise, function: &Function, index: usize, param: &Param) -> Raise {
+    let name = param.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+    error.reworded(|cause| format!("kernel {}, parameter {} ({}{name}): {cause}", function.name(), index + 1, param.spelling))
+}
+
 /// The address that a kernel is given for a value. `args` takes hold of its memory.
-#[inline]
+#[inline(always)]
 pub fn address(ruby: &Ruby, value: Value, pointee: Option<Pointee>, args: &mut Args) -> Result<u64> {
+    let pointee = pointee.unwrap_or(Pointee::Any);
+    let address = match array::memory_of(value)? {
+        Some(memory) if holds(pointee, memory.dtype) => {
+            let address = memory.allocation.address() + memory.offset;
+            args.keep(memory.allocation);
+            address
+        }
+        Some(memory) => return Err(mismatch(pointee, memory.dtype, "DeviceArray", "cast it, or pass its ptr")),
+        None => pointer_address(ruby, value, pointee, args)?,
+    };
+    let align = alignment(pointee);
+    if address & (align - 1) == 0 { Ok(address) } else { Err(misaligned(address, align)) }
+}
+
+fn pointer_address(ruby: &Ruby, value: Value, pointee: Pointee, args: &mut Args) -> Result<u64> {
     if value.is_nil() {
         return Ok(0);
     }
-    let pointee = pointee.unwrap_or(Pointee::Any);
-    let address = if let Some(memory) = array::memory_of(value)? {
-        if !holds(pointee, memory.dtype) {
-            return Err(mismatch(
-                pointee,
-                &format!("a {} DeviceArray", memory.dtype),
-                "cast it, or pass its ptr to reinterpret it",
-            ));
-        }
-        let address = memory.allocation.address() + memory.offset;
-        args.keep(memory.allocation);
-        address
-    } else {
-        let location = Pointer::coerce(ruby, value)?.ok_or_else(|| not_a_pointer(value))?;
-        let address = location.for_kernel(args)?;
-        // No buffer class is unsigned, and the one of bytes holds anything.
-        let fits = |dtype| dtype == DType::Int8 || holds(pointee, dtype) || holds(pointee, unsigned(dtype));
-        if let Some(dtype) = location.element().filter(|&dtype| !fits(dtype)) {
-            return Err(mismatch(pointee, &format!("a {dtype} buffer"), "pass its device_ptr to reinterpret it"));
-        }
-        address
-    };
-    let align = alignment(pointee);
-    if address & (align - 1) != 0 {
-        return Err(Error::Argument(format!(
-            "the address {address:#x} is not aligned to the {align} bytes that this type needs"
-        ))
-        .into());
+    let location = Pointer::coerce(ruby, value)?.ok_or_else(|| not_a_pointer(value))?;
+    let address = location.for_kernel(args)?;
+    // No buffer class is unsigned, and the one of bytes holds anything.
+    let fits = |dtype| dtype == DType::Int8 || holds(pointee, dtype) || holds(pointee, unsigned(dtype));
+    match location.element().filter(|&dtype| !fits(dtype)) {
+        Some(dtype) => Err(mismatch(pointee, dtype, "buffer", "pass its device_ptr")),
+        None => Ok(address),
     }
-    Ok(address)
+}
+
+#[cold]
+fn misaligned(address: u64, align: u64) -> Raise {
+    Error::Argument(format!("the address {address:#x} is not aligned to the {align} bytes that this type needs")).into()
 }
 
 #[inline]
@@ -103,17 +107,17 @@ fn unsigned(dtype: DType) -> DType {
 }
 
 #[cold]
-fn mismatch(pointee: Pointee, given: &str, way_out: &str) -> crate::support::error::Raise {
+fn mismatch(pointee: Pointee, given: DType, what: &str, way_out: &str) -> Raise {
     let wanted = match pointee {
         Pointee::Scalar(element) | Pointee::Vector(element, _) => element.name(),
         Pointee::Char => "int8 or uint8",
         Pointee::Pointer | Pointee::Any => "uint64",
     };
-    Error::Type(format!("expected {wanted} memory, got {given}; {way_out}")).into()
+    Error::Type(format!("expected {wanted} memory, got a {given} {what}; {way_out} to reinterpret it")).into()
 }
 
 #[cold]
-fn not_a_pointer(value: Value) -> crate::support::error::Raise {
+fn not_a_pointer(value: Value) -> Raise {
     let host_data = RArray::from_value(value).is_some() || RString::from_value(value).is_some();
     let advice = if host_data { "; a kernel cannot reach host data, so copy it with DeviceArray.from" } else { "" };
     expected("a DeviceArray, a CUDevicePtr, a page-locked or managed buffer, or nil", value)
@@ -126,30 +130,22 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, param: &Param, value: Value) -> Result<()> {
         let bits = match param.kind {
             ParamKind::Scalar(dtype) => scalar::encode(value, dtype, Mode::Exact)?,
-            ParamKind::Pointer(pointee) => self.address(value, Some(pointee))?,
+            ParamKind::Pointer(pointee) => address(self.ruby, value, Some(pointee), self.args)?,
             _ => return self.put_rare(param, value),
         };
-        self.put_bits(param, bits)
-    }
-
-    #[inline]
-    fn put_bits(&mut self, param: &Param, bits: u64) -> Result<()> {
-        if param.size > 8 {
-            return Err(Error::Type(format!("a number cannot fill {} bytes; pass a packed String", param.size)).into());
-        }
-        self.args.place_bits(param.offset as usize, bits, param.size as usize);
+        self.args.set_bits(param, bits);
         Ok(())
     }
 
-    #[inline]
-    fn address(&mut self, value: Value, pointee: Option<Pointee>) -> Result<u64> {
-        address(self.ruby, value, pointee, self.args)
+    fn address(&mut self, value: Value) -> Result<u64> {
+        address(self.ruby, value, None, self.args)
     }
 
+    #[inline(never)]
     fn put_rare(&mut self, param: &Param, value: Value) -> Result<()> {
         let packed = match (param.kind, RString::from_value(value), RArray::from_value(value)) {
             (ParamKind::Integer, ..) => None,
@@ -167,7 +163,7 @@ impl Packer<'_> {
         };
         match (packed, param.kind) {
             (Some(packed), _) if packed.len() == param.size as usize => {
-                self.args.place(param.offset as usize, &packed);
+                self.args.set(param, &packed);
                 Ok(())
             }
             (Some(packed), _) => {
@@ -180,7 +176,8 @@ impl Packer<'_> {
             }
             (None, ParamKind::Integer | ParamKind::Unknown) => {
                 let bits = self.untyped(param, value)?;
-                self.put_bits(param, bits)
+                self.args.set_bits(param, bits);
+                Ok(())
             }
             (None, ParamKind::Vector(_, count)) => Err(expected(&format!("an Array of {count} numbers"), value)),
             (None, _) => Err(expected(&format!("a CUStruct or a packed String of {} bytes", param.size), value)),
@@ -200,7 +197,7 @@ impl Packer<'_> {
         }
         for field in pointers {
             let (offset, pointer): (usize, Value) = magnus::TryConvert::try_convert(field)?;
-            let address = self.address(pointer, None)?;
+            let address = self.address(pointer)?;
             let place = packed.get_mut(offset..).and_then(|rest| rest.first_chunk_mut());
             *place.ok_or_else(|| Error::Argument("a pointer lies outside its struct".into()))? = address.to_le_bytes();
         }
@@ -220,7 +217,7 @@ impl Packer<'_> {
             (Some(integer), _) if integer < self.ruby.integer_from_i64(0) => signed,
             (Some(_), _) => unsigned,
             (_, Some(_)) => float.filter(|_| param.kind == ParamKind::Unknown).unwrap_or(signed),
-            _ if param.size == 8 => return self.address(value, None),
+            _ if param.size == 8 => return self.address(value),
             _ if param.size == 1 => DType::Bool,
             _ => signed,
         };
@@ -228,6 +225,7 @@ impl Packer<'_> {
     }
 
     /// With no signature at all, values are passed as the original API passed them.
+    #[cold]
     fn guess(&mut self, value: Value) -> Result<()> {
         if let Some(string) = RString::from_value(value) {
             bytes::with_string(self.ruby, string, |bytes| {
@@ -238,7 +236,7 @@ impl Packer<'_> {
         } else if Float::from_value(value).is_some() {
             self.args.scalar(scalar::encode(value, DType::Float32, Mode::Exact)? as u32);
         } else {
-            let address = self.address(value, None)?;
+            let address = self.address(value)?;
             self.args.scalar(address);
         }
         Ok(())

@@ -9,6 +9,7 @@ use sgc_cuda::{Args, Error, Function, Geometry};
 use crate::context::RbContext;
 use crate::support::error::{Result, expected};
 use crate::support::handle::{Handle, define_handle};
+use crate::support::keywords::{Keywords, keywords};
 use crate::support::{bytes, current, scalar, typed};
 use crate::{arguments, stream};
 
@@ -26,21 +27,13 @@ impl RbFunction {
         self.0.get("this CUFunction is an empty handle; use CUModule#function")
     }
 
-    #[allow(clippy::too_many_arguments)]
-    fn call(
-        ruby: &Ruby,
-        this: Value,
-        values: RArray,
-        grid: Value,
-        block: Value,
-        threads: Value,
-        shared: Value,
-        stream: Value,
-        cooperative: bool,
-    ) -> Result<()> {
+    fn call(ruby: &Ruby, this: Value, values: &[Value]) -> Result<()> {
+        static KEYWORDS: Keywords<6> = keywords!("threads", "block", "grid", "stream", "shared", "cooperative");
+        let (values, [threads, block, grid, stream, shared, cooperative]) = KEYWORDS.split(ruby, values)?;
         let function = typed::inside::<Self>(&this).ok_or_else(|| expected("a CUFunction", this))?.get()?;
         let shape = shape(&function, grid, block, threads)?;
-        let shared = scalar::size32(shared, "shared")?;
+        let shared = if shared.is_nil() { 0 } else { scalar::size32(shared, "shared")? };
+        let cooperative = cooperative.to_bool();
         let named = if stream.is_nil() && current::block_stream(ruby)?.is_none() {
             None
         } else {
@@ -75,7 +68,7 @@ impl RbFunction {
         let stream = stream::original(ruby, stream, function.context())?;
         let mut args = Args::new();
         bytes::with_string(ruby, packed, |packed| {
-            args.place(0, packed);
+            args.bytes(packed, 1);
         });
         for pointer in pointers {
             arguments::address(ruby, pointer, None, &mut args)?;
@@ -125,6 +118,13 @@ fn dimensions(value: Value, what: &str) -> Result<[u32; 3]> {
 /// An Integer, up to three in an Array, or a `Dim3`.
 #[inline]
 fn sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str) -> Result<T>) -> Result<[T; 3]> {
+    match magnus::Fixnum::from_value(value) {
+        Some(_) => Ok([read(value, what)?, T::from(1), T::from(1)]),
+        None => several_sides(value, what, read),
+    }
+}
+
+fn several_sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str) -> Result<T>) -> Result<[T; 3]> {
     let mut sides = [T::from(1); 3];
     if let Some(list) = RArray::from_value(value) {
         if !(1..=3).contains(&list.len()) {
@@ -133,7 +133,7 @@ fn sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str
         for (index, side) in sides.iter_mut().enumerate().take(list.len()) {
             *side = read(list.entry(index as isize)?, what)?;
         }
-    } else if magnus::Integer::from_value(value).is_none() && value.respond_to("z", false)? {
+    } else if value.respond_to("z", false)? {
         for (side, axis) in sides.iter_mut().zip(["x", "y", "z"]) {
             *side = read(value.funcall(axis, ())?, what)?;
         }
@@ -145,7 +145,7 @@ fn sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let class = define_handle!(ruby, "CUFunction", RbFunction);
-    class.define_private_method("native_call", method!(RbFunction::call, 7))?;
+    class.define_method("call", method!(RbFunction::call, -1))?;
     class.define_private_method("launch_block", method!(RbFunction::launch_block, 6))?;
     class.define_private_method("native_attribute", method!(RbFunction::attribute, 1))?;
     class.define_private_method("native_set_cache_config", method!(RbFunction::set_cache_config, 1))?;

@@ -8,21 +8,19 @@ module SGC
     class CUFunction
       include Handle
 
-      # Checks the arguments against the kernel's signature, converts them, and queues a launch. It does not wait.
+      # @!method call(*args, grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false)
+      #   Checks the arguments against the kernel's signature, converts them, and queues a launch. It does not wait.
       #
-      # @param args [Array] numbers, {DeviceArray}s, pointers, page-locked or managed buffers, nil, {CUStruct}s, or
-      #   packed Strings for structs
-      # @param grid [Integer, Array<Integer>, nil] blocks along up to three axes
-      # @param block [Integer, Array<Integer>, nil] threads in a block
-      # @param threads [Integer, Array<Integer>, nil] instead of `grid`: covers at least so many, and nothing for 0
-      # @param shared [Integer] bytes of dynamic shared memory for each block
-      # @param stream [CUStream, nil]
-      # @param cooperative [Boolean] whether all blocks are resident at once, so that they may wait for each other
-      # @return [nil]
-      # @raise [ArgumentError, TypeError, RangeError] naming the kernel and the parameter
-      def call(*args, grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false)
-        native_call(args, grid, block, threads, shared, stream, cooperative)
-      end
+      #   @param args [Array] numbers, {DeviceArray}s, pointers, page-locked or managed buffers, nil, {CUStruct}s, or
+      #     packed Strings for structs
+      #   @param grid [Integer, Array<Integer>, nil] blocks along up to three axes
+      #   @param block [Integer, Array<Integer>, nil] threads in a block
+      #   @param threads [Integer, Array<Integer>, nil] instead of `grid`: covers at least so many, and nothing for 0
+      #   @param shared [Integer] bytes of dynamic shared memory for each block
+      #   @param stream [CUStream, nil]
+      #   @param cooperative [Boolean] whether all blocks are resident at once, so that they may wait for each other
+      #   @return [nil]
+      #   @raise [ArgumentError, TypeError, RangeError] naming the kernel and the parameter
 
       # @return [String] the name as in the source
       def name = native_name

@@ -125,7 +125,7 @@ pub trait Driver: Send + Sync {
     /// Page-locks host memory for every context, and gives the address at which kernels reach it.
     ///
     /// # Safety
-    /// The page-aligned range must stay valid until it is unregistered or `context` is destroyed.
+    /// The range starts a page, shares none with another, and must stay valid until it is unregistered or `context` is destroyed.
     unsafe fn host_register(&self, context: RawContext, host: usize, bytes: usize) -> Result<u64>;
     /// May wait for the device.
     fn host_unregister(&self, context: RawContext, host: usize) -> Result<()>;

@@ -79,8 +79,9 @@ impl Context {
         self.pressure.relieve(bytes, || self.tidy())?;
         self.with_retries(bytes, || {
             admit()?;
+            // A pool that is asked for too much fills the whole device before it gives up.
             let allocate = || {
-                if bytes > i64::MAX as u64 {
+                if bytes > self.total_memory {
                     return Err(Error::cuda(status::OUT_OF_MEMORY, "too large"));
                 }
                 let addresses = self.call(|driver, raw| driver.memory_allocate(raw, bytes, kind))?;

@@ -96,11 +96,11 @@ impl HostMemory {
         if bytes > physical_memory() / 8 * 7 {
             return Err(no_memory(bytes, "page-locked"));
         }
-        let map = map(bytes.max(1).next_multiple_of(page_size()), "page-locked")?;
+        let map = map(bytes, "page-locked")?;
         host::blocking(|| {
             let base = map.as_ptr() as usize;
             // SAFETY: the map is page-aligned, and `Drop` leaves it with the context until it is unregistered.
-            let device_address = context.call(|driver, raw| unsafe { driver.host_register(raw, base, map.len()) })?;
+            let device_address = context.call(|driver, raw| unsafe { driver.host_register(raw, base, bytes.max(1) as usize) })?;
             Ok(Self::new(base, bytes, Backing::PageLocked { map: Some(map), context: context.clone(), device_address }))
         })?
     }

@@ -141,7 +141,7 @@ impl Context {
 
     #[cold]
     fn reclaim(&self, attempt: u32, bytes: u64) -> Result<()> {
-        if attempt > 1 || bytes > self.device().total_memory()? {
+        if attempt > 1 || bytes > self.total_memory {
             return Err(self.exhausted(bytes));
         }
         host::collect_garbage(attempt == 1)?;

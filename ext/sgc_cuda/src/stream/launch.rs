@@ -7,15 +7,18 @@ use smallvec::SmallVec;
 
 use super::{Stream, Uses};
 use crate::driver::{Geometry, MemoryKind, Op};
+use crate::signature::Param;
 use crate::{Allocation, Error, Function, HostMemory, Result, status};
 
 static LAUNCH_BLOCKING: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("SGC_LAUNCH_BLOCKING").is_some_and(|value| !value.is_empty() && value != "0"));
 
+const INLINE: usize = 128;
+
 /// A block of kernel parameters, and the memory that it points to.
 #[derive(Clone, Default)]
 pub struct Args {
-    block: SmallVec<[u8; 128]>,
+    block: SmallVec<[u8; INLINE]>,
     device: SmallVec<[Arc<Allocation>; 6]>,
     host: SmallVec<[Arc<HostMemory>; 1]>,
 }
@@ -32,28 +35,32 @@ impl Args {
     }
 
     pub fn bytes(&mut self, bytes: &[u8], align: usize) -> &mut Self {
-        self.place(self.block.len().next_multiple_of(align.max(1)), bytes)
-    }
-
-    /// Appends bytes at an offset that is not below the block's present length.
-    #[inline]
-    pub fn place(&mut self, offset: usize, bytes: &[u8]) -> &mut Self {
-        if offset != self.block.len() {
-            self.block.resize(offset, 0);
-        }
+        self.block.resize(self.block.len().next_multiple_of(align.max(1)), 0);
         self.block.extend_from_slice(bytes);
         self
     }
 
-    /// As [`Self::place`], for the low `size` bytes of a number, of which there are at most 8.
+    /// Starts again with a zeroed block, whose parameters are then set one by one.
     #[inline]
-    pub fn place_bits(&mut self, offset: usize, bits: u64, size: usize) {
-        // Whole words are stored without a call of `memcpy`; the surplus is cut off again.
-        if offset > self.block.len() && offset - self.block.len() <= 8 {
-            self.block.extend_from_slice(&[0; 8]);
-            self.block.truncate(offset);
+    pub fn resize(&mut self, len: usize) {
+        self.block = if len <= INLINE { SmallVec::from_buf_and_len([0; INLINE], len) } else { vec![0; len].into() };
+    }
+
+    /// Sets a parameter that lies inside the block to as many bytes as it has.
+    #[inline]
+    pub fn set(&mut self, param: &Param, bytes: &[u8]) {
+        self.block[param.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Sets a parameter that lies inside the block to the low bytes of a number.
+    #[inline(always)]
+    pub fn set_bits(&mut self, param: &Param, bits: u64) {
+        // Fixed lengths spare the usual sizes a call of `memcpy`.
+        match param.size {
+            8 => self.set(param, &bits.to_le_bytes()),
+            4 => self.set(param, &(bits as u32).to_le_bytes()),
+            size => self.set(param, &bits.to_le_bytes()[..size.min(8) as usize]),
         }
-        self.place(offset, &bits.to_le_bytes()).block.truncate(offset + size);
     }
 
     /// Appends an address inside an allocation, and keeps that alive.

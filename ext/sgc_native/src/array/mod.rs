@@ -28,7 +28,7 @@ pub struct ArrayMemory {
 }
 
 /// `None` for a value that is not an array.
-#[inline]
+#[inline(always)]
 pub fn memory_of(value: Value) -> Result<Option<ArrayMemory>> {
     let Some(array) = convert::array(&value) else { return Ok(None) };
     let captured = current::capture(&Ruby::get_with(value), array.context())?.is_some();

@@ -6,6 +6,7 @@ pub mod current;
 pub mod error;
 mod gvl;
 pub mod handle;
+pub mod keywords;
 pub mod scalar;
 pub mod typed;
 

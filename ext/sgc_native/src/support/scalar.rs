@@ -23,10 +23,15 @@ pub enum Mode {
 const RUN: usize = 1 << 20;
 
 /// The value's bits, little-endian in the low bytes.
-#[inline]
+#[inline(always)]
 pub fn encode(value: Value, dtype: DType, mode: Mode) -> Result<u64> {
-    if let Some(fixnum) = Fixnum::from_value(value) {
-        return from_integer(fixnum.to_i64().into(), value, dtype, mode);
+    if let Some(integer) = Fixnum::from_value(value).map(Fixnum::to_i64) {
+        return match dtype {
+            DType::Int32 if i32::try_from(integer).is_ok() => Ok(integer as u64),
+            DType::Int64 => Ok(integer as u64),
+            DType::Float32 => Ok((integer as f32).to_bits().into()),
+            _ => from_integer(integer.into(), value, dtype, mode),
+        };
     }
     match Float::from_value(value) {
         Some(float) if dtype.is_float() => Ok(float_bits(float.to_f64(), dtype)),
@@ -34,6 +39,7 @@ pub fn encode(value: Value, dtype: DType, mode: Mode) -> Result<u64> {
     }
 }
 
+#[cold]
 fn encode_rare(value: Value, dtype: DType, mode: Mode) -> Result<u64> {
     let (yes, no) = (Qtrue::from_value(value).is_some(), Qfalse::from_value(value).is_some());
     if dtype == DType::Bool && (yes || no) {
@@ -68,7 +74,6 @@ fn encode_rare(value: Value, dtype: DType, mode: Mode) -> Result<u64> {
     }
 }
 
-#[inline]
 fn from_integer(integer: i128, value: Value, dtype: DType, mode: Mode) -> Result<u64> {
     match (dtype, dtype.integer_range()) {
         (_, Some((least, most))) if mode == Mode::Wrap || (least..=most).contains(&integer) => Ok(integer as u64),
@@ -161,9 +166,14 @@ pub fn dtype(value: Value) -> Result<DType> {
 /// A count or a size in bytes.
 #[inline]
 pub fn size(value: Value, what: &str) -> Result<u64> {
-    if let Some(size) = Fixnum::from_value(value).and_then(|fixnum| u64::try_from(fixnum.to_i64()).ok()) {
-        return Ok(size);
+    match Fixnum::from_value(value).and_then(|fixnum| u64::try_from(fixnum.to_i64()).ok()) {
+        Some(size) => Ok(size),
+        None => rare_size(value, what),
     }
+}
+
+#[cold]
+fn rare_size(value: Value, what: &str) -> Result<u64> {
     let integer = Integer::from_value(value).ok_or_else(|| expected(&format!("an Integer for {what}"), value))?;
     if integer < Ruby::get_with(value).integer_from_i64(0) {
         return Err(Error::Argument(format!("{what} cannot be negative, and is {}", describe(value))).into());

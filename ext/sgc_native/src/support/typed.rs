@@ -16,6 +16,6 @@ pub fn inside<T: TypedData>(value: &Value) -> Option<&T> {
     if unsafe { rb_sys::rb_typeddata_is_kind_of(raw, data_type) } == 0 {
         return None;
     }
-    // SAFETY: the type has just been checked, so this does not raise, and gives the `T` that magnus boxed.
-    unsafe { rb_sys::rb_check_typeddata(raw, data_type).cast::<T>().as_ref() }
+    // SAFETY: the type has just been checked, so the data is the `T` that magnus boxed.
+    unsafe { rb_sys::RTYPEDDATA_GET_DATA(raw).cast::<T>().as_ref() }
 }

@@ -72,6 +72,7 @@ symbols! {
     cuCtxCreate_v2(context: &mut Handle, flags: u32, device: i32);
     cuCtxDestroy_v2(context: Handle);
     cuCtxPopCurrent_v2(context: &mut Handle);
+    cuCtxGetCurrent(context: &mut Handle);
     cuCtxSetCurrent(context: Handle);
     cuCtxGetDevice(device: &mut i32);
     cuCtxSynchronize();

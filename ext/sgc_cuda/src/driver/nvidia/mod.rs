@@ -48,7 +48,10 @@ impl Nvidia {
     /// Makes the context current. Every call does so, since Ruby reuses native threads.
     #[inline]
     fn bind(&self, context: RawContext) -> Result<&Api> {
-        cu!(self.api, cuCtxSetCurrent(context.0)).map(|()| &self.api)
+        if out(|current| cu!(self.api, cuCtxGetCurrent(current)))? != context.0 {
+            cu!(self.api, cuCtxSetCurrent(context.0))?;
+        }
+        Ok(&self.api)
     }
 
     fn with_pool<T>(&self, context: RawContext, work: impl FnOnce(&mut Pool, &Api) -> Result<T>) -> Result<T> {

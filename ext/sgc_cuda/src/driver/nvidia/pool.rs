@@ -93,7 +93,10 @@ impl Pool {
 
     fn take(&mut self, api: &Api, size: u64) -> Result<u64> {
         let address = out(|address| match self.raw {
-            Some(pool) => cu!(api, cuMemAllocFromPoolAsync(address, size, pool, 0)),
+            // After a failure the pool keeps what it had gathered, which other processes may need.
+            Some(pool) => cu!(api, cuMemAllocFromPoolAsync(address, size, pool, 0)).inspect_err(|_| {
+                let _ = cu!(api, cuMemPoolTrimTo(pool, 0));
+            }),
             None => cu!(api, cuMemAlloc_v2(address, size)),
         })?;
         self.blocks.insert(address);

@@ -82,24 +82,9 @@ unsafe fn launch(
     offsets: &[u32],
 ) -> Result<()> {
     let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, cooperative } = geometry;
-    if !offsets.is_empty() {
-        let mut pointers = SmallVec::<[*const c_void; 16]>::from_elem(ptr::null(), offsets.len());
-        for (pointer, &offset) in pointers.iter_mut().zip(offsets) {
-            *pointer = params.as_ptr().wrapping_add(offset as usize).cast();
-        }
-        let each = pointers.as_ptr();
-        // SAFETY: the driver copies each parameter, all of which lie inside `params`, before it returns.
-        return unsafe {
-            if cooperative {
-                api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each)
-            } else {
-                api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each, ptr::null())
-            }
-        };
-    }
-    if cooperative && !params.is_empty() {
-        let message = "a cooperative launch needs the kernel's signature; load it from source or PTX";
-        return Err(Error::cuda(status::NOT_SUPPORTED, message));
+    if cooperative {
+        // SAFETY: the caller meets the same contract.
+        return unsafe { launch_cooperative(api, stream, function, geometry, params, offsets) };
     }
     let size = params.len();
     // CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE and CU_LAUNCH_PARAM_END.
@@ -111,14 +96,33 @@ unsafe fn launch(
         ptr::null(),
     ];
     let extra = if size == 0 { ptr::null() } else { block.as_ptr() };
-    // SAFETY: the driver reads `size` bytes of `params` before it returns, and refuses a kernel that needs more.
-    unsafe {
-        if cooperative {
-            api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null())
-        } else {
-            api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null(), extra)
-        }
+    // SAFETY: the driver reads `size` bytes of `params` before it returns.
+    unsafe { api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null(), extra) }
+}
+
+/// This kind of launch takes no whole block, but the address of each parameter.
+///
+/// # Safety
+/// As for [`launch`].
+#[inline(never)]
+unsafe fn launch_cooperative(
+    api: &Api,
+    stream: usize,
+    function: usize,
+    geometry: Geometry,
+    params: &[u8],
+    offsets: &[u32],
+) -> Result<()> {
+    if offsets.is_empty() && !params.is_empty() {
+        let message = "a cooperative launch needs the kernel's signature; load it from source or PTX";
+        return Err(Error::cuda(status::NOT_SUPPORTED, message));
     }
+    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, .. } = geometry;
+    let pointers: SmallVec<[*const c_void; 16]> =
+        offsets.iter().map(|&offset| params.as_ptr().wrapping_add(offset as usize).cast()).collect();
+    let each = if offsets.is_empty() { ptr::null() } else { pointers.as_ptr() };
+    // SAFETY: the driver copies each parameter, all of which lie inside `params`, before it returns.
+    unsafe { api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each) }
 }
 
 /// Captures the operations on a stream of its own, and gives the executable graph.
