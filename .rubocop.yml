@@ -40,7 +40,7 @@ Metrics/ModuleLength:
   Max: 200
   CountAsOne: [array, hash, heredoc]
 Metrics/BlockLength:
-  Exclude: ["test/**/*", "rakelib/**/*", "*.gemspec"]
+  Exclude: ["test/**/*", "bench/**/*", "rakelib/**/*", "*.gemspec"]
 Metrics/CyclomaticComplexity:
   Max: 10
 Metrics/PerceivedComplexity:

@@ -42,7 +42,13 @@ end
 def median(times) = times.drop(1).sort[ROUNDS / 2]
 
 def show(seconds)
-  seconds < 1e-3 ? format("%.2f µs", seconds * 1e6) : format("%<ms>.2f ms (%<rate>.1f GB/s)", ms: seconds * 1e3, rate: LARGE / seconds / 1e9)
+  if seconds < 1e-3
+    format("%.2f µs",
+           seconds * 1e6)
+  else
+    format("%<ms>.2f ms (%<rate>.1f GB/s)", ms: seconds * 1e3,
+                                            rate: LARGE / seconds / 1e9)
+  end
 end
 
 # Each target is [peer, what the ratio is, its bound]: our :time over the peer's, or our :speed over the peer's.
@@ -53,7 +59,11 @@ def compare(peers, title, work, targets, &ours)
     next puts("| #{title} | #{show(own)} | #{name} is not installed | | |") unless peers[name]
 
     ratio = format("%<ratio>.2f × its %<kind>s", ratio: kind == :time ? own / other : other / own, kind:)
-    target = bound ? "#{kind == :time ? "at most" : "at least"} #{bound}" : "none"
+    target = if bound
+               "#{kind == :time ? "at most" : "at least"} #{bound}"
+             else
+               "none"
+             end
     puts "| #{title} | #{show(own)} | #{name}: #{show(other)} | #{ratio} | #{target} |"
   end
 end
@@ -79,15 +89,21 @@ Dir.mktmpdir do |folder|
   compare(peers, "`call`, four arguments", "launch", [["C", :time, 1.15], ["CuPy", :speed, 1]]) do
     seconds_each(20_000) { saxpy.call(2, x, y, 1024, threads: 1024) }
   end
-  compare(peers, "Kernel in a replayed graph", "graph", [["C", :time, 1.05]]) { seconds_each(20) { graph.launch } / NODES }
+  compare(peers, "Kernel in a replayed graph", "graph", [["C", :time, 1.05]]) do
+    seconds_each(20) do
+      graph.launch
+    end / NODES
+  end
   compare(peers, "`DeviceArray.empty` and `free`, 4 MiB", "allocate", [["C", :speed, 20]]) do
     seconds_each(20_000) { DeviceArray.empty(1 << 20, dtype: :float32).free }
   end
   compare(peers, "256 MiB page-locked, to the device", "pinned_up", [["C", :speed, 0.97]], &copy[3, pinned, device])
   compare(peers, "256 MiB page-locked, from the device", "pinned_down", [["C", :speed, 0.97]], &copy[3, device, pinned])
   { "String" => string, "pageable buffer" => pageable }.each do |name, host|
-    compare(peers, "256 MiB #{name}, to the device", "pageable_up", [["C", :speed, 3], ["CuPy", :speed, 3]], &copy[2, host, device])
-    compare(peers, "256 MiB #{name}, from the device", "pageable_down", [["C", :speed, 2], ["CuPy", :speed, 2]], &copy[2, device, host])
+    compare(peers, "256 MiB #{name}, to the device", "pageable_up", [["C", :speed, 3], ["CuPy", :speed, 3]],
+            &copy[2, host, device])
+    compare(peers, "256 MiB #{name}, from the device", "pageable_down", [["C", :speed, 2], ["CuPy", :speed, 2]],
+            &copy[2, device, host])
   end
   compare(peers, "256 MiB `to_binary`, into a new String", "fresh_down", [["CuPy", :speed, 2]]) do
     GC.start

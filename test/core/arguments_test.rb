@@ -42,7 +42,11 @@ class ArgumentsTest < Minitest::Test
     assert_equal([2.0, 0.25, [0.1].pack("f").unpack1("f")], [2, 1/4r, 0.1].map { stored(store("float"), _1, :float32) })
     assert_equal([2.0, 0.1, 2.0**200], [2, 0.1, 2**200].map { stored(store("double"), _1, :float64) })
     assert_raises(RangeError) { stored(store("float"), 2**200, :float32) }
-    [nil, "1.00", :a, true, Complex(1, 2)].each { |bad| assert_raises(TypeError) { stored(store("float"), bad, :float32) } }
+    [nil, "1.00", :a, true, Complex(1, 2)].each do |bad|
+      assert_raises(TypeError) do
+        stored(store("float"), bad, :float32)
+      end
+    end
   end
 
   def test_booleans_halves_and_enums
@@ -72,8 +76,17 @@ class ArgumentsTest < Minitest::Test
     assert_raises_with(TypeError, place, /int32/) { launch.call(Int32Buffer.new(4, page_locked: true)) }
     assert_raises_with(TypeError, place, /DeviceArray.from/) { launch.call([1.0, 2.0]) }
     assert_raises_with(TypeError, place) { launch.call(4096) }
-    assert_raises_with(CUStandardError, place, /freed/) { launch.call(DeviceArray.zeros(4, dtype: :float32).tap(&:free)) }
-    assert_raises_with(CUStandardError, place, /freed/) { launch.call(CUDevice.malloc(16).then { |all| all.offset(0).tap { all.free } }) }
+    assert_raises_with(CUStandardError, place, /freed/) do
+      launch.call(DeviceArray.zeros(4, dtype: :float32).tap(&:free))
+    end
+    assert_raises_with(CUStandardError, place,
+                       /freed/) do
+      launch.call(CUDevice.malloc(16).then do |all|
+                    all.offset(0).tap do
+                      all.free
+                    end
+                  end)
+    end
     assert_raises_with(ArgumentError, place, /aligned/) { launch.call(y.ptr.offset(2)) }
   end
 
@@ -101,7 +114,9 @@ class ArgumentsTest < Minitest::Test
     out = DeviceArray.zeros(1, dtype: :float64)
     function.call([3, 0.25].pack("cx7d"), [1, 2, 4], out, threads: 1)
     assert_equal [12.25], out.to_a
-    assert_raises_with(ArgumentError, /Pair pair/, /16 bytes/, /9/) { function.call([3, 0.25].pack("cd"), [1, 2, 4], out, threads: 1) }
+    assert_raises_with(ArgumentError, /Pair pair/, /16 bytes/, /9/) do
+      function.call([3, 0.25].pack("cd"), [1, 2, 4], out, threads: 1)
+    end
     assert_raises(ArgumentError) { function.call("\0" * 16, [1, 2], out, threads: 1) }
     assert_raises(TypeError) { function.call(3, [1, 2, 4], out, threads: 1) }
   end

@@ -5,7 +5,8 @@ require_relative "core_helper"
 class BufferTest < Minitest::Test
   include CoreHelper
 
-  FORMATS = { MemoryBuffer => "c*", Int32Buffer => "l*", Int64Buffer => "q*", Float32Buffer => "f*", Float64Buffer => "d*" }.freeze
+  FORMATS = { MemoryBuffer => "c*", Int32Buffer => "l*", Int64Buffer => "q*", Float32Buffer => "f*",
+              Float64Buffer => "d*" }.freeze
 
   def quietly
     before = Warning[:experimental]
@@ -16,7 +17,8 @@ class BufferTest < Minitest::Test
   end
 
   def test_bulk_access_agrees_with_pack
-    FORMATS.to_a.product([{}, { page_locked: true }, { managed: true }], [0, 1, 1001]) do |(type, format), options, count|
+    FORMATS.to_a.product([{}, { page_locked: true }, { managed: true }],
+                         [0, 1, 1001]) do |(type, format), options, count|
       binary = Array.new(count) { rng.rand(-128..127) }.pack(format)
       values = binary.unpack(format)
       assert_equal binary, type.from(values, **options).to_binary
@@ -56,7 +58,9 @@ class BufferTest < Minitest::Test
       kernel("add").call(buffer.offset(40), 10, 30, threads: 30)
       kernel("add").call(buffer.device_ptr.offset(4 * 99), 100, 1, threads: 1)
       CUContext.synchronize
-      assert_equal values.each_with_index.map { |v, i| v + 1 + ((40...70).cover?(i) ? 10 : 0) + (i == 99 ? 100 : 0) }, buffer.to_a
+      assert_equal values.each_with_index.map { |v, i|
+                     v + 1 + ((40...70).cover?(i) ? 10 : 0) + (i == 99 ? 100 : 0)
+                   }, buffer.to_a
     end
   end
 
@@ -97,7 +101,8 @@ class BufferTest < Minitest::Test
     require "fiddle"
     view = Fiddle::MemoryView.new(Float32Buffer.from([0.5, -2, 7]))
     collect_everything
-    assert_equal ["f", 4, [3], 12, false, -2.0], [view.format, view.item_size, view.shape, view.byte_size, view.readonly?, view[1]]
+    assert_equal ["f", 4, [3], 12, false, -2.0],
+                 [view.format, view.item_size, view.shape, view.byte_size, view.readonly?, view[1]]
     view.release
     assert_raises(ArgumentError) { Fiddle::MemoryView.new(Float32Buffer.new(1, managed: true)) }
   rescue LoadError
@@ -112,7 +117,8 @@ class BufferTest < Minitest::Test
       orphan = Int32Buffer.from([8] * 2_000_000).to_io_buffer.slice(4, 8)
       collect_everything
       assert_equal [8, 8], Int32Buffer.from_binary(orphan).to_a
-      target = CUMemory.transfer(from: CUMemory.transfer(from: orphan, to: ints([0, 0])), to: IO::Buffer.new(12), to_offset: 4)
+      target = CUMemory.transfer(from: CUMemory.transfer(from: orphan, to: ints([0, 0])), to: IO::Buffer.new(12),
+                                 to_offset: 4)
       assert_equal [0, 8, 8], target.get_string.unpack("l*")
     end
   end

@@ -57,6 +57,10 @@ module CoreHelper
 
   # A program for `in_process` or `run_ruby`, with these kernels as `kernels`.
   def program(body)
-    "require 'sgc/cu'; include SGC::CU; SOURCE = #{SOURCE.dump}; def kernels = @kernels ||= CUModule.compile(SOURCE)\n#{body}"
+    <<~RUBY + body
+      require "sgc/cu"
+      include SGC::CU
+      def kernels = @kernels ||= CUModule.compile(#{SOURCE.dump})
+    RUBY
   end
 end

@@ -7,7 +7,8 @@ require "rubycu"
 # Scenarios that between them make every driver call.
 module InjectedFaults
   include SGC::CU
-  extend self
+
+  module_function
 
   Native = SGC.const_get(:Native)
   ECC = CUResult::ERROR_ECC_UNCORRECTABLE
@@ -25,14 +26,16 @@ module InjectedFaults
   SCENARIOS = {
     devices: -> { [SGC::CU.driver_version, device.name, device.total_mem, device.properties, device.flags = 0] },
     settings: -> { [CUContext.limit(:STACK_SIZE), CUContext.cache_config = :PREFER_NONE, CUMemory.mem_info] },
-    modules: -> { CUModule.compile(ADD).then { [_1.global("total"), _1.function("add").cache_config = :PREFER_L1] } },
+    modules: -> { CUModule.compile(ADD).tap { _1.global("total") }.function("add").cache_config = :PREFER_L1 },
     unloading: -> { CUModule.new.load_data(TEXTURE).unload && CUContext.synchronize },
-    launches: -> { array.tap { add.call(_1, block: 2, shared: 60_000) }.to_a + [add.occupancy(block: 32)] },
-    memory: -> { [CUDevice.malloc(64).tap { @plain << _1 }, Int32Buffer.new(4, managed: true).prefetch, CUMemory.trim] },
+    launches: -> { [add.call(array, block: 2, shared: 60_000), add.occupancy(block: 32), array.to_a] },
+    memory: -> { [@plain << CUDevice.malloc(64), Int32Buffer.new(4, managed: true).prefetch, CUMemory.trim] },
     staging: -> { DeviceArray.from(LARGE, dtype: :uint8).to_binary == LARGE or abort "a staged copy went wrong" },
     streams: lambda do
       x = array
-      CUStream.create(non_blocking: true, priority: :high) { CUMemory.transfer(from: x, to: Int32Buffer.new(2, page_locked: true)) }
+      CUStream.create(non_blocking: true, priority: :high) do
+        CUMemory.transfer(from: x, to: Int32Buffer.new(2, page_locked: true))
+      end
       CUEvent.measure { add.call(x, block: 2) }
     end,
     graphs: -> { array.then { |x| CUGraph.capture { add.call(x, block: 2) }.launch.destroy || x.to_a } },
@@ -70,13 +73,15 @@ module InjectedFaults
     end.value
   end
 
+  def check_raised(name, call, message)
+    abort "#{name}: the failure of #{call} was not raised" unless message&.include?(call) || UNTOLD.include?(call)
+  end
+
   def exhaust(name, scenario)
     attempt(scenario, 2**60)
     before = live_handles
     failed = (0..).lazy.map { |calls| live_handles && attempt(scenario, calls) }.take_while(&:first).to_a
-    failed.each do |call, message|
-      abort "#{name}: the failure of #{call} was not raised" unless message&.include?(call) || UNTOLD.include?(call)
-    end
+    failed.each { |call, message| check_raised(name, call, message) }
     attempt(scenario, 2**60)
     # What goes with a context is not counted back.
     leaked = %i[contexts peers].include?(name) ? 0 : live_handles - before

@@ -85,7 +85,9 @@ class LaunchTest < Minitest::Test
     x = ints(values)
     rotate.call(x, ints([0]), grid: blocks, block: 1, cooperative: true)
     assert_equal values.rotate, x.to_a
-    assert_raises_with(CUStandardError, /#{blocks} fit/) { rotate.call(x, ints([0]), grid: blocks + 1, block: 1, cooperative: true) }
+    assert_raises_with(CUStandardError, /#{blocks} fit/) do
+      rotate.call(x, ints([0]), grid: blocks + 1, block: 1, cooperative: true)
+    end
   end
 
   def test_thousands_of_launches_all_run_in_order

@@ -66,7 +66,9 @@ class LifetimeTest < Minitest::Test
   def test_objects_of_a_destroyed_context_raise
     objects = CUContext.create(CUDevice.get(0)) do
       code = CUModule.compile(SOURCE)
-      [code, code.function("add"), CUStream.create, CUEvent.create, CUDevice.malloc(4), ints([1]), CUGraph.capture { nil }]
+      [code, code.function("add"), CUStream.create, CUEvent.create, CUDevice.malloc(4), ints([1]), CUGraph.capture do
+                                                                                                     nil
+                                                                                                   end]
     end
     code, add, stream, event, pointer, array, graph = objects
     [-> { code.function("add") }, -> { add.call(nil, 0, 0, threads: 1) }, -> { stream.query }, -> { event.record },

@@ -10,12 +10,18 @@ class ProcessTest < Minitest::Test
             "launches" => "100_000.times { add.call(x, 1, 1, threads: 1) }" }.freeze
 
   def test_require_makes_no_cuda_call
-    assert_equal "0", in_process("require 'sgc/cu'; SGC::CU::Int32Buffer.from([1]).dup; print File.read('/proc/self/maps').scan(/libcuda|libnvrtc/).size")
+    assert_equal "[]", in_process(<<~RUBY)
+      require "rubycu"
+      SGC::CU::Int32Buffer.from([1]).dup
+      print File.read("/proc/self/maps").scan(/libcuda|libnvrtc/)
+    RUBY
   end
 
   def test_choosing_the_device_without_a_gpu
     hidden = { "CUDA_VISIBLE_DEVICES" => "" }
-    ask = ->(choice) { run_ruby("-rsgc/cu", "-e", "print SGC.gpu?, SGC.gpu?", env: hidden.merge("SGC_DEVICE" => choice)) }
+    ask = lambda { |choice|
+      run_ruby("-rsgc/cu", "-e", "print SGC.gpu?, SGC.gpu?", env: hidden.merge("SGC_DEVICE" => choice))
+    }
     assert_equal ["falsefalse", ""], ask.call("cpu").first(2)
     out, err, = ask.call(nil)
     assert_equal ["falsefalse", 1], [out, err.lines.size]

@@ -21,7 +21,13 @@ class SchedulingTest < Minitest::Test
     before = CUDevice.get(0).primary_context.use { CUContext.current.to_api }
     CUDevice.get(0).primary_context.use do
       made = nil
-      assert_raises(IOError) { CUContext.create(CUDevice.get(0)) { |context| CUStream.create { (made = context) && raise(IOError) } } }
+      assert_raises(IOError) do
+        CUContext.create(CUDevice.get(0)) do |context|
+          CUStream.create do
+            (made = context) && raise(IOError)
+          end
+        end
+      end
       assert_equal [false, before], [made.alive?, CUContext.current.to_api]
       assert_predicate CUStream.current.to_api, :null?
     end

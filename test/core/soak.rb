@@ -11,7 +11,8 @@ TEXTS = Array.new(40) { "word#{_1 % 7} word#{_1 % 11} word#{_1}" }.freeze
 
 def round(number)
   source = "__global__ void add(int* x) { x[threadIdx.x] += #{number % 5}; }"
-  add = CUModule.compile(source, options: (number % 50).zero? ? ["-DROUND=#{number}#{Process.pid}"] : []).function("add")
+  add = CUModule.compile(source,
+                         options: (number % 50).zero? ? ["-DROUND=#{number}#{Process.pid}"] : []).function("add")
   x = DeviceArray.zeros(20_000 + number, dtype: :int32)
   CUStream.create(non_blocking: number.even?) do
     20.times { add.call(x, block: 8) }
@@ -28,7 +29,8 @@ end
 def usage
   GC.start
   CUMemory.trim
-  [File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1].to_i / 1024.0, CUMemory.mem_info.then { _1[:total] - _1[:free] } / (2.0**20)]
+  device = CUMemory.mem_info
+  [File.read("/proc/self/status")[/VmRSS:\s*(\d+)/, 1].to_i / 1024.0, (device[:total] - device[:free]) / (2.0**20)]
 end
 
 rounds = Integer(ARGV.fetch(0))

@@ -30,8 +30,10 @@ class StructTest < Minitest::Test
       ["sizeof(S#{i})", "alignof(S#{i})", *fields.keys.map { "(size_t)&((S#{i}*)0)->#{_1}" }]
     end
     out = DeviceArray.zeros(facts.size, dtype: :int32)
-    compile("#{source.join}\n__global__ void facts(int* out) { #{facts.map { "*out++ = #{_1};" }.join} }", "facts").call(out, block: 1)
-    ours = structs.map { CUStruct.define(**_1) }.flat_map { |s| [s.bytesize, s.alignment, *s.members.map { s.offset_of(_1) }] }
+    body = facts.map { "*out++ = #{_1};" }.join
+    compile("#{source.join}\n__global__ void facts(int* out) { #{body} }", "facts").call(out, block: 1)
+    types = structs.map { CUStruct.define(**_1) }
+    ours = types.flat_map { |type| [type.bytesize, type.alignment, *type.members.map { type.offset_of(_1) }] }
     assert_equal out.to_a, ours
   end
 

@@ -21,7 +21,8 @@ class TransferTest < Minitest::Test
       source, target = Array.new(2) { rng.bytes(size) }
       from_offset, to_offset = Array.new(2) { rng.rand(0..40) }
       bytes = size - 40 - rng.rand(0..9)
-      to = CUMemory.transfer(from: holding(from_kind, source), to: holding(to_kind, target), bytes:, from_offset:, to_offset:)
+      to = CUMemory.transfer(from: holding(from_kind, source), to: holding(to_kind, target), bytes:, from_offset:,
+                             to_offset:)
       target[to_offset, bytes] = source[from_offset, bytes]
       assert read(to, size) == target, "#{from_kind} to #{to_kind}"
     end
@@ -93,7 +94,9 @@ class TransferTest < Minitest::Test
     data = rng.bytes(300)
     CUMemory.copy_2d(from: data, to: memory, width: 100, height: 3, to_pitch: pitch)
     assert_equal data[200, 100], read(memory, 100, from_offset: 2 * pitch)
-    assert_raises_with(ArgumentError, /pitch/) { CUMemory.copy_2d(from: data, to: memory, width: 100, height: 2, to_pitch: 99) }
+    assert_raises_with(ArgumentError, /pitch/) do
+      CUMemory.copy_2d(from: data, to: memory, width: 100, height: 2, to_pitch: 99)
+    end
     assert_raises(ArgumentError) { CUMemory.copy_2d(from: data, to: memory, width: 100, height: 4) }
     assert_raises(RangeError) { CUMemory.copy_2d(from: data, to: memory, width: 2**40, height: 2**40) }
   ensure

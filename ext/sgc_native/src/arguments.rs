@@ -38,7 +38,9 @@ fn wrong_count(function: &Function, given: usize, wanted: usize) -> Raise {
 #[cold]
 fn in_parameter(error: Raise, function: &Function, index: usize, param: &Param) -> Raise {
     let name = param.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
-    error.reworded(|cause| format!("kernel {}, parameter {} ({}{name}): {cause}", function.name(), index + 1, param.spelling))
+    error.reworded(|cause| {
+        format!("kernel {}, parameter {} ({}{name}): {cause}", function.name(), index + 1, param.spelling)
+    })
 }
 
 /// The address that a kernel is given for a value. `args` takes hold of its memory.

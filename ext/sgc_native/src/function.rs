@@ -124,7 +124,11 @@ fn sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str
     }
 }
 
-fn several_sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str) -> Result<T>) -> Result<[T; 3]> {
+fn several_sides<T: From<u8> + Copy>(
+    value: Value,
+    what: &str,
+    read: impl Fn(Value, &str) -> Result<T>,
+) -> Result<[T; 3]> {
     let mut sides = [T::from(1); 3];
     if let Some(list) = RArray::from_value(value) {
         if !(1..=3).contains(&list.len()) {

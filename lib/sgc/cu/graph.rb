@@ -33,6 +33,8 @@ module SGC
         native_launch(stream)
         self
       end
+      alias replay launch
+      alias call launch
 
       # @return [Integer] the number of operations recorded
       def size = native_size

@@ -20,10 +20,13 @@ module SGC
       # @!method memcpy(to, from, nbytes)
       #   Works out the direction.
       #   @return [nil]
-      { memcpy_htod: %i[device host], memcpy_dtoh: %i[host device], memcpy_dtod: %i[device device], memcpy: %i[any any] }
+      { memcpy_htod: %i[device host], memcpy_dtoh: %i[host device], memcpy_dtod: %i[device device],
+        memcpy: %i[any any] }
         .each do |name, sides|
           define_method(name) { |to, from, nbytes| Native.copy(to, from, nbytes, *sides, nil, false) }
-          define_method(:"#{name}_async") { |to, from, nbytes, stream| Native.copy(to, from, nbytes, *sides, stream, true) }
+          define_method(:"#{name}_async") do |to, from, nbytes, stream|
+            Native.copy(to, from, nbytes, *sides, stream, true)
+          end
         end
 
       # @return [Hash{Symbol => Integer}] `:free` and `:total` bytes; what the pool holds idle counts as free

@@ -48,7 +48,8 @@ module SGC
         private
 
         def layout
-          @layout || (superclass.send(:layout) if self < CUStruct) or raise TypeError, "declare fields with CUStruct.define"
+          @layout || (superclass.send(:layout) if self < CUStruct) or raise TypeError,
+                                                                            "declare fields with CUStruct.define"
         end
 
         def with_layout(layout, &body)
@@ -97,7 +98,11 @@ module SGC
       def ==(other) = self.class === other && to_h == other.to_h # rubocop:disable Style/CaseEquality
 
       # @return [String]
-      def inspect = "#<#{self.class.name || "CUStruct"} #{to_h.map { |name, value| "#{name}=#{value.inspect}" }.join(" ")}>"
+      def inspect
+        "#<#{self.class.name || "CUStruct"} #{to_h.map do |name, value|
+                                                "#{name}=#{value.inspect}"
+                                              end.join(" ")}>"
+      end
 
       private
 

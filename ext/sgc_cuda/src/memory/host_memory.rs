@@ -100,7 +100,8 @@ impl HostMemory {
         host::blocking(|| {
             let base = map.as_ptr() as usize;
             // SAFETY: the map is page-aligned, and `Drop` leaves it with the context until it is unregistered.
-            let device_address = context.call(|driver, raw| unsafe { driver.host_register(raw, base, bytes.max(1) as usize) })?;
+            let device_address =
+                context.call(|driver, raw| unsafe { driver.host_register(raw, base, bytes.max(1) as usize) })?;
             Ok(Self::new(base, bytes, Backing::PageLocked { map: Some(map), context: context.clone(), device_address }))
         })?
     }

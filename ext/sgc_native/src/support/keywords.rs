@@ -35,7 +35,8 @@ impl<const N: usize> Keywords<N> {
                 break;
             }
             // SAFETY: looking a Symbol up runs no Ruby code, and so cannot raise.
-            let found = unsafe { rb_sys::rb_hash_lookup2(hash.as_raw(), ruby.get_inner(name).as_raw(), rb_sys::Qundef as _) };
+            let found =
+                unsafe { rb_sys::rb_hash_lookup2(hash.as_raw(), ruby.get_inner(name).as_raw(), rb_sys::Qundef as _) };
             if found != rb_sys::Qundef as rb_sys::VALUE {
                 // SAFETY: it is a value of the hash.
                 *value = unsafe { Value::from_raw(found) };
