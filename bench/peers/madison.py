@@ -69,4 +69,7 @@ def measure(path, tokens, threads):
 
 if __name__ == "__main__":
     corpora = [(pathlib.Path(path), tokens) for path, tokens in (arg.rsplit(":", 1) for arg in sys.argv[2:])]
-    print(json.dumps({path.stem: measure(path, tokens, int(sys.argv[1])) for path, tokens in corpora}))
+    try:
+        print(json.dumps({path.stem: measure(path, tokens, int(sys.argv[1])) for path, tokens in corpora}))
+    except ImportError as error:
+        sys.exit(f"{error}: every peer needs scikit-learn")

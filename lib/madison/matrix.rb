@@ -141,7 +141,7 @@ module Madison
       queries = current_rows
       corpus = other.nil? || other.equal?(self) ? queries : other.current_rows
       strangers = [queries.native, queries.columns_in(corpus)] unless corpus.equal?(queries)
-      Rows::NATIVE::MadisonSearch.build(
+      Native::MadisonSearch.build(
         corpus.native, strangers, other.nil?, Options.rows(rows, queries.count),
         Options.metric(metric), min_score, Options.memory(memory), Options.cuda?(engine)
       )

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "madison/native"
+
 module Madison
   # Checks the keywords that Matrix's methods share, and puts them in the form that the native code takes.
   #
@@ -20,7 +22,7 @@ module Madison
 
     def metric(metric) = METRICS.index(choice(:metric, metric, METRICS))
 
-    def cuda?(engine) = engine.nil? ? Rows::NATIVE::MadisonSearch.gpu? : choice(:engine, engine, ENGINES) == :cuda
+    def cuda?(engine) = engine.nil? ? Native::MadisonSearch.gpu? : choice(:engine, engine, ENGINES) == :cuda
 
     def memory(bytes) = bytes.nil? ? MEMORY : integer(:memory, bytes, 1)
 

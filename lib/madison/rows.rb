@@ -1,13 +1,14 @@
 # frozen_string_literal: true
 
+require "madison/native"
+require "madison/options"
+
 module Madison
   # Immutable sparse vectors, and the keys that their columns stand for. The native half keeps its index and its copy
   # on the device, so a Matrix that holds on to its Rows pays for those once.
   #
   # @api private
   class Rows
-    # The native types, which nothing else needs to name.
-    NATIVE = SGC.const_get(:Native)
     NO_COLUMN = 0xffff_ffff
     TOKENS = %i[words trigrams].freeze
 
@@ -23,7 +24,7 @@ module Madison
             values << number(value, row, key)
           end
         end
-        native = NATIVE::MadisonRows.from_cells(lengths.pack("Q*"), cells.pack("L*"), values.pack("D*"))
+        native = Native::MadisonRows.from_cells(lengths.pack("Q*"), cells.pack("L*"), values.pack("D*"))
         keys = ids.keys
         new(native, native.ids.map { |id| keys[id] })
       end
@@ -31,7 +32,7 @@ module Madison
       # TF-IDF rows for each list, weighted by all the lists together.
       def from_text_lists(lists, tokens)
         trigrams = Options.choice(:tokens, tokens, TOKENS) == :trigrams
-        NATIVE::MadisonRows.from_texts(lists.map { |texts| list(texts, "texts") }, trigrams).map { |rows| new(rows) }
+        Native::MadisonRows.from_texts(lists.map { |texts| list(texts, "texts") }, trigrams).map { |rows| new(rows) }
       end
 
       def list(items, what)

@@ -5,15 +5,15 @@ module Corpora
   ROOT = File.expand_path("../..", __dir__)
   TOKENS = { glosses: :words, lemmas: :trigrams, articles: :words }.freeze
 
-  def self.dir
-    @dir ||= ENV.fetch("CORPORA") do
-      File.join(ROOT, "tmp", "corpora").tap do |dir|
-        made = TOKENS.keys.all? { |name| File.size?(File.join(dir, "#{name}.txt")) }
-        system(File.join(ROOT, "bin", "make-corpora"), dir, out: File::NULL, exception: true) unless made
-      end
+  # The file may be missing, if the package that it comes from is not installed.
+  def self.path(name)
+    dir = ENV.fetch("CORPORA") { File.join(ROOT, "tmp", "corpora") }
+    path = File.join(dir, "#{name}.txt")
+    unless ENV.key?("CORPORA") || File.size?(path)
+      system(File.join(ROOT, "bin", "make-corpora"), dir, out: File::NULL, exception: true)
     end
+    path
   end
 
-  def self.path(name) = File.join(dir, "#{name}.txt")
   def self.texts(name) = File.readlines(path(name), chomp: true, encoding: "UTF-8")
 end

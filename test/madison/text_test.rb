@@ -5,7 +5,7 @@ require_relative "reference"
 class MadisonTextTest < Minitest::Test
   include Reference
 
-  PIECES = [*%w[a B ab 7 é É ß ж Ж 中 कि 😀 - _], "e\u0301", " ", " ", "\t", "\u00a0"].freeze
+  PIECES = (%w[a B ab 7 é É ß ж Ж 中 कि 😀 - _] + ["e\u0301", " ", " ", "\t", "\u00a0"]).freeze
 
   def test_words_follow_the_definition = check(:words)
   def test_trigrams_follow_the_definition = check(:trigrams)
