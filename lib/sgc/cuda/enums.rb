@@ -4,6 +4,7 @@ require "sgc/enum"
 
 module SGC
   # An enum of the runtime, whose members were spelled `:cudaMemcpyHostToDevice` in 2010 and `:HOST_TO_DEVICE` since.
+  # @api private
   class RuntimeEnum < Enum
     class << self
       private

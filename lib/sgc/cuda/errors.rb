@@ -4,6 +4,7 @@ require "sgc/cuda/enums"
 
 module SGC
   # The runtime's statuses under their CUDA 4 numbers, and the driver's statuses that each stands for.
+  # @api private
   module RuntimeStatus
     # Number, `CudaError` member (less `ERROR_`), CUDA's text, and the driver's statuses.
     ROWS = [

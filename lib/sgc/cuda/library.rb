@@ -5,6 +5,7 @@ require "sgc/cuda/runtime"
 module SGC
   # A file of kernels given to `CudaFunction.load_lib_file`. It is read once, and loaded into each context that uses it.
   # None of its host code ever runs.
+  # @api private
   class KernelLibrary
     # The library in one context: its modules, the kernels looked up so far, and why any image did not load.
     Loaded = Struct.new(:context, :modules, :kernels, :failure)

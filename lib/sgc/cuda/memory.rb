@@ -7,6 +7,7 @@ module SGC # rubocop:disable Style/Documentation
     # Device memory. It lives until it is freed, or until the device is reset.
     class CudaDeviceMemory
       # What only the pointer from `malloc` has, and not its offsets.
+      # @api private
       module Owner
         def free = CudaDeviceMemory.free(self)
       end
@@ -69,6 +70,7 @@ module SGC # rubocop:disable Style/Documentation
 
   # Three modules give a program its bare `memcpy_htod` and kin, and the one included last would win. Each of them
   # passes the call to the API that the device pointer belongs to, so the program sees that API's errors.
+  # @api private
   module BareCopies
     def self.api_of(pointer) = pointer.is_a?(Memory::MemoryPointer) ? Cuda::CudaMemory : CU::CUMemory
 
@@ -80,6 +82,7 @@ module SGC # rubocop:disable Style/Documentation
   end
 
   # Only the runtime's `memcpy` takes a kind.
+  # @api private
   module BareMemcpy
     private
 

@@ -4,6 +4,7 @@ require "sgc/cuda/structs"
 
 module SGC
   # Fills a `CudaDeviceProp` from the driver's device attributes, so that no toolkit's struct layout matters.
+  # @api private
   module DeviceProperties
     # The numbers of the attributes behind each field.
     ATTRIBUTES = {

@@ -5,6 +5,7 @@ require "sgc/cuda/errors"
 
 module SGC
   # What every part of the runtime API shares: the Ruby thread's state, and the translation of failures.
+  # @api private
   module Runtime
     State = Struct.new(:last_error, :pending_launch, :device_chosen)
 

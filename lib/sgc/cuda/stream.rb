@@ -5,6 +5,7 @@ require "sgc/cuda/runtime"
 module SGC
   # What the runtime's streams and events share. Each wraps the driver's handle, which is empty until `create`.
   module RuntimeHandle
+    # @api private
     def self.event(event) = Runtime.expect(Cuda::CudaEvent, event).send(:handle)
 
     # Makes the handle null. Work already queued still runs.

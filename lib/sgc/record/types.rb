@@ -6,6 +6,7 @@ module SGC
   class Record
     # The types of struct fields. Each gives a `zero`, checks a new value in `assign(old, new)`, and can `pack` a
     # value into C's bytes, which want an `alignment`.
+    # @api private
     module Types
       # A C integer.
       Number = Struct.new(:directive, :alignment, :range) do

@@ -8,13 +8,13 @@ module SGC
   module CU
     class CUModule # rubocop:disable Style/Documentation
       # What the driver once kept with a module's kernels and texture references, for as long as that code is loaded.
+      # @api private
       module StoredState
-        def function(name) = super.send(:share_stored, stored)
-        def load_data(image) = super.tap { @stored&.clear }
-        def unload = super.tap { @stored&.clear }
-
         private
 
+        def native_function(name) = super.send(:share_stored, stored)
+        def native_load(image) = super.tap { @stored&.clear }
+        def native_unload = super.tap { @stored&.clear }
         def stored = frozen? ? @stored || {} : @stored ||= {}
 
         def initialize_copy(other)

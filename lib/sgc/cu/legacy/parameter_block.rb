@@ -5,6 +5,7 @@ require "sgc/cu/device_ptr"
 module SGC
   # A kernel's parameters as the original APIs packed them: 32-bit numbers and 64-bit addresses, whatever the kernel
   # declares. It remembers the pointers among them, so that a launch can check them and keep their memory alive.
+  # @api private
   class ParameterBlock
     # The most that any device takes.
     CAPACITY = 32_764

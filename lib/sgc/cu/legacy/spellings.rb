@@ -61,9 +61,7 @@ module SGC
     end
 
     class CUModule # rubocop:disable Style/Documentation
-      # @return [CUFunction] as {#function}
-      def get_function(name) = function(name)
-
+      alias get_function function
       alias get_global global
       alias get_texref texref
     end
