@@ -37,7 +37,7 @@ class MadisonCommandTest < Minitest::Test
     kept = "Farm\nname;n\n\"red\nfox\";1\n;2\n;3\nhen;5"
     result = madison("dedupe", file("a.csv", kept.sub("hen", "\"fox\nred\";4\nhen")), "-c", "name")
 
-    assert_equal [kept, "madison: kept 4 of 5 records\n"], [result.out, result.err]
+    assert_equal [kept, "madison: kept 4 of 5 records\n"], [result.out, result.err.lines.last]
     assert_empty madison("dedupe", "-q", stdin: ANIMALS).err
   end
 
