@@ -1,7 +1,7 @@
 //! The video instructions, which work on the bytes and half-words of a register.
 //!
-//! Since Volta the assembler emulates the scalar ones, and departs from the ISA's pseudo-code at the edges. These follow
-//! the GPU, and refuse the saturating shifts, whose results there follow no rule.
+//! Since Volta the assembler emulates the scalar ones, and departs from the ISA's pseudo-code at the edges. These
+//! follow the GPU, and refuse the saturating shifts, whose results there follow no rule.
 
 use super::compare::Relation;
 use super::{Decoded, Decoder, Problem, invalid};

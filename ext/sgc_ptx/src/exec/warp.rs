@@ -21,7 +21,7 @@ pub struct Group {
     pub state: State,
 }
 
-/// Where a call keeps its registers and variables. Lanes touch only their own, so frames of other groups may overlap it.
+/// Where a call keeps its registers and variables. Lanes touch only their own, so other groups' frames may overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
     pub first_row: usize,
