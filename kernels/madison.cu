@@ -13,12 +13,12 @@ constexpr u32 LEVELS = 12;
 
 // Rows scored to find a first floor, besides four for each hit wanted.
 constexpr u32 SEEDS = 24;
-// Pairs are found without sums if no more rows than this can be one.
-constexpr u32 DIRECT = 256;
 // Skipped terms may account for this share of the needed score. More would let too many rows through.
 constexpr float SHARE = 0.7f;
 // A term in fewer than one row in this many is cheaper to look up than to allow for.
 constexpr u32 RARITY = 32;
+// The same when finding pairs, whose floor is usually high enough to allow for more.
+constexpr u32 PAIRS_RARITY = 128;
 // Postings that a thread loads before it uses the first.
 constexpr int DEPTH = 4;
 // Candidates are scored once there are this many, to raise the floor.
@@ -145,7 +145,7 @@ struct Finder {
       component = fabsf((float)(term.value * query.row.inverse_norm));
       peak = job.index.peaks[term.column];
       u32 rows = job.index.starts[term.column + 1] - job.index.starts[term.column];
-      is_common = term.column < 1 << LEVELS && rows > job.corpus.count / RARITY;
+      is_common = term.column < 1 << LEVELS && rows > job.corpus.count / (job.k ? RARITY : PAIRS_RARITY);
     }
     float norm = sqrtf(running_total(component * component)) * UNIT;
     // The added 1 outweighs all rounding here.
@@ -206,7 +206,7 @@ struct Finder {
   // Scores the first few rows of the rarest terms, which tells roughly how high a hit has to be.
   __device__ void seed() {
     u32 terms = min(query.row.len - min(terms_below(need), query.row.len), 32);
-    u32 budget = job.k ? SEEDS + 4 * min(job.k, 1 << 20) : DIRECT, column = 0, start = 0, rows = 0;
+    u32 budget = SEEDS + 4 * min(job.k, 1 << 20), column = 0, start = 0, rows = 0;
     if (lane < terms) {
       column = query.entries[query.row.len - 1 - lane].column;
       start = job.index.starts[column];

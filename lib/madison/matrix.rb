@@ -154,12 +154,12 @@ module Madison
       yield(progress && proc { |done| progress.call(done, total) if done < total }).tap { progress&.call(total, total) }
     end
 
-    def each_pair(search, progress, &)
+    def each_pair(search, progress, &block)
       first, past = search.rows
       row = first
       while row < past
         band = search.pairs_from(row)
-        band.each_pair(&)
+        band.each_pair(block.arity > 1, &block)
         row = band.rows.last
         progress&.call(row - first, past - first)
       end

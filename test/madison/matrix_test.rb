@@ -86,11 +86,13 @@ class MadisonMatrixTest < Minitest::Test
     assert_equal "#<Madison::Neighbors rows=1...3 neighbors=1>", result.inspect
   end
 
-  def test_pairs_yields_to_a_block_of_three
+  def test_pairs_yields_to_a_block_of_three_or_one
     rows = matrix([{ a: 1 }, { a: 2 }])
     seen = []
     assert_same rows, rows.pairs(min_score: 1) { |i, j, score| seen.push(i, j, score) }
-    assert_equal [0, 1, 1.0], seen
+    rows.pairs(min_score: 1) { |pair| seen << pair }
+    assert_equal [0, 1, 1.0, [0, 1, 1.0]], seen
+    assert_equal([[0, 1, 1.0]], rows.pairs(min_score: 1).map { |pair| pair })
   end
 
   def test_scores_that_cannot_fit_are_refused_at_once

@@ -1,11 +1,9 @@
 //! A tile's 16-bit sums: the loops in which the engine spends its time.
 
-use std::hint::black_box;
-
-use wide::{i16x8, i32x4};
+use wide::i16x8;
 
 use crate::hints::prefetch;
-use crate::index::{ROUNDING, TILE, product};
+use crate::index::{TILE, product};
 
 /// Sums tested together: a cache line.
 const BLOCK: usize = 32;
@@ -99,19 +97,16 @@ fn add(sums: &mut Aligned, segment: &Segment<'_>, mut watch: impl FnMut(u16, i16
     let Segment { postings, weight } = *segment;
     // What follows is this term's segment for the next tile.
     (0..4).for_each(|line| prefetch(postings, postings.len() + line * POSTINGS_PER_LINE));
-    let mut add = |posting: u32, product: i16| {
-        let sum = &mut sums.0[usize::from(posting as u16)];
-        *sum = sum.wrapping_add(product);
-        watch(posting as u16, *sum);
-    };
-    // Only the high half of each posting is multiplied, and the high half of the result is its product.
-    let weights: i16x8 = bytemuck::cast(i32x4::splat(weight << 16));
-    let (eights, rest) = postings.as_chunks::<8>();
-    for eight in eights {
-        let halves: [i16x8; 2] = bytemuck::cast(*eight);
-        let products: [[i16; 2]; 8] = bytemuck::cast(halves.map(|half| half.dot(weights) + i32x4::splat(ROUNDING)));
-        // Reading them back from memory is faster than taking them out of vector registers.
-        black_box(eight).iter().zip(black_box(&products)).for_each(|(&posting, &[_, product])| add(posting, product));
-    }
-    rest.iter().for_each(|&posting| add(posting, product(weight, posting)));
+    let (groups, rest) = postings.as_chunks::<4>();
+    groups.iter().for_each(|&group| add_group(sums, group, weight, &mut watch));
+    rest.iter().for_each(|&posting| add_group(sums, [posting], weight, &mut watch));
+}
+
+/// A term has each row once, so all the loads can come before the stores, and need not wait to learn their addresses.
+#[inline(always)]
+fn add_group<const N: usize>(sums: &mut Aligned, postings: [u32; N], weight: i32, watch: &mut impl FnMut(u16, i16)) {
+    let new = postings
+        .map(|posting| (posting as u16, sums.0[usize::from(posting as u16)].wrapping_add(product(weight, posting))));
+    new.iter().for_each(|&(place, sum)| sums.0[usize::from(place)] = sum);
+    new.iter().for_each(|&(place, sum)| watch(place, sum));
 }

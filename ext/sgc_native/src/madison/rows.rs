@@ -37,6 +37,8 @@ pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Err
     class.define_method("ids", method!(|rows: &RbRows| rows.corpus.rows().ids().to_vec(), 0))?;
     class.define_method("tokens", method!(RbRows::tokens, 0))?;
     class.define_method("row", method!(RbRows::row, 1))?;
+    // Left to first use, the lookup would panic if an interrupt were pending.
+    RbRows::class(ruby);
     Ok(())
 }
 

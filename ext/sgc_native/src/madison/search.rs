@@ -45,7 +45,10 @@ pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Err
     class.define_method("total", method!(|found: &RbNeighbors| found.0.total(), 0))?;
     class.define_method("same?", method!(RbNeighbors::is_same, 1))?;
     class.define_method("list", method!(RbNeighbors::list, 1))?;
-    class.define_method("each_pair", method!(RbNeighbors::each_pair, 0))?;
+    class.define_method("each_pair", method!(RbNeighbors::each_pair, 1))?;
+    // Left to first use, the lookups would panic if an interrupt were pending.
+    RbSearch::class(ruby);
+    RbNeighbors::class(ruby);
     Ok(())
 }
 
@@ -129,13 +132,13 @@ impl RbNeighbors {
         ruby.ary_from_iter(this.0.of(row))
     }
 
-    /// Yields each `[i, j, score]`.
-    fn each_pair(ruby: &Ruby, this: &Self) -> Result<()> {
+    /// Yields each `[i, j, score]`; if `spread`, as three values, which saves making the Array.
+    fn each_pair(ruby: &Ruby, this: &Self, spread: bool) -> Result<()> {
         let found = &this.0;
         let pairs = found.rows().flat_map(|i| found.of(i).map(move |(j, score)| (i, j, score)));
         for (turn, pair) in pairs.enumerate() {
             pause_at(ruby, turn)?;
-            ruby.yield_value::<_, Value>(pair)?;
+            let _: Value = if spread { ruby.yield_values(pair)? } else { ruby.yield_value(pair)? };
         }
         Ok(())
     }
