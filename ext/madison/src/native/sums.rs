@@ -53,7 +53,7 @@ impl Sums {
                 }
             }
         }
-        if postings > rows / BLOCK {
+        if postings > rows / 64 {
             self.sums.0[..rows].fill(0);
         } else {
             let postings = segments.iter().flat_map(|segment| segment.postings);
