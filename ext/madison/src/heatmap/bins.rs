@@ -1,6 +1,9 @@
 //! The highest score in each cell of the picture, gathered a band of rows at a time.
 
 use super::PLOT;
+use crate::parallel;
+
+const SCORES_A_THREAD: usize = 1 << 20;
 
 /// How the rows or the columns are shared among cells.
 #[derive(Clone, Copy, Debug)]
@@ -25,27 +28,28 @@ pub struct Bins {
     pub(super) columns: Axis,
     /// Row-major. Minus infinity stands for a cell in which no score is a number.
     pub(super) highest: Vec<f32>,
-    /// The highest of each column among the rows since the last whole row of cells.
-    running: Vec<f32>,
-    rows_added: usize,
 }
 
 impl Bins {
     pub fn new(rows: usize, columns: usize) -> Self {
-        let running = vec![f32::NEG_INFINITY; columns];
-        Self { rows: Axis::new(rows), columns: Axis::new(columns), highest: Vec::new(), running, rows_added: 0 }
+        let (rows, columns) = (Axis::new(rows), Axis::new(columns));
+        Self { rows, columns, highest: vec![f32::NEG_INFINITY; rows.cells * columns.cells] }
     }
 
-    /// Takes the next whole rows of scores.
-    pub fn add(&mut self, scores: &[f32]) {
-        for row in scores.chunks_exact(self.columns.count.max(1)) {
-            self.running.iter_mut().zip(row).for_each(|(best, &score)| *best = higher(*best, score));
-            self.rows_added += 1;
-            if self.rows_added.is_multiple_of(self.rows.per_cell) || self.rows_added == self.rows.count {
-                let cells = self.running.chunks(self.columns.per_cell);
-                self.highest.extend(cells.map(|cell| cell.iter().copied().fold(f32::NEG_INFINITY, higher)));
-                self.running.fill(f32::NEG_INFINITY);
-            }
+    /// Takes whole rows of scores, from `first_row` on.
+    pub fn add(&mut self, first_row: usize, scores: &[f32]) {
+        let Axis { count, per_cell, cells } = self.columns;
+        if count == 0 {
+            return;
+        }
+        let shrink = |rows: &[f32]| -> Vec<f32> {
+            rows.chunks(count).flat_map(|row| row.chunks(per_cell).map(highest_of)).collect()
+        };
+        let shrunk = parallel::map(scores.chunks(SCORES_A_THREAD.next_multiple_of(count)), |rows| Ok(shrink(rows)));
+        let shrunk = shrunk.expect("shrinking cannot fail");
+        for (i, row) in (first_row..self.rows.count).zip(shrunk.iter().flat_map(|rows| rows.chunks(cells))) {
+            let bests = &mut self.highest[i / self.rows.per_cell * cells..];
+            bests.iter_mut().zip(row).for_each(|(best, &score)| *best = higher(*best, score));
         }
     }
 
@@ -56,7 +60,38 @@ impl Bins {
     }
 }
 
+/// Keeps several maxima side by side, so that the loop can use SIMD.
+fn highest_of(scores: &[f32]) -> f32 {
+    let (whole, rest) = scores.as_chunks::<8>();
+    let mut lanes = [f32::NEG_INFINITY; 8];
+    for scores in whole {
+        lanes = std::array::from_fn(|lane| higher(lanes[lane], scores[lane]));
+    }
+    lanes.iter().chain(rest).copied().fold(f32::NEG_INFINITY, higher)
+}
+
 /// Passes over a NaN, in the form that compiles to one SIMD instruction.
 fn higher(best: f32, score: f32) -> f32 {
     if score > best { score } else { best }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_cell_holds_the_highest_of_its_scores() {
+        let (rows, columns) = (1453, 7207);
+        let score = |n: usize| if n.is_multiple_of(5) { f32::NAN } else { (n * 7919 % 100_003) as f32 - 9e4 };
+        let scores: Vec<f32> = (0..rows * columns).map(score).collect();
+        let mut bins = Bins::new(rows, columns);
+        scores.chunks(500 * columns).enumerate().for_each(|(band, scores)| bins.add(500 * band, scores));
+
+        let mut expected = vec![f32::NEG_INFINITY; 485 * 656];
+        for (n, &score) in scores.iter().enumerate() {
+            let best = &mut expected[n / columns / 3 * 656 + n % columns / 11];
+            *best = best.max(score);
+        }
+        assert!(bins.highest == expected);
+    }
 }

@@ -25,7 +25,7 @@ fn heatmap(
     let search = Arc::clone(&search.0);
     let png = background::run(ruby, progress, move |control| {
         let mut bins = Bins::new(search.rows().len(), search.corpus_len());
-        search.each_score_band(control, |_, scores| bins.add(scores))?;
+        search.each_score_band(control, |row, scores| bins.add(row - search.rows().start, scores))?;
         Ok(draw(&bins, &Captions { title, x_label, y_label, metric, first_number }))
     })?;
     Ok(ruby.str_from_slice(&png))
