@@ -73,14 +73,17 @@ impl Array {
         self.layout.size()
     }
 
+    #[inline]
     pub fn byte_size(&self) -> u64 {
         self.size() * self.dtype().size() as u64
     }
 
+    #[inline]
     pub fn byte_offset(&self) -> u64 {
         self.layout.offset * self.dtype().size() as u64
     }
 
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.layout.is_contiguous()
     }

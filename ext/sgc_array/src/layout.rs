@@ -83,6 +83,7 @@ impl Layout {
         self.shape.iter().product()
     }
 
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         let mut expected = 1;
         for (&extent, &stride) in self.shape.iter().zip(&self.strides).rev() {

@@ -42,7 +42,7 @@ impl Function {
                 let raw = driver.module_function(context, module.raw(), symbol)?;
                 Ok((
                     raw,
-                    driver.function_params(context, raw)?,
+                    driver.function_params(context, raw, params.as_ref().map(Vec::len))?,
                     driver.function_get(context, raw, MAX_THREADS_PER_BLOCK)?,
                 ))
             })

@@ -11,6 +11,7 @@ use crate::support::bytes;
 use crate::support::error::{Raise, Result, describe, expected};
 use crate::support::scalar::{self, Mode};
 
+/// `args` is a zeroed block of the kernel's length.
 #[inline]
 pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Args) -> Result<()> {
     let mut packer = Packer { ruby, args };
@@ -20,7 +21,6 @@ pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Ar
     if values.len() != params.len() {
         return Err(wrong_count(function, values.len(), params.len()));
     }
-    packer.args.resize(function.param_bytes().unwrap_or(0));
     for (index, (param, &value)) in params.iter().zip(values).enumerate() {
         if let Err(error) = packer.put(param, value) {
             return Err(in_parameter(error, function, index, param));

@@ -80,7 +80,7 @@ impl End {
             fit(offset, len, total as u64, "String")?;
             // SAFETY: the range lies inside the String, whose bytes are held until `work` returns. A span of
             // unknown host memory counts as pageable, so no queued work refers to it after that.
-            Ok::<_, Error>(unsafe { Span::unknown_host(address + offset, len) }?)
+            unsafe { Span::unknown_host(address + offset, len) }
         };
         match self {
             Self::String(string) if side != Side::Device && written => {

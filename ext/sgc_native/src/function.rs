@@ -40,7 +40,7 @@ impl RbFunction {
             Some(stream::chosen(ruby, stream, function.context())?)
         };
         let stream = named.as_ref().unwrap_or(function.default_stream());
-        let mut args = Args::new();
+        let mut args = Args::zeroed(function.param_bytes().unwrap_or(0));
         arguments::convert(ruby, &function, values, &mut args)?;
         match shape {
             Some((grid, block)) => {

@@ -107,7 +107,7 @@ impl Driver for Faulty {
         0, [] texref_set(context: RawContext, texref: RawTexRef, texture: &Texture) -> u64;
         0, [] function_get(context: RawContext, function: RawFunction, attribute: u32) -> i32;
         0, [] function_set(context: RawContext, function: RawFunction, setting: FunctionSetting, value: i32) -> ();
-        0, [] function_params(context: RawContext, function: RawFunction) -> Option<Vec<(u32, u32)>>;
+        0, [] function_params(context: RawContext, function: RawFunction, count: Option<usize>) -> Option<Vec<(u32, u32)>>;
         0, [] function_occupancy(context: RawContext, function: RawFunction, block: u32, shared: u32) -> u32;
         0, [] stream_priorities(context: RawContext) -> (i32, i32);
         1, [] stream_create(context: RawContext, flags: u32, priority: i32) -> RawStream;

@@ -149,8 +149,13 @@ pub trait Driver: Send + Sync {
         setting: FunctionSetting,
         value: i32,
     ) -> Result<()>;
-    /// The offset and size of each parameter, if the driver can tell.
-    fn function_params(&self, context: RawContext, function: RawFunction) -> Result<Option<Vec<(u32, u32)>>>;
+    /// The offset and size of each parameter, if the driver can tell. `count` is their number, where that is known.
+    fn function_params(
+        &self,
+        context: RawContext,
+        function: RawFunction,
+        count: Option<usize>,
+    ) -> Result<Option<Vec<(u32, u32)>>>;
     /// How many such blocks one multiprocessor holds at once.
     fn function_occupancy(&self, context: RawContext, function: RawFunction, block: u32, shared: u32) -> Result<u32>;
 

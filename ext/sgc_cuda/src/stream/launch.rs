@@ -20,7 +20,7 @@ const INLINE: usize = 128;
 pub struct Args {
     block: SmallVec<[u8; INLINE]>,
     device: SmallVec<[Arc<Allocation>; 6]>,
-    host: SmallVec<[Arc<HostMemory>; 1]>,
+    host: Vec<Arc<HostMemory>>,
 }
 
 impl Args {
@@ -40,16 +40,17 @@ impl Args {
         self
     }
 
-    /// Starts again with a zeroed block, whose parameters are then set one by one.
-    #[inline]
-    pub fn resize(&mut self, len: usize) {
-        self.block = if len <= INLINE { SmallVec::from_buf_and_len([0; INLINE], len) } else { vec![0; len].into() };
+    /// A zeroed block, whose parameters are then set one by one.
+    #[inline(always)]
+    pub fn zeroed(len: usize) -> Self {
+        let block = if len <= INLINE { SmallVec::from_buf_and_len([0; INLINE], len) } else { vec![0; len].into() };
+        Self { block, device: SmallVec::new(), host: Vec::new() }
     }
 
     /// Sets a parameter that lies inside the block to as many bytes as it has.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, param: &Param, bytes: &[u8]) {
-        self.block[param.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        self.block.as_mut_slice()[param.offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
     /// Sets a parameter that lies inside the block to the low bytes of a number.

@@ -59,7 +59,7 @@ impl DeviceArray {
     }
 
     fn ptr(ruby: &Ruby, this: &Self) -> Result<Value> {
-        Pointer::device_ptr(ruby, this.0.lend()?, this.0.byte_offset(), Some(this.0.dtype()))
+        Pointer::device_ptr(ruby, this.0.lend()?, this.0.byte_offset())
     }
 
     fn evaluate(this: Obj<Self>) -> Result<Value> {

@@ -80,7 +80,7 @@ impl Location {
 
 impl Pointer {
     /// A `CUDevicePtr` that keeps the memory alive, and raises once the slot is emptied. It fits any pointer type.
-    pub fn device_ptr(ruby: &Ruby, slot: Arc<Slot<Allocation>>, offset: u64, _dtype: Option<DType>) -> Result<Value> {
+    pub fn device_ptr(ruby: &Ruby, slot: Arc<Slot<Allocation>>, offset: u64) -> Result<Value> {
         registry::expose(&slot);
         Self::wrap_device(ruby, Location::of_slot(slot, offset))
     }

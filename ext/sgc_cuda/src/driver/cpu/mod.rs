@@ -223,7 +223,12 @@ impl Driver for Cpu {
         self.with(|state| state.functions.get_mut(function.0)?.set(setting, value))
     }
 
-    fn function_params(&self, _context: RawContext, function: RawFunction) -> Result<Option<Vec<(u32, u32)>>> {
+    fn function_params(
+        &self,
+        _context: RawContext,
+        function: RawFunction,
+        _count: Option<usize>,
+    ) -> Result<Option<Vec<(u32, u32)>>> {
         self.with(|state| Ok(Some(state.functions.get(function.0)?.params())))
     }
 

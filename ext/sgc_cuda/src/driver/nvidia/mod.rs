@@ -292,17 +292,24 @@ impl Driver for Nvidia {
         }
     }
 
-    fn function_params(&self, context: RawContext, function: RawFunction) -> Result<Option<Vec<(u32, u32)>>> {
+    fn function_params(
+        &self,
+        context: RawContext,
+        function: RawFunction,
+        count: Option<usize>,
+    ) -> Result<Option<Vec<(u32, u32)>>> {
         let api = self.bind(context)?;
         let mut params = Vec::new();
-        loop {
+        // The only way to learn the count is to ask for one too many, which compute-sanitizer reports as an error.
+        while count != Some(params.len()) {
             match out(|(offset, size)| cu!(api, cuFuncGetParamInfo(function.0, params.len(), offset, size))) {
                 Ok((offset, size)) => params.push((offset as u32, size as u32)),
-                Err(error) if error.status() == Some(status::INVALID_VALUE) => return Ok(Some(params)),
+                Err(error) if error.status() == Some(status::INVALID_VALUE) => break,
                 Err(error) if error.status() == Some(status::NOT_SUPPORTED) => return Ok(None),
                 Err(error) => return Err(error),
             }
         }
+        Ok(Some(params))
     }
 
     fn function_occupancy(&self, context: RawContext, function: RawFunction, block: u32, shared: u32) -> Result<u32> {
