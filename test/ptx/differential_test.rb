@@ -4,7 +4,7 @@ require "test_helper"
 require_relative "differential/answers"
 require_relative "differential/comparison"
 
-# Every form of instruction gives what an NVIDIA H100 gave. `rake ptx:diff` shows the cases behind a failure.
+# Every form of instruction gives what an NVIDIA H200 gave. `rake ptx:diff` shows the cases behind a failure.
 class DifferentialTest < Minitest::Test
   include Differential
 
