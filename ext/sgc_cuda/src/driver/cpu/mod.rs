@@ -1,7 +1,7 @@
 //! The CPU device: a [`Driver`] that runs PTX with `sgc_ptx`, and answers with the statuses of NVIDIA's driver.
 //!
-//! It has no threads, so it goes on working after `fork`. Each stream is a queue: a submission makes a start on its
-//! work, and each query does a slice more.
+//! It has no threads, so it goes on working after `fork`. Each stream is a queue: a submission to an idle one makes
+//! a start on its work, and each query does a slice more.
 
 mod attributes;
 mod config;

@@ -55,10 +55,6 @@ impl Queues {
         self.busy.entry(lane).or_default().push_back((self.latest, task));
     }
 
-    pub fn len(&self, lane: Lane) -> usize {
-        self.busy.get(&lane).map_or(0, Queue::len)
-    }
-
     /// Whether new work on the lane would have nothing to wait for.
     pub fn is_idle(&self, lane: Lane) -> bool {
         !self.busy.contains_key(&lane) && !self.is_held_back(lane, Ticket(u64::MAX))
@@ -77,7 +73,7 @@ impl Queues {
     }
 
     /// The lane's first task, if it can run.
-    pub fn ready(&self, lane: Lane) -> Option<&Task> {
+    fn ready(&self, lane: Lane) -> Option<&Task> {
         let (ticket, task) = self.busy.get(&lane)?.front()?;
         (!task.is_blocked() && !self.is_held_back(lane, *ticket)).then_some(task)
     }

@@ -23,8 +23,6 @@ use crate::{Error, Result, status};
 const SLICE: Duration = Duration::from_micros(1500);
 /// How many steps a submission takes at once. They are counted, not timed, so that runs repeat.
 const SUBMIT_STEPS: usize = 4;
-/// From this many queued tasks on, a submission works for a slice, as a GPU with a full queue holds its caller up.
-const BACKLOG: usize = 1024;
 
 /// What a GPU's driver would let go only after waiting for the device.
 pub enum Retired {
@@ -170,20 +168,19 @@ impl State {
         self.settle();
     }
 
-    /// Queues tasks and makes a start on them. If that gives an error, none of them is still queued.
+    /// Queues tasks, and makes a start on them if nothing is ahead of them. Otherwise it does no work, since the caller
+    /// holds up the host's other threads. If it gives an error, none of the tasks is still queued.
     pub fn submit(&mut self, lane: Lane, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
-        let before = self.queues.latest();
+        let (before, idle) = (self.queues.latest(), self.queues.is_idle(lane));
         tasks.into_iter().for_each(|task| self.queues.push(lane, task));
-        for _ in 0..SUBMIT_STEPS {
-            if self.queues.ready(lane).is_some() {
-                self.step(lane);
-                self.settle();
-            }
+        if !idle {
+            return Ok(());
         }
-        match self.queues.len(lane) {
-            0 if self.context(lane.context)?.faulted_after(before) => return self.report_fault(lane.context),
-            BACKLOG.. => _ = self.work_until(|queues| queues.len(lane) < BACKLOG),
-            _ => {}
+        for _ in 0..SUBMIT_STEPS {
+            self.step(lane);
+        }
+        if self.queues.is_idle(lane) && self.context(lane.context)?.faulted_after(before) {
+            return self.report_fault(lane.context);
         }
         Ok(())
     }
