@@ -16,6 +16,9 @@ module SignatureCheck
   TESTER = RBS::Test::Tester.new(env: RBS::Environment.from_loader(loader).resolve_type_names)
   CALLS = Hash.new(0)
 
+  # rbs 2 has no name for this operator's wrapper.
+  RBS::Test::Hook::OPERATORS[:**] ||= "power"
+
   def self.report(line) = File.write(REPORT, "#{line}\n", mode: "a")
 
   # Run before each test, so that it sees what was loaded on demand, and methods defined by the extension.
