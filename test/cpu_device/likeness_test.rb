@@ -85,17 +85,6 @@ class DriverLikenessTest < Minitest::Test
     assert_raises(CUInvalidValueError, ArgumentError) { launch("last_shared_word", out, 1, shared: (words + 1) * 4) }
   end
 
-  def test_static_shared_memory_above_48_kb_does_not_run
-    loaded = CUModule.new.load_data(<<~PTX)
-      .version 7.0
-      .target sm_70
-      .address_size 64
-      .entry big() { .shared .align 4 .b8 s[50000]; .reg .b32 %r; ld.volatile.shared.u32 %r, [s]; st.volatile.shared.u32 [s+4], %r; }
-    PTX
-
-    assert_raises(CUInvalidValueError, ArgumentError) { loaded.function("big").call(grid: 1, block: 1) }
-  end
-
   def test_ptx_of_the_future_does_not_load
     assert_equal(222, status_of { CUModule.new.load_data(".version 99.0\n.target sm_70\n.address_size 64\n") })
   end

@@ -54,6 +54,18 @@ class CpuSettingsTest < Minitest::Test
     assert_equal ["1000"], on_cpu("p Array.new(1000) { m = CUDevice.malloc(64); m.address.tap { m.free } }.uniq.size")
   end
 
+  def test_static_shared_memory_above_48_kb_is_refused
+    cpu_only("a GPU's driver may run such a kernel")
+    loaded = CUModule.new.load_data(<<~PTX)
+      .version 7.0
+      .target sm_70
+      .address_size 64
+      .entry big() { .shared .align 4 .b8 s[50000]; st.shared.u32 [s], 1; }
+    PTX
+
+    assert_raises_with(CUInvalidValueError, /50000 bytes/, /extern __shared__/) { loaded.function("big") }
+  end
+
   def test_machine_code_without_ptx_is_refused
     assert_equal %w[209 209 0], on_cpu(<<~RUBY)
       %w[vadd.cubin vadd-sm90.fatbin vadd.fatbin].each { |name| p status { CUModule.new.load(#{fixture("images").dump} + "/" + name) } }
