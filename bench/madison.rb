@@ -50,7 +50,8 @@ class MadisonBench
     versus "#{label} `top_k(m, k: 10)`, warm", warm, "#{peer} 10", target
     versus "#{label} `top_k(m, k: 100)`, warm", best_of(runs / 2) { docs.top_k(docs, k: 100, engine:) }, "#{peer} 100"
     pairs = best_of(runs) { docs.pairs(min_score: 0.8, engine:) { |_i, _j, score| score } }
-    row "#{label} `pairs(min_score: 0.8)`, to a block", ms(pairs), "`top_k` #{ms(warm)}", times(warm / pairs), target_of(1)
+    row "#{label} `pairs(min_score: 0.8)`, to a block", ms(pairs), "`top_k` #{ms(warm)}", times(warm / pairs),
+        target_of(1)
     return unless engine == :cuda
 
     row "GPU memory during `top_k(m, k: 10)`", "#{device_memory / MIB} MiB", "", "", "under 1 GB"

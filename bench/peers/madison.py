@@ -1,4 +1,4 @@
-"""Times Madison's peers, and prints {corpus: {work: seconds}} as JSON. A peer that is not installed is left out.
+"""Times Madison's peers, and prints {corpus: {work: seconds}} as JSON. A peer that cannot run is left out.
 
 usage: madison.py THREADS PATH:TOKENS...
 """
@@ -62,8 +62,8 @@ def measure(path, tokens, threads):
     for peer in (pytorch, dot_topn):
         try:
             times.update(peer(matrix, threads))
-        except ImportError as error:
-            print(error, file=sys.stderr)
+        except (ImportError, RuntimeError) as error:
+            print(f"{peer.__name__} is left out: {error}", file=sys.stderr)
     return times
 
 
