@@ -22,6 +22,20 @@ class WalkFindingsTest < Minitest::Test
     assert_raises(TypeError) { slot.key }
   end
 
+  def test_a_graph_replays_after_a_limit_changes
+    assert_equal "5\n", in_process(<<~RUBY)
+      require "rubycu"
+      include SGC::CU
+      kernels = CUModule.new.load(#{fixture("abuse", "kernels.ptx").inspect})
+      graph = CUGraph.capture { kernels.function("nothing").call(block: 1) }.launch
+      [[:STACK_SIZE, 0], [:STACK_SIZE, 4096], [:PRINTF_FIFO_SIZE, 64], [:MALLOC_HEAP_SIZE, 1]].each do |pair|
+        CUContext.limit = pair
+        graph.launch
+      end
+      p CUMemory.transfer(from: kernels.global("sink").first, to: Int64Buffer.new(1))[0]
+    RUBY
+  end
+
   def test_a_progress_that_cannot_be_called_is_refused
     matrix = Madison::Matrix.from_texts(["a b", "b"])
 

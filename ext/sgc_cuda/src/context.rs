@@ -40,6 +40,8 @@ pub struct Context {
     locals: Lock<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     /// Whether another context's work has used memory of this one.
     pub(crate) lent: AtomicBool,
+    /// How often a limit has been set.
+    pub(crate) limit_changes: AtomicU64,
     pub(crate) default_queue: Arc<Queue>,
     pub(crate) queues: Lock<Vec<Arc<Queue>>>,
     pub(crate) garbage: Lock<Vec<Garbage>>,
@@ -108,6 +110,7 @@ impl Context {
             alive: AtomicBool::new(true),
             callers: AtomicUsize::new(0),
             attachments: AtomicUsize::new(1),
+            limit_changes: AtomicU64::new(0),
             peers: Lock::default(),
             locals: Lock::default(),
             lent: AtomicBool::new(false),
@@ -257,10 +260,15 @@ impl Context {
 
     pub fn set(&self, setting: ContextSetting, value: u64) -> Result<()> {
         // The driver waits for the device before it changes a limit.
-        if matches!(setting, ContextSetting::Limit(_)) {
+        let is_limit = matches!(setting, ContextSetting::Limit(_));
+        if is_limit {
             self.finish_queues()?;
         }
-        host::blocking(|| self.call(|driver, raw| driver.context_set(raw, setting, value)))?
+        host::blocking(|| {
+            let result = self.call(|driver, raw| driver.context_set(raw, setting, value));
+            self.limit_changes.fetch_add(is_limit.into(), SeqCst);
+            result
+        })?
     }
 
     /// Lets this context's kernels use the memory of `peer`, or stops them.

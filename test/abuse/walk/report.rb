@@ -22,7 +22,7 @@ module Walk
 
     def begin_call(seed, call)
       note(seed, call)
-      @recent.shift if @recent.push(call).size > 30
+      @recent.shift if @recent.push(call).size > 60
       @calls += 1
       @tried[call.entry.to_s] += 1
     end
@@ -37,7 +37,9 @@ module Walk
     end
 
     # A kernel faults some calls after its launch, and every later call then fails.
-    def fault(seed, error) = @findings[[:fault, Process.pid]] ||= ["seed #{seed}: #{error.message}, after", *@recent].join("\n  ")
+    def fault(seed, error)
+      @findings[[:fault, Process.pid]] ||= ["seed #{seed}: #{error.message}, after", *@recent].join("\n  ")
+    end
 
     def to_h = { calls:, tried:, successes:, findings: }
   end

@@ -4,6 +4,7 @@
 //! that another thread or the garbage collector does can break it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::{HeldIn, Kind, Stream, Uses};
 use crate::driver::{Driver, Geometry, Op, RawFunction, RawGraph};
@@ -34,11 +35,18 @@ enum Step {
 /// Recorded work. It owns the memory and the modules that the work uses.
 pub struct Graph {
     context: Arc<Context>,
-    raw: RawGraph,
-    len: usize,
+    steps: Vec<Step>,
+    executable: Lock<Arc<Executable>>,
     name: Arc<str>,
     owned: Owned,
     held_in: HeldIn,
+}
+
+/// The driver's form of a graph, under the context's limits as they were when it was built.
+struct Executable {
+    context: Arc<Context>,
+    raw: RawGraph,
+    limit_changes: u64,
 }
 
 pub(super) fn not_recordable(what: &str) -> Error {
@@ -112,32 +120,14 @@ impl Stream {
     }
 
     /// Ends the recording, and makes it a graph.
-    #[allow(unsafe_code)]
     pub fn finish_capture(&self) -> Result<Arc<Graph>> {
         let Recording { steps, owned } = self.end_recording()?;
         let owned = owned.deduplicated();
-        let ops: Vec<Op<'_>> = steps
-            .iter()
-            .map(|step| match step {
-                Step::Launch { function, geometry, params, offsets } => {
-                    Op::Launch { function: *function, geometry: *geometry, params, offsets }
-                }
-                Step::Other(op) => *op,
-            })
-            .collect();
-        let create = |driver: &dyn Driver, context| {
-            owned.lend_to(&self.context)?;
-            owned.device.iter().try_for_each(|allocation| allocation.check())?;
-            // SAFETY: each operation was checked as it was recorded, and the graph owns the memory that they name.
-            unsafe { driver.graph_create(context, &ops) }
-        };
-        let raw = host::blocking(|| self.context.call(create))??;
-        let name = format!("a graph of {} operations", ops.len()).into();
         Ok(Arc::new(Graph {
             context: self.context.clone(),
-            raw,
-            len: ops.len(),
-            name,
+            executable: Lock::new(Executable::build(&self.context, &steps, &owned)?),
+            name: format!("a graph of {} operations", steps.len()).into(),
+            steps,
             owned,
             held_in: HeldIn::default(),
         }))
@@ -148,9 +138,10 @@ impl Stream {
             return Err(not_recordable("another graph"));
         }
         self.same_context(&graph.context, "graph")?;
+        let executable = graph.executable()?;
         let launch = |driver: &dyn Driver, context, stream| {
             graph.owned.lend_to(&self.context)?;
-            driver.graph_launch(context, graph.raw, stream)
+            driver.graph_launch(context, executable.raw, stream)
         };
         self.enqueue(&graph.owned.device, launch, |ledger| {
             ledger.hold(graph, &graph.held_in);
@@ -166,11 +157,46 @@ impl Graph {
 
     /// The number of operations recorded.
     pub fn operations(&self) -> usize {
-        self.len
+        self.steps.len()
+    }
+
+    /// With NVIDIA's driver, a graph built before the stack limit was lowered faults. So any new limit rebuilds it.
+    fn executable(&self) -> Result<Arc<Executable>> {
+        let built = self.executable.lock().clone();
+        if built.limit_changes == self.context.limit_changes.load(SeqCst) {
+            return Ok(built);
+        }
+        let rebuilt = Executable::build(&self.context, &self.steps, &self.owned)?;
+        let _replaced = std::mem::replace(&mut *self.executable.lock(), rebuilt.clone());
+        Ok(rebuilt)
     }
 }
 
-impl Drop for Graph {
+impl Executable {
+    #[allow(unsafe_code)]
+    fn build(context: &Arc<Context>, steps: &[Step], owned: &Owned) -> Result<Arc<Self>> {
+        let ops: Vec<Op<'_>> = steps
+            .iter()
+            .map(|step| match step {
+                Step::Launch { function, geometry, params, offsets } => {
+                    Op::Launch { function: *function, geometry: *geometry, params, offsets }
+                }
+                Step::Other(op) => *op,
+            })
+            .collect();
+        let limit_changes = context.limit_changes.load(SeqCst);
+        let create = |driver: &dyn Driver, raw| {
+            owned.lend_to(context)?;
+            owned.device.iter().try_for_each(|allocation| allocation.check())?;
+            // SAFETY: each operation was checked as it was recorded, and the graph owns the memory that they name.
+            unsafe { driver.graph_create(raw, &ops) }
+        };
+        let raw = host::blocking(|| context.call(create))??;
+        Ok(Arc::new(Self { context: context.clone(), raw, limit_changes }))
+    }
+}
+
+impl Drop for Executable {
     fn drop(&mut self) {
         if let Ok(driver) = self.context.enter() {
             let _ = driver.graph_destroy(self.context.raw(), self.raw);
