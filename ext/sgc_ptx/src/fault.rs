@@ -36,8 +36,6 @@ pub struct SourceLine {
     pub file: String,
     /// The line, from 1.
     pub line: u32,
-    /// The line's text. PTX does not carry it; an embedder that has the source may fill it in.
-    pub text: Option<String>,
 }
 
 /// The fault that ended a launch. It displays as a complete message.
@@ -71,9 +69,6 @@ impl fmt::Display for Fault {
         write!(f, "PTX line {}", self.ptx_line)?;
         for (depth, source) in self.source.iter().enumerate() {
             write!(f, "\n  {} {}:{}", if depth == 0 { "at" } else { "from" }, source.file, source.line)?;
-            if let Some(text) = &source.text {
-                write!(f, ": {}", text.trim())?;
-            }
         }
         Ok(())
     }

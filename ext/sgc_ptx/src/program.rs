@@ -186,7 +186,7 @@ impl Program {
         std::iter::successors(at(site.location), move |location| at(location.inlined_at))
             .filter(|location| location.line != 0)
             .filter_map(|location| {
-                Some(SourceLine { file: self.files.get(&location.file)?.clone(), line: location.line, text: None })
+                Some(SourceLine { file: self.files.get(&location.file)?.clone(), line: location.line })
             })
     }
 
