@@ -114,8 +114,7 @@ fn kernel_images(ruby: &Ruby, file: RString) -> Result<RArray> {
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("kernel_images", function!(kernel_images, 1))?;
-    native.define_class("TexRef", ruby.class_object())?;
-    <RbTexRef as magnus::TypedData>::class(ruby).define_method("apply", method!(RbTexRef::apply, 7))?;
+    classes::wrapping::<RbTexRef>(ruby, "TexRef")?.define_method("apply", method!(RbTexRef::apply, 7))?;
 
     let class = define_handle!(ruby, "CUModule", RbModule);
     class.define_private_method("native_load", method!(RbModule::load, 1))?;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use madison::files::{self, Format, ReadOptions, Records, Report, Style};
-use magnus::{Class, Module, Object, RArray, RModule, RString, Ruby, function, method};
+use magnus::{Module, Object, RArray, RString, Ruby, function, method};
 use sgc_cuda::{Error, host};
 
 use super::failure;
 use crate::support::bytes;
+use crate::support::classes;
 use crate::support::error::Result;
 
 #[magnus::wrap(class = "SGC::Native::MadisonRecords", free_immediately)]
@@ -16,9 +17,8 @@ struct RbRecords(Arc<Records>);
 #[magnus::wrap(class = "SGC::Native::MadisonReport", free_immediately)]
 struct RbReport(Report);
 
-pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
-    let class = native.define_class("MadisonRecords", ruby.class_object())?;
-    class.undef_default_alloc_func();
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    let class = classes::wrapping::<RbRecords>(ruby, "MadisonRecords")?;
     class.const_set("MAX_BYTES", files::MAX_RECORD_BYTES)?;
     class.define_singleton_method("read", function!(RbRecords::read, 6))?;
     class.define_method("texts", method!(RbRecords::texts, 0))?;
@@ -26,8 +26,7 @@ pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Err
     class.define_method("notes", method!(|records: &RbRecords| records.0.notes().to_vec(), 0))?;
     class.define_method("source_without", method!(RbRecords::source_without, 1))?;
 
-    let class = native.define_class("MadisonReport", ruby.class_object())?;
-    class.undef_default_alloc_func();
+    let class = classes::wrapping::<RbReport>(ruby, "MadisonReport")?;
     class.define_singleton_method("build", function!(RbReport::build, 5))?;
     class.define_method("heading", method!(RbReport::heading, 0))?;
     class.define_method("matches", method!(RbReport::matches, 1))?;

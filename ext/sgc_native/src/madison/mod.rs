@@ -13,12 +13,11 @@ use crate::support::classes;
 use crate::support::error::Raise;
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
-    let native = classes::native(ruby)?;
-    rows::init(ruby, native)?;
-    search::init(ruby, native)?;
-    heatmap::init(native)?;
-    files::init(ruby, native)?;
-    original::init(ruby, native)?;
+    rows::init(ruby)?;
+    search::init(ruby)?;
+    heatmap::init(classes::native(ruby)?)?;
+    files::init(ruby)?;
+    original::init(ruby)?;
     Ok(())
 }
 

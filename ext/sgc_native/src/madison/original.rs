@@ -1,18 +1,18 @@
 //! `SGC::Native::MadisonBand`: the scoring and the printing behind `compare_to`.
 
 use madison::original::{BAND_ROWS, Band, write_lines};
-use magnus::{Class, Module, Object, RModule, RString, Ruby, function, method};
+use magnus::{Module, Object, RString, Ruby, function, method};
 use sgc_cuda::Error;
 
 use super::rows::unpack;
+use crate::support::classes;
 use crate::support::error::Result;
 
 #[magnus::wrap(class = "SGC::Native::MadisonBand", free_immediately)]
 struct RbBand(Band);
 
-pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
-    let class = native.define_class("MadisonBand", ruby.class_object())?;
-    class.undef_default_alloc_func();
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    let class = classes::wrapping::<RbBand>(ruby, "MadisonBand")?;
     class.define_singleton_method("build", function!(RbBand::build, 3))?;
     class.define_singleton_method("lines", function!(lines, 4))?;
     class.define_method("scores", method!(RbBand::scores, 1))?;

@@ -6,11 +6,12 @@ use bytemuck::Pod;
 use madison::{Corpus, Rows, Texts, Tokens, Vocabulary};
 use magnus::encoding::EncodingCapable;
 use magnus::value::ReprValue;
-use magnus::{DataTypeFunctions, Module, Object, RArray, RModule, RString, Ruby, TypedData, Value, function, method};
+use magnus::{DataTypeFunctions, Module, Object, RArray, RString, Ruby, TypedData, Value, function, method};
 use sgc_cuda::Error;
 
 use super::{background, failure, pause_at, raise, report_memory};
 use crate::support::bytes::with_string;
+use crate::support::classes;
 use crate::support::error::Result;
 
 #[derive(TypedData)]
@@ -26,8 +27,8 @@ impl DataTypeFunctions for RbRows {
     }
 }
 
-pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
-    let class = native.define_class("MadisonRows", ruby.class_object())?;
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    let class = classes::wrapping::<RbRows>(ruby, "MadisonRows")?;
     magnus::Class::undef_default_alloc_func(class);
     class.define_singleton_method("from_cells", function!(RbRows::from_cells, 3))?;
     class.define_singleton_method("from_texts", function!(RbRows::from_texts, 2))?;
@@ -37,8 +38,6 @@ pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Err
     class.define_method("ids", method!(|rows: &RbRows| rows.corpus.rows().ids().to_vec(), 0))?;
     class.define_method("tokens", method!(RbRows::tokens, 0))?;
     class.define_method("row", method!(RbRows::row, 1))?;
-    // Left to first use, the lookup would panic if an interrupt were pending.
-    RbRows::class(ruby);
     Ok(())
 }
 

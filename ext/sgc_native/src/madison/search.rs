@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use madison::{Engine, Metric, Neighbors, Options, Queries, Search};
 use magnus::block::Proc;
-use magnus::{
-    Class, DataTypeFunctions, Module, Object, RArray, RModule, RString, Ruby, TypedData, Value, function, method,
-};
+use magnus::{Class, DataTypeFunctions, Module, Object, RArray, RString, Ruby, TypedData, Value, function, method};
 use sgc_cuda::{Error, HostMemory};
 
 use super::rows::{RbRows, unpack};
 use super::{background, pause_at, raise, report_memory};
 use crate::pointer::Pointer;
+use crate::support::classes;
 use crate::support::current;
 use crate::support::error::Result;
 
@@ -28,8 +27,8 @@ impl DataTypeFunctions for RbNeighbors {
     }
 }
 
-pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
-    let class = native.define_class("MadisonSearch", ruby.class_object())?;
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    let class = classes::wrapping::<RbSearch>(ruby, "MadisonSearch")?;
     class.undef_default_alloc_func();
     class.define_singleton_method("gpu?", function!(|| -> Result<bool> { Ok(sgc_cuda::gpu_selected()?) }, 0))?;
     class.define_singleton_method("build", function!(RbSearch::build, 8))?;
@@ -39,16 +38,13 @@ pub fn init(ruby: &Ruby, native: RModule) -> std::result::Result<(), magnus::Err
     class.define_method("groups", method!(RbSearch::groups, 1))?;
     class.define_method("scores", method!(RbSearch::scores, 1))?;
 
-    let class = native.define_class("MadisonNeighbors", ruby.class_object())?;
+    let class = classes::wrapping::<RbNeighbors>(ruby, "MadisonNeighbors")?;
     class.undef_default_alloc_func();
     class.define_method("rows", method!(|found: &RbNeighbors| (found.0.rows().start, found.0.rows().end), 0))?;
     class.define_method("total", method!(|found: &RbNeighbors| found.0.total(), 0))?;
     class.define_method("same?", method!(RbNeighbors::is_same, 1))?;
     class.define_method("list", method!(RbNeighbors::list, 1))?;
     class.define_method("each_pair", method!(RbNeighbors::each_pair, 1))?;
-    // Left to first use, the lookups would panic if an interrupt were pending.
-    RbSearch::class(ruby);
-    RbNeighbors::class(ruby);
     Ok(())
 }
 

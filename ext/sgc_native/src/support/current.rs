@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use magnus::typed_data::Obj;
 use magnus::value::LazyId;
-use magnus::{Module, Object, Ruby, TypedData};
+use magnus::{Object, Ruby};
 use sgc_cuda::{Context, Device, Stream};
 
 use super::classes;
@@ -105,8 +105,5 @@ pub fn capture(ruby: &Ruby, _context: &Arc<Context>) -> Result<Option<Stream>> {
 }
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
-    classes::native(ruby)?.define_class("ThreadState", ruby.class_object())?;
-    // Looked up now, while the name is still public.
-    ThreadState::class(ruby);
-    Ok(())
+    classes::wrapping::<ThreadState>(ruby, "ThreadState").map(drop)
 }
