@@ -30,6 +30,13 @@ module InjectedFaults
     unloading: -> { CUModule.new.load_data(TEXTURE).unload && CUContext.synchronize },
     launches: -> { [add.call(array, block: 2, shared: 60_000), add.occupancy(block: 32), array.to_a] },
     memory: -> { [@plain << CUDevice.malloc(64), Int32Buffer.new(4, managed: true).prefetch, CUMemory.trim] },
+    releases: lambda do
+      array.free
+      CUStream.create.destroy
+      Thread.new { Int32Buffer.new(4, page_locked: true).size }.tap { _1.report_on_exception = false }.join
+      GC.start
+      CUContext.synchronize
+    end,
     staging: -> { DeviceArray.from(LARGE, dtype: :uint8).to_binary == LARGE or abort "a staged copy went wrong" },
     streams: lambda do
       x = array
