@@ -58,6 +58,9 @@ module SignatureCheck
   end
 end
 
+# With all of rbs's objects to mark on each allocation, a test under GC.stress would take hours.
+GC.define_singleton_method(:stress=) { |_on| nil }
+
 require "minitest"
 require "minitest/test"
 Minitest::Test.prepend(SignatureCheck::BeforeEachTest)
