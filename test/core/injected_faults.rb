@@ -29,7 +29,8 @@ module InjectedFaults
     modules: -> { CUModule.compile(ADD).tap { _1.global("total") }.function("add").cache_config = :PREFER_L1 },
     unloading: -> { CUModule.new.load_data(TEXTURE).unload && CUContext.synchronize },
     launches: -> { [add.call(array, block: 2, shared: 60_000), add.occupancy(block: 32), array.to_a] },
-    memory: -> { [@plain << CUDevice.malloc(64), Int32Buffer.new(4, managed: true).prefetch, CUMemory.trim] },
+    memory: -> { [@plain << CUDevice.malloc(64), Int32Buffer.new(4, managed: true).prefetch] },
+    trimming: -> { CUMemory.trim },
     releases: lambda do
       array.free
       CUStream.create.destroy

@@ -9,10 +9,15 @@ class InjectedFaultsTest < Minitest::Test
   def test_each_failure_raises_its_exception_and_leaks_nothing
     out, err, status = run_ruby(File.join(__dir__, "injected_faults.rb"), env: { "SGC_INJECT_FAULTS" => "1" })
     assert_predicate status, :success?, out + err
-    trait = File.join(ROOT, "ext/sgc_cuda/src/driver/faulty.rs")
-    # A copy of the checkout without its Rust source has no list to compare with.
-    calls = File.exist?(trait) ? File.read(trait).scan(/\] (\w+)\(.*\) ->/).flatten : %w[submit memory_allocate]
-    assert_empty calls - out.split - ["context_bind"], "driver calls that no scenario made"
-    puts out.lines.last if ENV["SGC_COUNTS"]
+    # The CPU device has a peer, and makes the same calls on every run, so there no call may be missed.
+    calls = gpu? ? %w[submit memory_allocate module_load graph_create event_query] : driver_calls
+    assert_empty calls - out.split, "driver calls that no scenario made"
+    puts out.lines.last
+  end
+
+  def driver_calls
+    listed = File.read(File.join(ROOT, "ext/sgc_cuda/src/driver/faulty.rs")).scan(/\] (\w+)\(.*\) ->/).flatten
+    # Only cuBLAS needs a context bound.
+    listed - ["context_bind"]
   end
 end

@@ -11,6 +11,7 @@ class OldDriverTest < Minitest::Test
       in_process(<<~RUBY, env: { "LD_LIBRARY_PATH" => folder, "SGC_DEVICE" => nil, **env }).lines(chomp: true)
         require "rubycu"
         include SGC::CU
+        $stdout.sync = true
         def add = CUModule.new.load(#{fixture("images", "vadd.ptx").dump}).function("vadd_int")
         def attempt = (yield rescue puts $!.class.name[/\\w+\\z/], $!.message)
         #{program}
