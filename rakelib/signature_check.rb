@@ -49,6 +49,14 @@ module SignatureCheck
     SignatureCheck.report("mismatch #{method} #{e.message.scrub.tr("\n", " ")[0, 400]}")
   end
 
+  # rbs would run each Enumerator to its end and keep the values, and some of the tests' give billions.
+  module LeaveEnumerators
+    def value(object, type)
+      wanted = type.is_a?(RBS::Types::ClassInstance) && type.name.to_s == "::Enumerator"
+      wanted ? Enumerator === object : super
+    end
+  end
+
   # Puts the hooks in place.
   module BeforeEachTest
     def before_setup
@@ -64,4 +72,5 @@ GC.define_singleton_method(:stress=) { |_on| nil }
 require "minitest"
 require "minitest/test"
 Minitest::Test.prepend(SignatureCheck::BeforeEachTest)
+RBS::Test::TypeCheck.prepend(SignatureCheck::LeaveEnumerators)
 RBS::Test::Tester::MethodCallTester.prepend(SignatureCheck)
