@@ -14,6 +14,7 @@ end
 ROUNDS = 9
 LARGE = 256 << 20
 NODES = 1000
+LAUNCHES = 20_000
 
 def seconds_each(count)
   start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
@@ -24,6 +25,15 @@ def seconds_each(count)
   end
   CUContext.synchronize
   (Process.clock_gettime(Process::CLOCK_MONOTONIC) - start) / count
+end
+
+# A bare loop, as in C.
+def launch_loop(saxpy, x, y)
+  done = 0
+  while done < LAUNCHES
+    saxpy.call(2, x, y, 1024, threads: 1024)
+    done += 1
+  end
 end
 
 def start_peers(folder)
@@ -87,7 +97,7 @@ Dir.mktmpdir do |folder|
   peers = start_peers(folder)
   puts CUDevice.get(0).name, "", "| Work | Ours | Peer | Ratio | Target |", "|---|---|---|---|---|"
   compare(peers, "`call`, four arguments", "launch", [["C", :time, 1.15], ["CuPy", :speed, 1]]) do
-    seconds_each(20_000) { saxpy.call(2, x, y, 1024, threads: 1024) }
+    seconds_each(1) { launch_loop(saxpy, x, y) } / LAUNCHES
   end
   compare(peers, "Kernel in a replayed graph", "graph", [["C", :time, 1.05]]) do
     seconds_each(20) do

@@ -118,7 +118,7 @@ impl Context {
             queues: Lock::default(),
             garbage: Lock::default(),
             total_memory: total,
-            pressure: Pressure::new(if gpu { total / 8 } else { (total / 8).min(Pressure::HOST_FLOOR) }),
+            pressure: Pressure::new(if gpu { total / 32 } else { (total / 8).min(Pressure::HOST_FLOOR) }),
         });
         CONTEXTS.lock().push(context.clone());
         Ok(context)
