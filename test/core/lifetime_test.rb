@@ -99,9 +99,15 @@ class LifetimeTest < Minitest::Test
 
   def test_a_full_device_is_relieved_by_the_collector
     cpu_only "it would fill a card that other tests are using"
-    in_process(program(<<~RUBY), env: { "SGC_CPU_MEMORY" => "64M" })
-      5.times { Thread.new { DeviceArray.empty(40 << 20, dtype: :uint8).size }.join }
-      CUDevice.malloc(40 << 20)
+    # Many small arrays, since the collector may mistake something on the stack for one or two of them.
+    assert_equal "40 40", in_process(program(<<~RUBY), env: { "SGC_CPU_MEMORY" => "64M" })
+      def fill_with_old_garbage
+        Array.new(60) { DeviceArray.empty(1 << 20, dtype: :uint8) }.tap { 3.times { GC.start } }.clear
+      end
+      fill_with_old_garbage
+      print DeviceArray.empty(40 << 20, dtype: :uint8).then { |array| (array.size >> 20).tap { array.free } }, " "
+      fill_with_old_garbage
+      print 40 unless CUDevice.malloc(40 << 20).null?
     RUBY
   end
 end
