@@ -11,6 +11,16 @@ module SGC
   # The Rust extension, and what it calls back into.
   # @api private
   module Native
+    # The parent of every pointer and host buffer.
+    class Pointer
+      private
+
+      def initialize_copy(other)
+        super
+        point_to(other, 0)
+      end
+    end
+
     # Where an object that is not one of our pointers points: another pointer of ours, `[address, size]`, or nil.
     def self.foreign_pointer(object)
       object = object.ptr if !foreign?(object) && Kernel === object && object.respond_to?(:ptr)

@@ -58,13 +58,6 @@ module SGC
 
       # @return [String]
       def inspect = format("#<%<name>s 0x%<address>x>", name: self.class, address:)
-
-      private
-
-      def initialize_copy(other)
-        super
-        point_to(other, 0)
-      end
     end
   end
 end

@@ -65,11 +65,6 @@ module SGC
 
     attr_writer :holder
 
-    def initialize_copy(other)
-      super
-      point_to(other, 0)
-    end
-
     def owning(pointer) = pointer.tap { _1.instance_variable_set(:@sgc_owner, self) }
   end
   private_constant :Address

@@ -42,11 +42,6 @@ module SGC
 
       private
 
-      def initialize_copy(other)
-        super
-        point_to(other, 0)
-      end
-
       def keeping_source(pointer) = pointer.tap { _1.instance_variable_set(:@source, @source) if @source }
     end
   end
