@@ -11,6 +11,8 @@ pub enum FaultKind {
     Misaligned,
     /// An access to memory that has been freed, or to the frame of a function that has returned.
     UseAfterFree,
+    /// A read of bytes that are marked as lost.
+    Lost,
     /// Two threads touched shared memory with nothing to order them.
     Race,
     /// A barrier that can never complete.

@@ -31,14 +31,17 @@ mod code;
 mod decode;
 mod exec;
 mod fault;
+mod lost;
 mod math;
 mod memory;
 mod program;
 mod syntax;
+mod targets;
 mod types;
 
 pub use exec::{Execution, Launch, LaunchError, MAX_SHARED_BYTES, MULTIPROCESSORS, Progress, Texture};
 pub use fault::{Fault, FaultKind, SourceLine};
+pub use lost::{Loss, LostBytes};
 pub use memory::{AccessError, HostMemory, Memory, OutOfMemory};
 pub use program::{LoadError, Program, Resources};
 pub use syntax::{Kernel, MAX_SOURCE_BYTES, Module, Param, ParseError};

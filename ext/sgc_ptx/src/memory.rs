@@ -1,9 +1,12 @@
 //! The device's global memory: allocations that know their bounds, at addresses that are never reused.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::lost::{Loss, LostBytes};
+use crate::math::from_bytes;
 
 /// Device addresses lie above every host address, and within Ruby's small integers.
 pub(crate) const DEVICE_ADDRESSES: Range<u64> = 1 << 48..1 << 62;
@@ -25,6 +28,8 @@ pub trait HostMemory: Send + Sync {
     fn read(&self, offset: usize, into: &mut [u8]);
     /// Copies into it.
     fn write(&self, offset: usize, from: &[u8]);
+    /// Where its lost bytes are marked, so that the host and every mapping of it see the same marks.
+    fn lost(&self) -> Arc<LostBytes>;
 }
 
 /// The host could not supply the memory.
@@ -56,6 +61,15 @@ pub(crate) struct Allocation {
     /// Whether a kernel's `malloc` made it.
     on_heap: bool,
     pub storage: Storage,
+    lost: Option<Arc<LostBytes>>,
+}
+
+impl Allocation {
+    /// Its marks, unless no byte is lost.
+    #[inline]
+    pub fn lost(&self) -> Option<&LostBytes> {
+        self.lost.as_deref().filter(|lost| lost.any())
+    }
 }
 
 struct Freed {
@@ -109,8 +123,8 @@ impl Memory {
         }
         let bytes = bytemuck::try_zeroed_slice_box(size).map_err(|()| failure)?;
         let address = reserve_addresses(size).ok_or(failure)?;
-        self.live
-            .insert(address, Allocation { size, label: label.into(), on_heap: false, storage: Storage::Owned(bytes) });
+        let storage = Storage::Owned(bytes);
+        self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage, lost: None });
         self.allocated += size;
         Ok(address)
     }
@@ -130,14 +144,14 @@ impl Memory {
             return Err(refusal(format!("overlapping {}", title(start, other.size, &other.label))));
         }
         self.freed.retain(|freed| freed.start > last || freed.start + freed.size as u64 <= address);
-        self.live
-            .insert(address, Allocation { size, label: label.into(), on_heap: false, storage: Storage::Host(host) });
+        let (lost, storage) = (Some(host.lost()), Storage::Host(host));
+        self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage, lost });
         Ok(address)
     }
 
     /// Frees the allocation or mapping that starts at `address`, and gives its size.
     pub fn free(&mut self, address: u64) -> Option<usize> {
-        let Allocation { size, label, on_heap, storage } = self.live.remove(&address)?;
+        let Allocation { size, label, on_heap, storage, .. } = self.live.remove(&address)?;
         if let Storage::Owned(_) = storage {
             self.allocated -= size;
         }
@@ -167,7 +181,7 @@ impl Memory {
         self.heap_limit = Some(bytes);
     }
 
-    /// Copies out of one allocation.
+    /// Copies out of one allocation, lost bytes too; see [`Self::loss_in`].
     pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), AccessError> {
         let (start, offset) = self.locate(address, into.len())?;
         match &self.live[&start].storage {
@@ -185,6 +199,7 @@ impl Memory {
                 Storage::Owned(bytes) => bytes[offset..offset + from.len()].copy_from_slice(from),
                 Storage::Host(host) => host.write(offset, from),
             }
+            allocation.lost().inspect(|lost| lost.restore(offset..offset + from.len()));
         }
         Ok(())
     }
@@ -212,6 +227,53 @@ impl Memory {
             self.write(to + offset, chunk)?;
         }
         Ok(())
+    }
+
+    /// Why some of these bytes are lost, if any are.
+    pub fn loss_in(&self, address: u64, length: usize) -> Option<Arc<Loss>> {
+        let (start, offset) = self.locate(address, length).ok()?;
+        self.live[&start].lost()?.find(offset..offset + length)
+    }
+
+    /// Marks bytes of one allocation as lost. Where there are none, nothing is.
+    pub fn lose(&mut self, address: u64, length: usize, loss: &Arc<Loss>) {
+        if let Ok((start, offset)) = self.locate(address, length)
+            && let Some(allocation) = self.live.get_mut(&start)
+        {
+            allocation.lost.get_or_insert_default().lose(offset..offset + length, loss);
+        }
+    }
+
+    /// The marks of the mapping that starts at `address`.
+    pub fn lost_bytes(&self, address: u64) -> Option<Arc<LostBytes>> {
+        self.live.get(&address)?.lost.clone()
+    }
+
+    /// The start of the allocation that a pointer belongs to, though it may point a little outside it.
+    pub(crate) fn pointed_to(&self, address: u64) -> Option<u64> {
+        let slack = if DEVICE_ADDRESSES.contains(&address) { GAP / 2 } else { 0 };
+        let (&start, allocation) = self.live.range(..=address + slack).next_back()?;
+        (address <= start + allocation.size as u64 + slack).then_some(start)
+    }
+
+    /// The starts of the allocations that these values point to, or that any pointer stored in those does, and so on.
+    pub(crate) fn reachable_from(&self, values: impl Iterator<Item = u64>) -> BTreeSet<u64> {
+        let mut pending: Vec<_> = values.filter_map(|value| self.pointed_to(value)).collect();
+        let (mut reached, mut buffer) = (BTreeSet::new(), vec![0; COPY_CHUNK]);
+        while let Some(start) = pending.pop() {
+            if !reached.insert(start) {
+                continue;
+            }
+            let size = self.live[&start].size;
+            for offset in (0..size).step_by(COPY_CHUNK) {
+                let chunk = &mut buffer[..COPY_CHUNK.min(size - offset)];
+                if self.read(start + offset as u64, chunk).is_ok() {
+                    let words = chunk.chunks_exact(8).map(from_bytes).filter(|&word| word != 0);
+                    pending.extend(words.filter_map(|word| self.pointed_to(word)).filter(|to| !reached.contains(to)));
+                }
+            }
+        }
+        reached
     }
 
     /// A kernel's `malloc`: null when the heap is full.

@@ -203,11 +203,19 @@ impl Program {
         plan.get_or_init(|| self.make_plan(*routine))
     }
 
-    fn reachable(&self, mut pending: Vec<usize>) -> Vec<&Routine> {
+    /// The steps of a function, which lie together.
+    pub(crate) fn steps_of(&self, routine: usize) -> &[Step] {
+        let Some(entry) = self.routines[routine].entry else { return &[] };
+        let later = self.routines.iter().filter_map(|other| other.entry).filter(|&other| other > entry);
+        &self.steps[entry..later.min().unwrap_or(self.steps.len())]
+    }
+
+    /// These functions, and all that they call by name.
+    pub(crate) fn reachable(&self, mut pending: Vec<usize>) -> Vec<usize> {
         let (mut seen, mut found) = (vec![false; self.routines.len()], Vec::new());
         while let Some(index) = pending.pop() {
             if !std::mem::replace(&mut seen[index], true) {
-                found.push(&self.routines[index]);
+                found.push(index);
                 pending.extend(&self.routines[index].callees);
             }
         }
@@ -215,11 +223,12 @@ impl Program {
     }
 
     fn make_plan(&self, kernel: usize) -> Plan {
-        let mut routines = self.reachable(vec![kernel]);
+        let reachable = |first| self.reachable(first).into_iter().map(|index| &self.routines[index]);
+        let mut routines: Vec<_> = reachable(vec![kernel]).collect();
         let unsupported = routines.iter().find_map(|routine| routine.unsupported.clone());
         if routines.iter().any(|routine| routine.calls_indirectly) {
             let possible = |&index: &usize| self.routines[index].address_taken && !self.routines[index].is_kernel;
-            routines.extend(self.reachable((0..self.routines.len()).filter(possible).collect()));
+            routines.extend(reachable((0..self.routines.len()).filter(possible).collect()));
         }
         let mut plan = Plan {
             shared_slots: vec![None; DYNAMIC_SLOT + 1],

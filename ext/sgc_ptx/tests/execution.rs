@@ -45,6 +45,10 @@ impl HostMemory for Host {
     fn write(&self, offset: usize, from: &[u8]) {
         self.0.lock().unwrap()[offset..][..from.len()].copy_from_slice(from);
     }
+
+    fn lost(&self) -> Arc<sgc_ptx::LostBytes> {
+        Arc::default()
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Loads, stores and atomics, each checked against the allocation or variable that it points into.
 
+use std::sync::Arc;
+
 use super::object::Object;
 use super::races::{Conflict, Detector};
 use super::step::{Core, first};
@@ -8,7 +10,7 @@ use crate::code::{Access, Action, LANES, Reg, Row, each, lanes};
 use crate::math::{Int, from_bytes};
 use crate::memory::Storage;
 use crate::types::Space;
-use crate::{FaultKind, address};
+use crate::{FaultKind, HostMemory, Loss, LostBytes, address};
 
 /// The registers of the running frame.
 struct Registers<'a> {
@@ -69,6 +71,38 @@ fn perform(
             changed | (from_bytes(place) != old)
         }),
     }
+}
+
+/// As [`perform`], a lane at a time, in memory that the host may be using too.
+fn perform_on_host(
+    access: &Access,
+    registers: &mut Registers,
+    host: &dyn HostMemory,
+    offsets: &Offsets,
+    mask: u32,
+) -> bool {
+    let (mut staged, (skip, length), mut wrote) = ([0; 32], access.span(), false);
+    for lane in lanes(mask) {
+        let offset = offsets[lane].wrapping_add(skip);
+        host.read(offset, &mut staged[skip..skip + length]);
+        if perform(access, registers, &mut staged, &[0; LANES], 1 << lane, true) {
+            host.write(offset, &staged[skip..skip + length]);
+            wrote = true;
+        }
+    }
+    wrote
+}
+
+/// A store restores the lost bytes that it writes. Any other access gives the first lane that reads one, and its loss.
+#[cold]
+fn meet_lost(lost: &LostBytes, access: &Access, offsets: &Offsets, mask: u32) -> Option<(usize, Arc<Loss>)> {
+    let (skip, length) = access.span();
+    let bytes = |lane: usize| offsets[lane].wrapping_add(skip)..offsets[lane].wrapping_add(skip) + length;
+    if let Action::Store = access.action {
+        lanes(mask).for_each(|lane| lost.restore(bytes(lane)));
+        return None;
+    }
+    lanes(mask).find_map(|lane| Some((lane, lost.find(bytes(lane))?)))
 }
 
 impl Access {
@@ -177,23 +211,16 @@ impl Core<'_> {
             Space::Param => {
                 return stop(FaultKind::IllegalInstruction, first(mask), "write to the kernel's parameters");
             }
-            _ => match self.memory.preceding(object.position as u64).map(|(_, allocation)| &mut allocation.storage) {
-                Some(Storage::Owned(bytes)) => {
-                    warp.spin.wrote |= perform(access, registers, bytes, offsets, mask, true)
+            _ => {
+                let Some((_, allocation)) = self.memory.preceding(object.position as u64) else { return Ok(()) };
+                if let Some((lane, loss)) = allocation.lost().and_then(|lost| meet_lost(lost, access, offsets, mask)) {
+                    return self.read_lost(lane, loss);
                 }
-                Some(Storage::Host(host)) => {
-                    let (mut staged, (skip, length)) = ([0; 32], access.span());
-                    for lane in lanes(mask) {
-                        let offset = offsets[lane].wrapping_add(skip);
-                        host.read(offset, &mut staged[skip..skip + length]);
-                        if perform(access, registers, &mut staged, &[0; LANES], 1 << lane, true) {
-                            host.write(offset, &staged[skip..skip + length]);
-                            warp.spin.wrote = true;
-                        }
-                    }
-                }
-                None => {}
-            },
+                warp.spin.wrote |= match &mut allocation.storage {
+                    Storage::Owned(bytes) => perform(access, registers, bytes, offsets, mask, true),
+                    Storage::Host(host) => perform_on_host(access, registers, &**host, offsets, mask),
+                };
+            }
         }
         if let Some(races) = self.block.races.as_mut().filter(|_| access.strong) {
             races.synchronize(warp.index, !matches!(access.action, Action::Store), access.releases);

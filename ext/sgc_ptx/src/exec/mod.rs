@@ -25,7 +25,7 @@ pub use launch::{Launch, LaunchError, MAX_SHARED_BYTES};
 pub use texture::Texture;
 
 use crate::program::{Plan, Routine};
-use crate::{Fault, FaultKind, Memory, Program};
+use crate::{Fault, FaultKind, Loss, Memory, Program, targets};
 
 /// How many multiprocessors kernels are told that there are.
 pub const MULTIPROCESSORS: u32 = 4;
@@ -70,6 +70,8 @@ struct Grid {
     slept: u64,
     /// The address of a cooperative launch's barrier.
     workspace: Option<u64>,
+    /// The loss of the bytes whose reading ended the launch.
+    loss: Option<Arc<Loss>>,
 }
 
 /// What a block needs from outside itself.
@@ -98,7 +100,8 @@ impl Execution {
     /// Checks a launch of the kernel at this index among [`Program::kernels`]. Nothing runs yet.
     pub fn new(program: Arc<Program>, kernel: usize, launch: Launch) -> Result<Execution, LaunchError> {
         launch.check(&program, kernel)?;
-        let grid = Grid { launch, output: Vec::new(), thread_instructions: 0, work: 0, slept: 0, workspace: None };
+        let grid =
+            Grid { launch, output: Vec::new(), thread_instructions: 0, work: 0, slept: 0, workspace: None, loss: None };
         Ok(Execution { program, kernel, grid, resident: Vec::new(), current: 0, spare: None, started: 0, fault: None })
     }
 
@@ -110,6 +113,24 @@ impl Execution {
             self.grid.workspace.take().and_then(|address| memory.free(address));
         }
         progress
+    }
+
+    /// Ends the launch where it is, and marks all that it may write as lost.
+    pub fn abandon(&mut self, memory: &mut Memory, loss: &Arc<Loss>) {
+        self.grid.workspace.take().and_then(|address| memory.free(address));
+        for start in targets::of(&self.program, self.kernel, &self.grid.launch.params, memory) {
+            memory.lose(start, memory.find(start).map_or(0, |(_, size)| size), loss);
+        }
+    }
+
+    /// After a fault of the kind [`FaultKind::Lost`], the loss that it met.
+    pub fn loss(&self) -> Option<&Arc<Loss>> {
+        self.grid.loss.as_ref()
+    }
+
+    /// The kernel's name in the PTX.
+    pub fn kernel_name(&self) -> &str {
+        &self.program.kernels[self.kernel].name
     }
 
     /// What `printf` has written since the last call.

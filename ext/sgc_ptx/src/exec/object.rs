@@ -1,10 +1,12 @@
 //! Which allocation or variable an address points into.
 
+use std::sync::Arc;
+
 use super::step::Core;
 use super::{Stepped, stop};
 use crate::address::{self, DYNAMIC_SLOT, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW};
 use crate::types::Space;
-use crate::{FaultKind, Program};
+use crate::{FaultKind, Loss, Program};
 
 /// An allocation or variable. `start` is its address, as the instruction writes addresses.
 #[derive(Clone, Copy)]
@@ -73,6 +75,14 @@ impl<'a> Core<'a> {
         if space == Space::Const { Program::const_to_global(&self.program.const_slots, at) } else { at }
     }
 
+    /// Ends the launch for reading lost bytes.
+    #[cold]
+    pub fn read_lost(&mut self, lane: usize, loss: Arc<Loss>) -> Stepped {
+        let detail = loss.reason.clone();
+        self.grid.loss = Some(loss);
+        stop(FaultKind::Lost, lane, detail)
+    }
+
     /// Reads from a generic address for the driver's functions, which ask no alignment.
     pub fn read_bytes(&mut self, lane: usize, at: u64, into: &mut [u8]) -> Stepped {
         let length = into.len();
@@ -86,7 +96,12 @@ impl<'a> Core<'a> {
             Space::Shared => &self.block.shared[..],
             Space::Local => &self.warp.stacks[lane * self.warp.stack_bytes..],
             Space::Param => &self.grid.launch.params[..],
-            _ => return self.memory.read(at, into).or_else(|error| stop(FaultKind::OutOfBounds, lane, error.place)),
+            _ => {
+                if let Some(loss) = self.memory.loss_in(at, length) {
+                    return self.read_lost(lane, loss);
+                }
+                return self.memory.read(at, into).or_else(|error| stop(FaultKind::OutOfBounds, lane, error.place));
+            }
         };
         into.copy_from_slice(&bytes[object.position + (at - object.start) as usize..][..length]);
         Ok(())

@@ -69,10 +69,11 @@ impl Core<'_> {
         let (bytes, stride) = match object.space {
             Space::Shared if loads || races.is_none() => (&mut self.block.shared[object.position..], 0),
             Space::Local => (&mut warp.stacks[object.position..], warp.stack_bytes),
-            Space::Global => match self.memory.preceding(object.position as u64).map(|found| &mut found.1.storage) {
-                Some(Storage::Owned(bytes)) => (&mut bytes[..], 0),
-                _ => return Ok(false),
-            },
+            Space::Global => {
+                let intact = self.memory.preceding(object.position as u64).filter(|found| found.1.lost().is_none());
+                let Some(Storage::Owned(bytes)) = intact.map(|found| &mut found.1.storage) else { return Ok(false) };
+                (&mut bytes[..], 0)
+            }
             _ => return Ok(false),
         };
         let rows = &mut warp.rows[self.group.frame.first_row..];
