@@ -13,6 +13,10 @@ require "tmpdir"
 module TestHelper
   ROOT = File.expand_path("..", __dir__)
 
+  class << self
+    attr_accessor :seed
+  end
+
   def gpu? = ENV.fetch("SGC_DEVICE") == "gpu"
   def gpu_only(reason) = gpu? || skip("needs a GPU: #{reason}")
   def cpu_only(reason) = gpu? && skip("CPU device only: #{reason}")
@@ -20,7 +24,7 @@ module TestHelper
   def fixture(*path) = File.join(ROOT, "test", "fixtures", *path)
 
   # Seeded by minitest's --seed, so that a failure can be repeated.
-  def rng = @rng ||= Random.new(Minitest.seed + name.sum)
+  def rng = @rng ||= Random.new(TestHelper.seed + name.sum)
 
   def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
@@ -51,3 +55,7 @@ module TestHelper
 end
 
 Minitest::Test.include(TestHelper)
+
+# Minitest has had no `seed` of its own before 5.16, and makes one up unless it is given one.
+given = ARGV.join(" ")[/(?:\A| )(?:-s|--seed)[ =]?(\d+)/, 1] || ENV.fetch("SEED") { rand(0xFFFF).to_s }
+TestHelper.seed = Integer(ENV["SEED"] = given)

@@ -142,8 +142,9 @@ module Madison
       corpus = other.nil? || other.equal?(self) ? queries : other.current_rows
       strangers = [queries.native, queries.columns_in(corpus)] unless corpus.equal?(queries)
       Native::MadisonSearch.build(
-        corpus.native, strangers, other.nil?, Options.rows(rows, queries.count),
-        Options.metric(metric), min_score, Options.memory(memory), Options.cuda?(engine)
+        corpus.native,
+        strangers:, within: other.nil?, rows: Options.rows(rows, queries.count), metric: Options.metric(metric),
+        min_score:, memory: Options.memory(memory), cuda: Options.cuda?(engine)
       )
     end
 

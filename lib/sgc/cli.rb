@@ -25,7 +25,7 @@ module SGC
         complain("#{e.message}\n\n#{USAGE}", 2)
       rescue Errno::EPIPE
         0
-      rescue Failure, SystemCallError => e
+      rescue Failure, SystemCallError, LoadError => e
         complain(e.message, 1)
       rescue Interrupt
         130
@@ -50,7 +50,8 @@ module SGC
 
       def install_nvrtc(arguments)
         options = parse(arguments, "install-nvrtc [options]") do |parser|
-          parser.on("--version VERSION", /\A1[23](?:\.\d+){0,2}\z/, "such as 12 or 13.0; by default, the driver's")
+          parser.on("--version VERSION", /\A1[23](?:\.\d+){0,2}\z/,
+                    "such as 12 or 13.0; by default, what suits the GPU")
           parser.on("--dir DIRECTORY", /.+/, "where to put it; by default, where the gem looks first")
           parser.on("--if-missing", "do nothing if there is an NVRTC already")
         end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "sgc/cu/errors"
+require "sgc/fiber_sleep"
 
 # A precompiled gem has one library for each Ruby minor version. Any other build has a single one.
 versioned = "sgc/#{RUBY_VERSION[/\d+\.\d+/]}/sgc_native"
@@ -30,6 +31,8 @@ module SGC
       # Fiddle says 0, and ffi the greatest long, when they do not know the size.
       [object.to_i, (object.size if object.size.between?(1, 2**62))]
     end
+
+    def self.sleep_fiber(scheduler, seconds) = FiberSleep.call(scheduler, seconds)
 
     def self.foreign?(object)
       (defined?(::FFI::Pointer) && ::FFI::Pointer === object) ||

@@ -78,9 +78,10 @@ module SGC
     #
     # @return [Address]
     def to_ptr
-      bytes = Types.for(self.class).pack(self)
+      type = Types.for(self.class)
+      bytes, = type.c_type.pack(type.to_c(self))
       @bytes ||= CU::MemoryBuffer.new(bytes.bytesize)
-      Native.copy(@bytes, bytes, bytes.bytesize, :host, :host, nil, false)
+      Native.copy(@bytes, bytes, bytes: bytes.bytesize)
       @bytes.ptr
     end
 

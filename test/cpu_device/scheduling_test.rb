@@ -46,17 +46,6 @@ class CpuSchedulingTest < Minitest::Test
     assert_equal 1, flag[0]
   end
 
-  def test_a_timeout_drops_kernels_and_keeps_copies
-    memory = CUDevice.malloc(4)
-    seven = Int32Buffer.from([7], page_locked: true)
-    launch("wait_for", cell)
-    CUMemory.memcpy_htod_async(memory, seven, 4, 0)
-    launch("append", memory, 1, 0)
-
-    assert_raises(Timeout::Error) { Timeout.timeout(0.05) { CUContext.synchronize } }
-    assert_equal [7], CUMemory.transfer(from: memory, to: cell).to_a
-  end
-
   def test_a_late_fault_raises_once_at_the_next_wait
     memory = CUDevice.malloc(4)
     2.times { |index| launch("append", memory.offset(4), 1, (index + 1) * LONG) }

@@ -9,7 +9,7 @@ use crate::Result;
 
 /// How many threads a job may use: `MADISON_THREADS`, or one for each core open to the process.
 pub fn threads() -> usize {
-    let chosen = std::env::var("MADISON_THREADS").ok().and_then(|count| count.parse().ok());
+    let chosen = sgc_cuda::settings().madison_threads;
     chosen.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from)).clamp(1, 1024)
 }
 

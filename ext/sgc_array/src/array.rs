@@ -20,7 +20,8 @@ impl Array {
     /// New memory, not initialised.
     pub fn empty(context: &Arc<Context>, shape: &[u64], dtype: DType, managed: bool) -> Result<Self> {
         let bytes = checked_size(shape)? * dtype.size() as u64;
-        let allocation = if managed { context.allocate_managed(bytes) } else { context.allocate(bytes) }?;
+        let allocation =
+            if managed { Allocation::managed(context, bytes) } else { Allocation::pooled(context, bytes) }?;
         let storage = Storage::new(context, dtype, Contents::Ready(allocation), managed, false);
         Ok(Self { storage, layout: Layout::contiguous(shape) })
     }
@@ -32,7 +33,7 @@ impl Array {
             return Err(Error::Argument(format!("the shape {shape:?} of {dtype} takes {needed} bytes, not {given}")));
         }
         let array = Self::empty(context, shape, dtype, managed)?;
-        let stream = context.default_stream();
+        let stream = Stream::default_of(context);
         stream.upload(&array.view(&stream)?.span()?, bytes)?;
         Ok(array)
     }
@@ -45,7 +46,7 @@ impl Array {
         managed: bool,
     ) -> Result<Self> {
         let array = Self::empty(context, &[buffer.len() / dtype.size() as u64], dtype, managed)?;
-        let stream = context.default_stream();
+        let stream = Stream::default_of(context);
         stream.copy(&array.view(&stream)?.span()?, &Span::host(buffer, 0, array.byte_size())?)?;
         stream.synchronize()?;
         Ok(array)

@@ -8,7 +8,8 @@ use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use libloading::Library;
-use sgc_cuda::compile::find_library;
+use sgc_cuda::libraries;
+use sgc_cuda::settings::Settings;
 use sgc_cuda::sync::Lock;
 use sgc_cuda::{Context, DType, Error, Result, Stream, host, status};
 
@@ -16,7 +17,6 @@ use crate::matmul::Factor;
 use crate::view::View;
 
 const VARIABLE: &str = "SGC_CUBLAS";
-const NAMES: [&str; 2] = ["libcublas.so.13", "libcublas.so.12"];
 
 // From cublas_api.h and library_types.h.
 const ALLOC_FAILED: i32 = 3;
@@ -58,17 +58,18 @@ pub fn for_stream(stream: &Stream) -> Result<Option<Arc<Blas>>> {
     if let Some(blas) = known.0.get() {
         return Ok(blas.clone());
     }
-    let blas = host::blocking(|| open(context))??;
+    let settings = Settings::refresh();
+    let blas = host::blocking(|| open(context, &settings))??;
     Ok(known.0.get_or_init(|| blas.map(Arc::new)).clone())
 }
 
-fn open(context: &Context) -> Result<Option<Blas>> {
-    let chosen = std::env::var_os(VARIABLE).filter(|value| !value.is_empty());
-    if chosen.as_ref().is_some_and(|value| value == "none") {
+fn open(context: &Context, settings: &Settings) -> Result<Option<Blas>> {
+    let chosen = settings.cublas.as_deref();
+    if chosen.is_some_and(|value| value.as_os_str() == "none") {
         return Ok(None);
     }
-    for path in find_library(VARIABLE, &NAMES) {
-        if let Some(started) = context.with_raw(|| Blas::start(path))? {
+    for found in libraries::find("cublas", chosen, &settings.places, context.target().hardware()) {
+        if let Some(started) = context.with_raw(|| Blas::start(found.path))? {
             return started.map(Some);
         }
     }

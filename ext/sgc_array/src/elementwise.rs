@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use sgc_cuda::{DType, Error, Result, Stream};
+use sgc_cuda::{DType, Error, Number, Result, Stream};
 use smallvec::SmallVec;
 
 use crate::array::Array;
@@ -11,7 +11,7 @@ use crate::fusion::Fusion;
 use crate::kernel::Family;
 use crate::layout::{Layout, Shape, broadcast, checked_size};
 use crate::operation::{Operation, Typing};
-use crate::promotion::{Number, promote};
+use crate::promotion::{element_bits, joined, promote};
 use crate::storage::{Contents, Storage};
 
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl Operand<'_> {
     fn node(&self, stream: &Stream, dtype: DType) -> Result<Arc<Node>> {
         match self {
             Self::Array(array) => Ok(array.expression(stream)?.root.cast(dtype)),
-            Self::Number(number) => Ok(Node::scalar(number.bits(dtype)?, dtype)),
+            Self::Number(number) => Ok(Node::scalar(element_bits(*number, dtype)?, dtype)),
         }
     }
 }
@@ -38,7 +38,7 @@ type Typed<'a> = SmallVec<[(Operand<'a>, DType); 3]>;
 fn common_dtype(operands: &[Operand]) -> DType {
     let of_arrays = operands.iter().filter_map(Operand::array).map(Array::dtype).fold(DType::Bool, promote);
     let numbers = operands.iter().filter_map(|operand| if let Operand::Number(n) = operand { Some(n) } else { None });
-    numbers.map(|number| number.joined(of_arrays)).fold(of_arrays, promote)
+    numbers.map(|number| joined(*number, of_arrays)).fold(of_arrays, promote)
 }
 
 /// The dtype in which `operation` takes each operand, and that of its result.

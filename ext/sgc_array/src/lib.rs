@@ -29,6 +29,6 @@ pub use array::Array;
 pub use elementwise::Operand;
 pub use layout::{Pick, Shape};
 pub use operation::Operation;
-pub use promotion::{Number, promote};
+pub use promotion::promote;
 pub use random::{Distribution, Draw};
 pub use reduce::Reduction;

@@ -1,10 +1,10 @@
 //! Random arrays, from the counter-based generator of kernels/array/random.cu.
 
-use sgc_cuda::{Args, DType, Error, Result, Stream};
+use sgc_cuda::{Args, DType, Error, Number, Result, Stream};
 
 use crate::array::Array;
 use crate::kernel::{self, Family, THREADS, grid, switch};
-use crate::promotion::Number;
+use crate::promotion::element_bits;
 use crate::view::View;
 
 const QUADS_PER_THREAD: u64 = 16;
@@ -55,7 +55,7 @@ impl Array {
         if normal && !dtype.is_float() {
             return Err(Error::Type(format!("normal random numbers need a float dtype, not {dtype}")));
         }
-        let (first, second) = (first.bits(dtype)?, second.bits(dtype)?);
+        let (first, second) = (element_bits(first, dtype)?, element_bits(second, dtype)?);
         let result = View::allocate(stream.context(), shape, dtype)?;
         let size = result.layout.size();
         if size > 0 {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use sgc_cuda::sync::Lock;
-use sgc_cuda::{Args, DType, Error, HostMemory, Result, Stream};
+use sgc_cuda::{Allocation, Args, DType, Error, HostMemory, Number, Result, Stream};
 
 use crate::array::Array;
 use crate::elementwise::Operand;
@@ -12,7 +12,7 @@ use crate::expression::Expression;
 use crate::fusion::Fusion;
 use crate::kernel::{Family, THREADS, grid, stored_type, switch};
 use crate::layout::{Axes, Shape, check_axes};
-use crate::promotion::{Number, index_dtype};
+use crate::promotion::index_dtype;
 use crate::view::View;
 
 /// The size of the largest total in kernels/array/totals.cuh.
@@ -173,7 +173,8 @@ impl Reduction {
             let kernels = source.kernels(stream, Family::Reduce, &defines)?;
             let plan = if by_rows { Plan::rows } else { Plan::columns };
             let Plan { width, across, parts } = plan(outputs, length, kernels.resident_blocks(stream.context())?);
-            let partial = stream.context().allocate(if parts == 1 { 0 } else { parts * outputs * TOTAL_BYTES })?;
+            let partial =
+                Allocation::pooled(stream.context(), if parts == 1 { 0 } else { parts * outputs * TOTAL_BYTES })?;
             let pack_results =
                 |args: &mut Args| pack_target(args).map(|()| _ = args.memory(&partial, 0).scalar(outputs));
 

@@ -1,6 +1,6 @@
 //! Running sums and products, fused with the expression that they read.
 
-use sgc_cuda::{Args, DType, Result, Span, Stream};
+use sgc_cuda::{Allocation, Args, DType, Result, Span, Stream};
 
 use crate::array::Array;
 use crate::fusion::Fusion;
@@ -47,7 +47,7 @@ impl Array {
                 return stream.launch(&kernels[1], grid(lines.div_ceil(THREADS), 1)?, &args);
             }
             let tiles = length.div_ceil(THREADS * quads * 4);
-            let statuses = context.allocate(lines * tiles * STATUS_BYTES)?;
+            let statuses = Allocation::pooled(context, lines * tiles * STATUS_BYTES)?;
             if tiles > 1 {
                 stream.memset(&Span::whole(&statuses), 0, 4)?;
             }

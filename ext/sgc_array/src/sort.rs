@@ -82,7 +82,7 @@ impl Sort<'_> {
     }
 
     fn zeroed_words(&self, count: u64) -> Result<Arc<Allocation>> {
-        let words = self.stream.context().allocate(8 * count)?;
+        let words = Allocation::pooled(self.stream.context(), 8 * count)?;
         self.stream.memset(&Span::whole(&words), 0, 4)?;
         Ok(words)
     }

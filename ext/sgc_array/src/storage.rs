@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use sgc_cuda::sync::{Lock, Slot};
-use sgc_cuda::{Allocation, Context, DType, Error, Result, Span, status};
+use sgc_cuda::{Allocation, Context, DType, Error, Result, Span, Stream, status};
 
 use crate::expression::{Expression, Node};
 use crate::layout::Layout;
@@ -89,7 +89,7 @@ impl Storage {
                 Contents::Freed => return Err(freed()),
                 Contents::Pending(expression) => expression,
             };
-            let view = expression.evaluate(&self.context.default_stream())?;
+            let view = expression.evaluate(&Stream::default_of(&self.context))?;
             let mut state = self.state.lock();
             if matches!(state.contents, Contents::Pending(_)) {
                 state.contents = Contents::Ready(view.allocation.clone());
@@ -178,10 +178,10 @@ impl Storage {
 
     /// Moves readers to copies: one each if they read little of the memory, and otherwise one for all.
     fn detach(&self, allocation: &Arc<Allocation>, readers: &[(Weak<Reader>, Arc<View>)]) -> Result<()> {
-        let stream = self.context.default_stream();
+        let stream = Stream::default_of(&self.context);
         let elements = readers.iter().fold(0u64, |sum, (_, view)| sum.saturating_add(view.layout.size()));
         let whole = if elements >= allocation.len() / self.dtype.size() as u64 / 2 {
-            let copy = self.context.allocate(allocation.len())?;
+            let copy = Allocation::pooled(&self.context, allocation.len())?;
             stream.copy(&Span::whole(&copy), &Span::whole(allocation))?;
             Some(copy)
         } else {

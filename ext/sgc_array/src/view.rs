@@ -17,7 +17,7 @@ pub struct View {
 impl View {
     /// New contiguous memory, not initialised.
     pub fn allocate(context: &Arc<Context>, shape: &[u64], dtype: DType) -> Result<Self> {
-        let allocation = context.allocate(checked_size(shape)? * dtype.size() as u64)?;
+        let allocation = Allocation::pooled(context, checked_size(shape)? * dtype.size() as u64)?;
         Ok(Self { allocation, dtype, layout: Layout::contiguous(shape) })
     }
 

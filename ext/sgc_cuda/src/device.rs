@@ -1,27 +1,14 @@
-//! A device, and its primary context.
+//! A device.
 
-use std::sync::Arc;
-
-use crate::driver::Driver;
-use crate::{Context, Error, Result, status};
-
-/// The numbers of the device attributes that this crate reads.
-pub(crate) mod attribute {
-    pub const MAX_BLOCK_DIM_X: u32 = 2;
-    pub const MAX_GRID_DIM_X: u32 = 5;
-    pub const MULTIPROCESSORS: u32 = 16;
-    pub const MAJOR: u32 = 75;
-    pub const MINOR: u32 = 76;
-    pub const CONCURRENT_MANAGED_ACCESS: u32 = 89;
-    pub const MAX_SHARED_OPT_IN: u32 = 97;
-}
+use crate::driver::{self, Driver, attribute};
+use crate::{Error, Result, status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Device(i32);
 
 impl Device {
     pub fn count() -> Result<i32> {
-        crate::driver()?.device_count()
+        driver::chosen()?.device_count()
     }
 
     pub fn get(ordinal: i32) -> Result<Self> {
@@ -61,17 +48,7 @@ impl Device {
         self.ask(|driver, device| driver.device_set_flags(device, flags))
     }
 
-    /// The context that the runtime API and the new methods share, made on first use and after a reset.
-    pub fn primary_context(self) -> Result<Arc<Context>> {
-        Context::primary(self)
-    }
-
-    /// Destroys the primary context, if there is one.
-    pub fn reset(self) -> Result<()> {
-        Context::active_primary(self).map_or(Ok(()), |context| context.destroy())
-    }
-
     fn ask<T>(self, question: impl FnOnce(&dyn Driver, i32) -> Result<T>) -> Result<T> {
-        question(crate::driver()?, self.0)
+        question(driver::chosen()?, self.0)
     }
 }

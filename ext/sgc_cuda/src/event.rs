@@ -2,25 +2,24 @@
 
 use std::sync::Arc;
 
+use crate::context::{Context, Marker, UNTIMED};
 use crate::driver::RawEvent;
-use crate::{Context, Error, Result, status};
-
-const DISABLE_TIMING: u32 = 2;
+use crate::{Error, Result, status};
 
 pub struct Event {
     context: Arc<Context>,
-    raw: RawEvent,
+    marker: Marker,
 }
 
 impl Event {
     pub fn create(context: &Arc<Context>, flags: u32) -> Result<Arc<Self>> {
-        let raw = context.call(|driver, raw| driver.event_create(raw, flags))?;
-        Ok(Arc::new(Self { context: context.clone(), raw }))
+        let marker = Marker::create(&context.link, flags).map_err(|error| context.explain(error))?;
+        Ok(Arc::new(Self { context: context.clone(), marker }))
     }
 
     /// The cheapest kind, which only orders work.
-    pub(crate) fn untimed(context: &Arc<Context>) -> Result<Arc<Self>> {
-        Self::create(context, DISABLE_TIMING)
+    pub fn untimed(context: &Arc<Context>) -> Result<Arc<Self>> {
+        Self::create(context, UNTIMED)
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -28,15 +27,15 @@ impl Event {
     }
 
     pub fn raw(&self) -> RawEvent {
-        self.raw
+        self.marker.raw
     }
 
     pub fn query(&self) -> Result<bool> {
-        self.context.call(|driver, context| driver.event_query(context, self.raw))
+        self.marker.is_reached().map_err(|error| self.context.explain(error))
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        if self.query()? { Ok(()) } else { self.context.wait_until(|| self.query()) }
+        self.marker.wait().map_err(|error| self.context.explain(error))
     }
 
     pub fn elapsed_ms(&self, stop: &Self) -> Result<f32> {
@@ -45,7 +44,7 @@ impl Event {
             self.context.check()?;
             return Err(Error::cuda(status::INVALID_HANDLE, "the two events belong to different contexts"));
         }
-        self.context.call(|driver, context| driver.event_elapsed_ms(context, self.raw, stop.raw)).map_err(|error| {
+        self.context.call(|driver, context| driver.event_elapsed_ms(context, self.raw(), stop.raw())).map_err(|error| {
             match error.status() {
                 Some(status::NOT_READY) => {
                     error.reworded(|_| "an event is not reached yet; synchronize it first".into())
@@ -56,13 +55,5 @@ impl Event {
                 _ => error,
             }
         })
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        if let Ok(driver) = self.context.enter() {
-            let _ = driver.event_destroy(self.context.raw(), self.raw);
-        }
     }
 }

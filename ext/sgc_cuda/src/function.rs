@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::device::attribute as device;
-use crate::driver::{FunctionSetting, Geometry, RawFunction};
+use crate::code::Code;
+use crate::context::Context;
+use crate::driver::{FunctionSetting, Geometry, Op, RawFunction, attribute as device};
+use crate::image::Kernel;
 use crate::signature::{Param, ParamKind};
-use crate::{Context, Error, Module, Result, Stream, host, status};
+use crate::{Error, Result, host, status};
 
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const STATIC_SHARED_BYTES: u32 = 1;
@@ -18,12 +20,13 @@ const WARP: u64 = 32;
 const MAX_GRID: u64 = i32::MAX as u64;
 
 pub struct Function {
-    pub(crate) module: Arc<Module>,
+    pub(crate) code: Arc<Code>,
     pub(crate) name: Arc<str>,
     raw: RawFunction,
-    default_stream: Stream,
     params: Option<Vec<Param>>,
     offsets: Vec<u32>,
+    /// Whether the machine code may lay the parameters out otherwise than `offsets` does.
+    one_by_one: bool,
     param_bytes: Option<usize>,
     max_threads: u32,
     /// The dynamic shared memory that the driver is known to allow.
@@ -31,29 +34,25 @@ pub struct Function {
 }
 
 impl Function {
-    pub(crate) fn open(
-        module: &Arc<Module>,
-        name: &str,
-        symbol: &str,
-        params: Option<Vec<Param>>,
-    ) -> Result<Arc<Self>> {
+    pub(crate) fn open(code: &Arc<Code>, kernel: &Kernel) -> Result<Arc<Self>> {
         let (raw, layout, max_threads) = host::blocking(|| {
-            module.context().call(|driver, context| {
-                let raw = driver.module_function(context, module.raw(), symbol)?;
+            code.context.call(|driver, context| {
+                let raw = driver.module_function(context, code.raw, &kernel.symbol)?;
                 Ok((
                     raw,
-                    driver.function_params(context, raw, params.as_ref().map(Vec::len))?,
+                    driver.function_params(context, raw, kernel.params.as_ref().map(Vec::len))?,
                     driver.function_get(context, raw, MAX_THREADS_PER_BLOCK)?,
                 ))
             })
         })??;
-        let params = reconcile(params, layout);
+        let laid_out = layout.is_some() || kernel.laid_out;
+        let params = reconcile(kernel.params.clone(), layout);
         Ok(Arc::new(Self {
-            module: module.clone(),
-            name: name.into(),
+            code: code.clone(),
+            name: kernel.name.as_str().into(),
             raw,
-            default_stream: module.context().default_stream(),
             offsets: params.iter().flatten().map(|param| param.offset).collect(),
+            one_by_one: !laid_out && params.iter().flatten().any(Param::may_be_over_aligned),
             param_bytes: params
                 .as_ref()
                 .map(|all| all.iter().map(|p| p.offset as usize + p.size as usize).max().unwrap_or(0)),
@@ -68,12 +67,7 @@ impl Function {
     }
 
     pub fn context(&self) -> &Arc<Context> {
-        self.module.context()
-    }
-
-    /// Its context's default stream, kept here so that a launch need not make one.
-    pub fn default_stream(&self) -> &Stream {
-        &self.default_stream
+        &self.code.context
     }
 
     pub fn raw(&self) -> RawFunction {
@@ -90,12 +84,9 @@ impl Function {
         self.param_bytes
     }
 
-    pub(crate) fn offsets(&self) -> &[u32] {
-        &self.offsets
-    }
-
+    #[inline]
     pub fn check(&self) -> Result<()> {
-        self.module.check()
+        self.code.check()
     }
 
     pub fn attribute(&self, attribute: u32) -> Result<i32> {
@@ -160,17 +151,21 @@ impl Function {
         [width as u32, (most / width).min(y.max(1)) as u32, 1]
     }
 
-    /// Checks what the driver does not, and lifts the limit on shared memory as far as the launch needs.
+    /// The launch, after the checks that the driver does not make. The limit on shared memory is lifted as needed.
     #[inline]
-    pub(crate) fn prepare(&self, geometry: &Geometry, param_bytes: usize) -> Result<()> {
+    pub(crate) fn prepare<'a>(&'a self, geometry: Geometry, params: &'a [u8]) -> Result<Op<'a>> {
         self.check()?;
-        if let Some(wanted) = self.param_bytes.filter(|&wanted| wanted != param_bytes) {
-            return Err(Error::Argument(format!(
-                "kernel {} takes {wanted} bytes of parameters, but {param_bytes} were given",
-                self.declaration()
-            )));
+        if let Some(wanted) = self.param_bytes.filter(|&wanted| wanted != params.len()) {
+            return Err(self.wrong_length(wanted, params.len()));
         }
-        self.allow_shared(geometry.shared)
+        self.allow_shared(geometry.shared)?;
+        Ok(Op::Launch { function: self.raw, geometry, params, offsets: &self.offsets, one_by_one: self.one_by_one })
+    }
+
+    #[cold]
+    fn wrong_length(&self, wanted: usize, given: usize) -> Error {
+        let kernel = self.declaration();
+        Error::Argument(format!("kernel {kernel} takes {wanted} bytes of parameters, but {given} were given"))
     }
 
     #[inline]

@@ -1,5 +1,8 @@
 //! Contexts, memory, modules, launches, streams and compiling, over a GPU or the CPU device.
+//!
+//! Each of these uses only those before it: `host`, `driver`, `context`, `code`, `memory`, `function`, `stream`.
 
+mod code;
 pub mod compile;
 mod context;
 mod device;
@@ -7,25 +10,31 @@ pub mod driver;
 mod dtype;
 mod error;
 mod event;
+pub mod fork;
 mod function;
 pub mod host;
 pub mod image;
+pub mod libraries;
 pub mod memory;
 mod module;
-mod select;
+mod number;
+mod pressure;
+pub mod settings;
 pub mod signature;
 pub mod status;
 mod stream;
 pub mod sync;
+pub mod transfer;
 
 pub use context::Context;
 pub use device::Device;
-pub use driver::{Geometry, MemoryKind};
+pub use driver::{Geometry, MemoryKind, gpu_selected};
 pub use dtype::DType;
 pub use error::{Error, Result};
 pub use event::Event;
 pub use function::Function;
-pub use memory::{Allocation, HostMemory, Span};
+pub use memory::{Allocation, HostMemory, Rectangle, Span};
 pub use module::Module;
-pub use select::{driver, gpu_selected};
-pub use stream::{Args, Graph, Rectangle, Stream};
+pub use number::{Fit, Number};
+pub use settings::settings;
+pub use stream::{Args, Graph, Stream};

@@ -1,86 +1,62 @@
 //! Loaded code: its kernels, variables and texture references.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 
+use crate::code::Code;
 use crate::compile::{self, Source};
-use crate::driver::{RawModule, RawTexRef, Texture};
-use crate::image::{self, Contents};
-use crate::memory::{Garbage, HOST_PRESSURE, registry};
-use crate::stream::HeldIn;
+use crate::context::Context;
+use crate::driver::{MemoryKind, RawModule, RawTexRef, Texture};
+use crate::function::Function;
+use crate::image::{self, Contents, Kernel};
+use crate::memory::{Allocation, Span, registry};
 use crate::sync::{Lock, Slot};
-use crate::{Allocation, Context, Error, Function, Result, Span, host, status};
-
-/// What a module counts for in the pressure to collect garbage.
-pub(crate) const WEIGHT: u64 = 2 << 20;
+use crate::{Error, Result, host, status};
 
 pub struct Module {
-    context: Arc<Context>,
-    raw: RawModule,
+    code: Arc<Code>,
     contents: Contents,
     log: String,
     /// Kept to compile template instances on demand.
     source: Option<Source>,
     instances: Lock<HashMap<String, Arc<Module>>>,
-    /// The memory that each texture reference is bound to.
-    bound: Lock<HashMap<RawTexRef, Span>>,
     /// The variables that the context keeps until `unload`.
-    variables: Lock<Vec<std::sync::Weak<Slot<Allocation>>>>,
-    unloaded: AtomicBool,
-    pub(crate) held_in: HeldIn,
+    variables: Lock<Vec<Weak<Slot<Allocation>>>>,
 }
 
+#[allow(unsafe_code)]
 impl Module {
     /// Loads PTX, a cubin or a fat binary.
     pub fn load(context: &Arc<Context>, image: &[u8]) -> Result<Arc<Self>> {
         context.check()?;
         let (image, contents) = host::blocking(|| image::prepare(image))??;
-        Self::open(context, &image, contents, String::new(), None)
+        // SAFETY: the image has just been prepared.
+        let code = unsafe { Code::load(context, &image) }?;
+        Ok(Self::new(code, contents, String::new(), None))
     }
 
     pub fn compile(context: &Arc<Context>, source: Source) -> Result<Arc<Self>> {
         context.check()?;
         let program = compile::compile(&source, context.target())?;
-        Self::open(context, &program.image, program.contents, program.log, Some(source))
+        // SAFETY: the image is NVRTC's, or a copy from the cache that only this user could have written.
+        let code = unsafe { Code::load(context, &program.image) }.map_err(|error| {
+            match compile::mismatch(context.target()) {
+                Some(mismatch) => error.reworded(|cause| format!("{cause}. {mismatch}")),
+                None => error,
+            }
+        })?;
+        Ok(Self::new(code, program.contents, program.log, Some(source)))
     }
 
-    fn open(
-        context: &Arc<Context>,
-        image: &[u8],
-        contents: Contents,
-        log: String,
-        source: Option<Source>,
-    ) -> Result<Arc<Self>> {
-        HOST_PRESSURE.relieve(WEIGHT, || Ok(()))?;
-        // A GPU's driver may wait for running kernels before it loads code, and no interrupt would reach it there.
-        if context.is_gpu() {
-            context.finish_queues()?;
-        }
-        context.tidy()?;
-        host::blocking(|| {
-            let raw = context.call(|driver, raw| driver.module_load(raw, image))?;
-            HOST_PRESSURE.add(WEIGHT);
-            Ok(Arc::new(Self {
-                context: context.clone(),
-                raw,
-                contents,
-                log,
-                source,
-                instances: Lock::default(),
-                bound: Lock::default(),
-                variables: Lock::default(),
-                unloaded: AtomicBool::new(false),
-                held_in: HeldIn::default(),
-            }))
-        })?
+    fn new(code: Arc<Code>, contents: Contents, log: String, source: Option<Source>) -> Arc<Self> {
+        Arc::new(Self { code, contents, log, source, instances: Lock::default(), variables: Lock::default() })
     }
 
     /// Makes its kernels and variables fail from now on. The code goes once nothing refers to it.
     pub fn unload(&self) -> Result<()> {
         self.check()?;
-        self.unloaded.store(true, SeqCst);
+        self.code.unload();
         let instances = std::mem::take(&mut *self.instances.lock());
         instances.values().try_for_each(|instance| instance.unload())?;
         let variables = std::mem::take(&mut *self.variables.lock());
@@ -88,21 +64,16 @@ impl Module {
         Ok(())
     }
 
-    #[inline]
     pub fn check(&self) -> Result<()> {
-        self.context.check()?;
-        if self.unloaded.load(SeqCst) {
-            return Err(Error::cuda(status::INVALID_HANDLE, "the module has been unloaded; load it again"));
-        }
-        Ok(())
+        self.code.check()
     }
 
     pub fn context(&self) -> &Arc<Context> {
-        &self.context
+        &self.code.context
     }
 
     pub fn raw(&self) -> RawModule {
-        self.raw
+        self.code.raw
     }
 
     /// The compiler's warnings.
@@ -115,10 +86,10 @@ impl Module {
     }
 
     /// Finds a kernel by its name in the source or by its symbol.
-    pub fn function(self: &Arc<Self>, name: &str) -> Result<Arc<Function>> {
+    pub fn function(&self, name: &str) -> Result<Arc<Function>> {
         self.check_name(name)?;
         let unknown = match self.contents.lookup(name) {
-            Ok(kernel) => return Function::open(self, &kernel.name, &kernel.symbol, kernel.params.clone()),
+            Ok(kernel) => return Function::open(&self.code, kernel),
             Err(unknown) => unknown,
         };
         match &self.source {
@@ -127,7 +98,7 @@ impl Module {
             }
             Some(_) => Err(unknown),
             // The driver may read an image that we could not.
-            None => Function::open(self, name, name, None)
+            None => Function::open(&self.code, &Kernel::unread(name))
                 .map_err(|error| if error.status() == Some(status::NOT_FOUND) { unknown } else { error }),
         }
     }
@@ -147,7 +118,8 @@ impl Module {
         if let Some(instance) = self.instances.lock().get(name) {
             return Ok(instance.clone());
         }
-        let instance = match Self::compile(&self.context, Source { instantiate: vec![name.into()], ..source.clone() }) {
+        let instance = match Self::compile(self.context(), Source { instantiate: vec![name.into()], ..source.clone() })
+        {
             Err(Error::Compile { message, .. }) if !self.declares(source, name) => {
                 return Err(unknown.clone().reworded(|cause| format!("{cause}\n{message}")));
             }
@@ -166,16 +138,16 @@ impl Module {
     }
 
     /// A `__device__` or `__constant__` variable. It keeps the module loaded.
-    pub fn global(self: &Arc<Self>, name: &str) -> Result<Arc<Slot<Allocation>>> {
+    pub fn global(&self, name: &str) -> Result<Arc<Slot<Allocation>>> {
         self.check_name(name)?;
         let symbol = self.contents.global_symbol(name);
-        let found = self.context.call(|driver, context| driver.module_global(context, self.raw, symbol));
+        let found = self.context().call(|driver, context| driver.module_global(context, self.raw(), symbol));
         let (address, len) = found.map_err(|error| not_found(error, "global variable", name))?;
         if let Some((slot, _)) = registry::find(address).filter(|(slot, base)| *base == address && slot.get().is_some())
         {
             return Ok(slot);
         }
-        let slot = Arc::new(Slot::new(Arc::new(Allocation::of_module(self, address, len))));
+        let slot = Arc::new(Slot::new(Arc::new(Allocation::of_variable(&self.code, address, len))));
         if self.source.is_some() {
             registry::expose(&slot);
         } else {
@@ -188,23 +160,22 @@ impl Module {
 
     pub fn texref(&self, name: &str) -> Result<RawTexRef> {
         self.check_name(name)?;
-        let found = self.context.call(|driver, context| driver.module_texref(context, self.raw, name));
+        let found = self.context().call(|driver, context| driver.module_texref(context, self.raw(), name));
         found.map_err(|error| not_found(error, "texture reference", name))
     }
 
     /// Applies a texture reference's state, binding it to `memory`, and gives the alignment offset.
     pub fn set_texref(&self, name: &str, texture: Texture, memory: Option<Span>) -> Result<u64> {
         let texref = self.texref(name)?;
-        let texture = Texture { memory: memory.as_ref().map(|span| (span.address, span.len())), ..texture };
+        let texture = Texture { memory: memory.as_ref().map(|span| (span.address(), span.len())), ..texture };
         // Queued kernels may still read the memory that is about to be let go.
-        if self.bound.lock().contains_key(&texref) {
-            self.context.finish_queues()?;
+        if self.code.bound.lock().contains_key(&texref) {
+            self.context().finish_work()?;
         }
-        let offset = self.context.call(|driver, context| driver.texref_set(context, texref, &texture))?;
+        let offset = self.context().call(|driver, context| driver.texref_set(context, texref, &texture))?;
         // Memory that is freed by hand needs no holding, and a variable would hold this module for ever.
-        let held =
-            memory.filter(|span| span.allocations().iter().any(|memory| memory.kind() != crate::MemoryKind::Plain));
-        let replaced = held.map(|span| self.bound.lock().insert(texref, span));
+        let held = memory.filter(|span| span.allocations().iter().any(|memory| memory.kind() != MemoryKind::Plain));
+        let replaced = held.map(|span| self.code.bound.lock().insert(texref, Arc::new(span)));
         drop(replaced);
         Ok(offset)
     }
@@ -222,12 +193,5 @@ fn not_found(error: Error, what: &str, name: &str) -> Error {
     match error.status() {
         Some(status::NOT_FOUND) => error.reworded(|_| format!("the module has no {what} named {name:?}")),
         _ => error,
-    }
-}
-
-impl Drop for Module {
-    fn drop(&mut self) {
-        HOST_PRESSURE.remove(WEIGHT);
-        self.context.discard(Garbage::Module(self.raw));
     }
 }

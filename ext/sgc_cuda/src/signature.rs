@@ -40,15 +40,67 @@ pub enum Pointee {
     Scalar(DType),
     /// A built-in vector, such as `float4` or `__half2`: its element type and count.
     Vector(DType, u32),
+    /// A complex number, by the type of its parts.
+    Complex(DType),
+    /// A float that no dtype stands for, such as `__nv_bfloat16`, by the bits that it takes. Integer memory holds them.
+    OtherFloat(u8),
     /// Another pointer.
     Pointer,
 }
 
+impl Pointee {
+    /// Whether it may point into memory of this type.
+    #[inline]
+    pub fn accepts(self, dtype: DType) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Scalar(DType::UInt8) => matches!(dtype, DType::UInt8 | DType::Bool),
+            Self::Scalar(element) | Self::Vector(element, _) => element == dtype,
+            Self::Complex(part) => part == dtype || !dtype.is_float(),
+            Self::OtherFloat(_) => !dtype.is_float(),
+            Self::Char => dtype.size() == 1,
+            Self::Pointer => matches!(dtype, DType::UInt64 | DType::Int64),
+        }
+    }
+
+    /// The memory that it is meant for, as a message names it.
+    pub fn wanted(self) -> &'static str {
+        match self {
+            Self::Scalar(element) | Self::Vector(element, _) | Self::Complex(element) => element.name(),
+            Self::OtherFloat(16) => "16-bit integer",
+            Self::OtherFloat(_) => "8-bit integer",
+            Self::Char => "int8 or uint8",
+            Self::Pointer | Self::Any => "uint64",
+        }
+    }
+
+    /// The alignment that its address is sure to need.
+    #[inline]
+    pub fn alignment(self) -> u64 {
+        match self {
+            Self::Any | Self::Char | Self::OtherFloat(_) => 1,
+            Self::Vector(element, count @ (2 | 4)) => (element.size() as u64 * u64::from(count)).min(16),
+            Self::Scalar(element) | Self::Vector(element, _) | Self::Complex(element) => element.size() as u64,
+            Self::Pointer => 8,
+        }
+    }
+}
+
 impl Param {
+    /// Whether it may be aligned to more than 16 bytes. Machine code aligns such a value within the constant bank, in
+    /// which each architecture starts the parameters at another place, so its offset need not be the PTX's.
+    pub(crate) fn may_be_over_aligned(&self) -> bool {
+        self.align.map_or(self.size.is_multiple_of(32), |align| align > 16)
+    }
+
     /// Refines what the image says with the C++ type, as a demangler writes it. The image wins if they disagree.
     pub(crate) fn declare(&mut self, name: &str) {
         let (kind, size) = match classify(name) {
             Some(known) => known,
+            // A Float must not be passed for it as the float of that size.
+            None if self.kind == ParamKind::Unknown && is_other_float(unqualified(name)) => {
+                (ParamKind::Integer, self.size)
+            }
             // A type of the user's own. PTX tells a struct from an enum; of a cubin's, only large ones are sure.
             None if self.kind == ParamKind::Unknown && self.size > 8 => (ParamKind::Struct, self.size),
             None => (self.kind, self.size),
@@ -92,8 +144,24 @@ fn pointee(name: &str) -> Pointee {
         (_, Some((dtype, count))) => Pointee::Vector(dtype, count),
         _ if name == "char" => Pointee::Char,
         _ if name.ends_with('*') => Pointee::Pointer,
-        _ => Pointee::Any,
+        _ if is_other_float(name) => Pointee::OtherFloat(if name.contains("16") { 16 } else { 8 }),
+        _ => match complex_part(name).map(pointee) {
+            Some(Pointee::Scalar(part)) if part.is_float() => Pointee::Complex(part),
+            Some(other @ Pointee::OtherFloat(_)) => other,
+            _ => Pointee::Any,
+        },
     }
+}
+
+/// bfloat16 and the floats of 8 bits or fewer, alone, in vectors or raw.
+fn is_other_float(name: &str) -> bool {
+    ["__nv_bfloat16", "__nv_fp8", "__nv_fp6", "__nv_fp4"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// The `T` of `complex<T>` in any namespace, as libcu++, Thrust and PyTorch have it.
+fn complex_part(name: &str) -> Option<&str> {
+    let (template, argument) = name.strip_suffix('>')?.split_once('<')?;
+    (template.rsplit("::").next() == Some("complex")).then(|| argument.trim())
 }
 
 fn unqualified(mut name: &str) -> &str {

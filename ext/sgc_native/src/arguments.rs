@@ -1,29 +1,39 @@
 //! Checks Ruby values against a kernel's signature, and packs them.
+//!
+//! Converting a value may run Ruby code, which may read arrays lazily. So the arrays, which the kernel may write, are
+//! taken last, when no more Ruby code will run.
 
 use magnus::value::ReprValue;
-use magnus::{Float, Integer, RArray, RString, Ruby, Value};
+use magnus::{Float, Integer, RArray, RString, Ruby, TryConvert, Value};
 use sgc_cuda::signature::{Param, ParamKind, Pointee};
-use sgc_cuda::{Args, DType, Error, Function};
+use sgc_cuda::{Args, DType, Error, Fit, Function};
 
 use crate::array;
 use crate::pointer::Pointer;
-use crate::support::bytes;
 use crate::support::error::{Raise, Result, describe, expected};
-use crate::support::scalar::{self, Mode};
+use crate::support::{bytes, calls, scalar};
 
 /// `args` is a zeroed block of the kernel's length.
 #[inline]
 pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Args) -> Result<()> {
-    let mut packer = Packer { ruby, args };
+    let mut packer = Packer { ruby, args, postponed: None };
     let Some(params) = function.params() else {
-        return values.iter().try_for_each(|&value| packer.guess(value));
+        values.iter().try_for_each(|&value| packer.guess(value))?;
+        return packer.take_postponed();
     };
     if values.len() != params.len() {
         return Err(wrong_count(function, values.len(), params.len()));
     }
+    let failed = |error, index: usize| in_parameter(error, function, index, &params[index]);
     for (index, (param, &value)) in params.iter().zip(values).enumerate() {
-        if let Err(error) = packer.put(param, value) {
-            return Err(in_parameter(error, function, index, param));
+        packer.put(param, value).map_err(|error| failed(error, index))?;
+    }
+    packer.take_postponed()?;
+    for (index, (param, &value)) in params.iter().zip(values).enumerate() {
+        if let ParamKind::Pointer(pointee) = param.kind
+            && let Some(address) = array_address(value, pointee, args).map_err(|error| failed(error, index))?
+        {
+            args.set(param.offset, &address.to_le_bytes());
         }
     }
     Ok(())
@@ -43,23 +53,24 @@ fn in_parameter(error: Raise, function: &Function, index: usize, param: &Param) 
     })
 }
 
-/// The address that a kernel is given for a value. `args` takes hold of its memory.
-#[inline(always)]
-pub fn address(ruby: &Ruby, value: Value, pointee: Option<Pointee>, args: &mut Args) -> Result<u64> {
-    let pointee = pointee.unwrap_or(Pointee::Any);
-    let address = match array::memory_of(value)? {
-        Some(memory) if holds(pointee, memory.dtype) => {
-            let address = memory.allocation.address() + memory.offset;
-            args.keep(memory.allocation);
-            address
-        }
-        Some(memory) => return Err(mismatch(pointee, memory.dtype, "DeviceArray", "cast it, or pass its ptr")),
-        None => pointer_address(ruby, value, pointee, args)?,
-    };
-    let align = alignment(pointee);
-    if address & (align - 1) == 0 { Ok(address) } else { Err(misaligned(address, align)) }
+/// Has `args` take hold of the memory behind a pointer that is already among its bytes.
+pub fn hold(ruby: &Ruby, pointer: Value, args: &mut Args) -> Result<()> {
+    pointer_address(ruby, pointer, Pointee::Any, args).map(drop)
 }
 
+/// The address that a kernel is given for a value, if it is an array. `args` takes hold of its memory.
+#[inline(always)]
+fn array_address(value: Value, pointee: Pointee, args: &mut Args) -> Result<Option<u64>> {
+    let Some(memory) = array::memory_of(value)? else { return Ok(None) };
+    if !pointee.accepts(memory.dtype) {
+        return Err(mismatch(pointee, memory.dtype, "DeviceArray", "cast it, or pass its ptr"));
+    }
+    let address = memory.allocation.address() + memory.offset;
+    args.keep(memory.allocation);
+    aligned(address, pointee).map(Some)
+}
+
+/// The same for any other value.
 fn pointer_address(ruby: &Ruby, value: Value, pointee: Pointee, args: &mut Args) -> Result<u64> {
     if value.is_nil() {
         return Ok(0);
@@ -67,37 +78,22 @@ fn pointer_address(ruby: &Ruby, value: Value, pointee: Pointee, args: &mut Args)
     let location = Pointer::coerce(ruby, value)?.ok_or_else(|| not_a_pointer(value))?;
     let address = location.for_kernel(args)?;
     // No buffer class is unsigned, and the one of bytes holds anything.
-    let fits = |dtype| dtype == DType::Int8 || holds(pointee, dtype) || holds(pointee, unsigned(dtype));
+    let fits = |dtype| dtype == DType::Int8 || pointee.accepts(dtype) || pointee.accepts(unsigned(dtype));
     match location.element().filter(|&dtype| !fits(dtype)) {
         Some(dtype) => Err(mismatch(pointee, dtype, "buffer", "pass its device_ptr")),
-        None => Ok(address),
+        None => aligned(address, pointee),
     }
+}
+
+#[inline]
+fn aligned(address: u64, pointee: Pointee) -> Result<u64> {
+    let align = pointee.alignment();
+    if address & (align - 1) == 0 { Ok(address) } else { Err(misaligned(address, align)) }
 }
 
 #[cold]
 fn misaligned(address: u64, align: u64) -> Raise {
     Error::Argument(format!("the address {address:#x} is not aligned to the {align} bytes that this type needs")).into()
-}
-
-#[inline]
-fn holds(pointee: Pointee, dtype: DType) -> bool {
-    match pointee {
-        Pointee::Any => true,
-        Pointee::Scalar(DType::UInt8) => matches!(dtype, DType::UInt8 | DType::Bool),
-        Pointee::Scalar(element) | Pointee::Vector(element, _) => element == dtype,
-        Pointee::Char => dtype.size() == 1,
-        Pointee::Pointer => matches!(dtype, DType::UInt64 | DType::Int64),
-    }
-}
-
-#[inline]
-fn alignment(pointee: Pointee) -> u64 {
-    match pointee {
-        Pointee::Any | Pointee::Char => 1,
-        Pointee::Vector(element, count @ (2 | 4)) => (element.size() as u64 * u64::from(count)).min(16),
-        Pointee::Scalar(element) | Pointee::Vector(element, _) => element.size() as u64,
-        Pointee::Pointer => 8,
-    }
 }
 
 fn unsigned(dtype: DType) -> DType {
@@ -110,11 +106,7 @@ fn unsigned(dtype: DType) -> DType {
 
 #[cold]
 fn mismatch(pointee: Pointee, given: DType, what: &str, way_out: &str) -> Raise {
-    let wanted = match pointee {
-        Pointee::Scalar(element) | Pointee::Vector(element, _) => element.name(),
-        Pointee::Char => "int8 or uint8",
-        Pointee::Pointer | Pointee::Any => "uint64",
-    };
+    let wanted = pointee.wanted();
     Error::Type(format!("expected {wanted} memory, got a {given} {what}; {way_out} to reinterpret it")).into()
 }
 
@@ -129,43 +121,63 @@ fn not_a_pointer(value: Value) -> Raise {
 struct Packer<'a> {
     ruby: &'a Ruby,
     args: &'a mut Args,
+    /// The arrays that go anywhere but in a pointer parameter, as pairs of an offset and an array. It is Ruby's, so
+    /// that the GC sees them.
+    postponed: Option<RArray>,
 }
 
 impl Packer<'_> {
+    /// Leaves out an array that is for a pointer parameter.
     #[inline(always)]
     fn put(&mut self, param: &Param, value: Value) -> Result<()> {
         let bits = match param.kind {
-            ParamKind::Scalar(dtype) => scalar::encode(value, dtype, Mode::Exact)?,
-            ParamKind::Pointer(pointee) => address(self.ruby, value, Some(pointee), self.args)?,
+            ParamKind::Scalar(dtype) => scalar::encode(value, dtype, Fit::Exact)?,
+            ParamKind::Pointer(_) if array::is_array(value) => return Ok(()),
+            ParamKind::Pointer(pointee) => pointer_address(self.ruby, value, pointee, self.args)?,
             _ => return self.put_rare(param, value),
         };
         self.args.set_bits(param, bits);
         Ok(())
     }
 
-    fn address(&mut self, value: Value) -> Result<u64> {
-        address(self.ruby, value, None, self.args)
+    /// The address for an untyped pointer at this offset. That of an array is filled in later.
+    fn address(&mut self, offset: u32, value: Value) -> Result<u64> {
+        if !array::is_array(value) {
+            return pointer_address(self.ruby, value, Pointee::Any, self.args);
+        }
+        self.postponed.get_or_insert_with(|| self.ruby.ary_new()).push((offset, value))?;
+        Ok(0)
+    }
+
+    #[inline(always)]
+    fn take_postponed(&mut self) -> Result<()> {
+        let Some(postponed) = self.postponed else { return Ok(()) };
+        for pair in postponed {
+            let (offset, array): (u32, Value) = TryConvert::try_convert(pair)?;
+            let address = array_address(array, Pointee::Any, self.args)?.unwrap_or(0);
+            self.args.set(offset, &address.to_le_bytes());
+        }
+        Ok(())
     }
 
     #[inline(never)]
     fn put_rare(&mut self, param: &Param, value: Value) -> Result<()> {
         let packed = match (param.kind, RString::from_value(value), RArray::from_value(value)) {
             (ParamKind::Integer, ..) => None,
-            (_, Some(string), _) => Some(bytes::with_string(self.ruby, string, <[u8]>::to_vec)),
+            (_, Some(string), _) => Some(bytes::with_string(string, <[u8]>::to_vec)),
             (ParamKind::Vector(dtype, count), _, Some(values)) => {
                 if values.len() != count as usize {
                     return Err(Error::Argument(format!("expected {count} numbers, got {}", values.len())).into());
                 }
                 let mut packed = Vec::new();
-                scalar::pack(values, dtype, Mode::Exact, &mut packed)?;
+                scalar::pack(values, dtype, Fit::Exact, &mut packed)?;
                 Some(packed)
             }
-            _ if value.respond_to("kernel_layout", true)? => Some(self.structure(param, value)?),
-            _ => None,
+            _ => self.structure(param, value)?,
         };
         match (packed, param.kind) {
             (Some(packed), _) if packed.len() == param.size as usize => {
-                self.args.set(param, &packed);
+                self.args.set(param.offset, &packed);
                 Ok(())
             }
             (Some(packed), _) => {
@@ -186,10 +198,10 @@ impl Packer<'_> {
         }
     }
 
-    /// The bytes of a `CUStruct`, with its pointers filled in and held.
-    fn structure(&mut self, param: &Param, value: Value) -> Result<Vec<u8>> {
-        let (packed, align, pointers): (RString, u32, RArray) = value.funcall("kernel_layout", ())?;
-        let mut packed = bytes::with_string(self.ruby, packed, <[u8]>::to_vec);
+    /// The bytes of a `CUStruct`, with its pointers filled in and held. None for any other value.
+    fn structure(&mut self, param: &Param, value: Value) -> Result<Option<Vec<u8>>> {
+        let Some((packed, align, pointers)) = calls::struct_layout(value)? else { return Ok(None) };
+        let mut packed = bytes::with_string(packed, <[u8]>::to_vec);
         if let Some(wanted) = param.align.filter(|&wanted| wanted != align && packed.len() == param.size as usize) {
             let given = describe(value);
             return Err(Error::Type(format!(
@@ -198,12 +210,12 @@ impl Packer<'_> {
             .into());
         }
         for field in pointers {
-            let (offset, pointer): (usize, Value) = magnus::TryConvert::try_convert(field)?;
-            let address = self.address(pointer)?;
-            let place = packed.get_mut(offset..).and_then(|rest| rest.first_chunk_mut());
-            *place.ok_or_else(|| Error::Argument("a pointer lies outside its struct".into()))? = address.to_le_bytes();
+            let (offset, pointer): (u32, Value) = TryConvert::try_convert(field)?;
+            let place = packed.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut());
+            let place = place.ok_or_else(|| Error::Argument("a pointer lies outside its struct".into()))?;
+            *place = self.address(param.offset.saturating_add(offset), pointer)?.to_le_bytes();
         }
-        Ok(packed)
+        Ok(Some(packed))
     }
 
     /// The bits for a parameter of which the size is known, and at most that it is no float.
@@ -219,26 +231,26 @@ impl Packer<'_> {
             (Some(integer), _) if integer < self.ruby.integer_from_i64(0) => signed,
             (Some(_), _) => unsigned,
             (_, Some(_)) => float.filter(|_| param.kind == ParamKind::Unknown).unwrap_or(signed),
-            _ if param.size == 8 => return self.address(value),
+            _ if param.size == 8 => return self.address(param.offset, value),
             _ if param.size == 1 => DType::Bool,
             _ => signed,
         };
-        scalar::encode(value, dtype, Mode::Exact)
+        scalar::encode(value, dtype, Fit::Exact)
     }
 
     /// With no signature at all, values are passed as the original API passed them.
     #[cold]
     fn guess(&mut self, value: Value) -> Result<()> {
         if let Some(string) = RString::from_value(value) {
-            bytes::with_string(self.ruby, string, |bytes| {
+            bytes::with_string(string, |bytes| {
                 self.args.bytes(bytes, 1 << bytes.len().trailing_zeros().min(3));
             });
         } else if Integer::from_value(value).is_some() {
-            self.args.scalar(scalar::encode(value, DType::Int32, Mode::Exact)? as u32);
+            self.args.scalar(scalar::encode(value, DType::Int32, Fit::Exact)? as u32);
         } else if Float::from_value(value).is_some() {
-            self.args.scalar(scalar::encode(value, DType::Float32, Mode::Exact)? as u32);
+            self.args.scalar(scalar::encode(value, DType::Float32, Fit::Exact)? as u32);
         } else {
-            let address = self.address(value)?;
+            let address = self.address(self.args.len().next_multiple_of(8) as u32, value)?;
             self.args.scalar(address);
         }
         Ok(())

@@ -1,29 +1,41 @@
-//! What `sgc-cuda doctor` reports of the compiler and its cache.
+//! What `sgc-cuda` needs to know of the compiler, its cache, and the GPU that it must suit.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use magnus::{Object, Ruby, function};
-use sgc_cuda::compile::{self, Cache, Installation, Target};
+use sgc_cuda::compile::{self, Cache, Installation};
+use sgc_cuda::driver;
+use sgc_cuda::libraries::Hardware;
+use sgc_cuda::settings::Settings;
 
 use crate::support::classes;
 use crate::support::error::Result;
 
-/// The NVRTC for a compute capability, or for the CPU device.
-fn installation(capability: Option<(i32, i32)>) -> Result<Arc<Installation>> {
-    Ok(Installation::find(capability.map_or(Target::Cpu, |(major, minor)| Target::Gpu { major, minor }))?)
+/// The driver's version, if it tells, and the compute capability of a card.
+type Gpu = (Option<i32>, (i32, i32));
+
+fn hardware((driver, capability): Gpu) -> Hardware {
+    Hardware { driver, capability }
 }
 
-/// The library, its version, and its folders of headers.
-fn nvrtc(capability: Option<(i32, i32)>) -> Result<(PathBuf, String, Vec<PathBuf>)> {
-    let found = installation(capability)?;
-    let (major, minor) = found.version()?;
-    Ok((found.library.clone(), format!("{major}.{minor}"), found.header_directories.clone()))
+/// NVIDIA's driver with its oldest card, whichever device is in use. It starts the driver.
+fn survey() -> Result<Option<Gpu>> {
+    Ok(driver::survey()?.map(|hardware| (hardware.driver, hardware.capability)))
+}
+
+/// The NVRTC for a GPU, or for the CPU device: the library, its version, why it does not suit that GPU, and its
+/// folders of headers.
+fn nvrtc(gpu: Option<Gpu>) -> Result<(PathBuf, String, Option<String>, Vec<PathBuf>)> {
+    let hardware = gpu.map(hardware);
+    let found = Installation::find(hardware, &Settings::refresh())?;
+    let (major, minor) = compile::version(&found)?;
+    let mismatch = hardware.and_then(|hardware| found.mismatch(hardware));
+    Ok((found.library.clone(), format!("{major}.{minor}"), mismatch, found.header_directories.clone()))
 }
 
 /// The folder, the entries, their bytes, the limit, and why it cannot be written.
 fn compile_cache() -> Option<(PathBuf, usize, u64, u64, Option<String>)> {
-    let cache = Cache::from_environment()?;
+    let cache = Cache::of(&Settings::refresh())?;
     let (entries, bytes) = cache.usage();
     let fault = cache.check_writable().err().map(|error| error.kind().to_string());
     Some((cache.directory, entries, bytes, cache.limit, fault))
@@ -31,6 +43,8 @@ fn compile_cache() -> Option<(PathBuf, usize, u64, u64, Option<String>)> {
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
+    native.define_singleton_method("survey", function!(survey, 0))?;
+    native.define_singleton_method("best_cuda", function!(|gpu: Gpu| hardware(gpu).best_major(), 1))?;
     native.define_singleton_method("nvrtc", function!(nvrtc, 1))?;
     native.define_singleton_method("compile_cache", function!(compile_cache, 0))?;
     native.define_singleton_method("compile_count", function!(compile::compile_count, 0))

@@ -1,4 +1,4 @@
-//! `CUContext`, and the thread's stack of them.
+//! `CUContext`, and the stack of them.
 
 use std::sync::Arc;
 
@@ -32,35 +32,37 @@ impl RbContext {
     }
 
     fn create(ruby: &Ruby, this: &Self, flags: Value, device: &RbDevice) -> Result<()> {
-        let state = current::state(ruby)?;
+        let stack = current::stack(ruby)?;
         let context = Context::create(device.get()?, scalar::number(flags, "flags")?)?;
-        state.push(context.clone());
+        stack.push(context.clone());
         this.0.replace(Some(context));
         Ok(())
     }
 
     /// Destroys or detaches. A context that ends while current leaves the stack.
     fn end(ruby: &Ruby, this: &Self, detach: bool) -> Result<()> {
-        let (state, context) = (current::state(ruby)?, this.get()?);
+        let (stack, context) = (current::stack(ruby)?, this.get()?);
         let ended = if detach { context.detach() } else { context.destroy() };
-        while !context.is_alive() && state.top().is_some_and(|top| Arc::ptr_eq(&top, &context)) {
-            state.pop();
+        while !context.is_alive() && stack.top().is_some_and(|top| Arc::ptr_eq(&top, &context)) {
+            stack.pop();
         }
         Ok(ended?)
     }
 
-    /// Gives the stack's depth before the push.
-    fn push(ruby: &Ruby, this: &Self) -> Result<usize> {
-        let state = current::state(ruby)?;
-        state.push(this.get()?);
-        Ok(state.depth() - 1)
+    fn push(ruby: &Ruby, this: &Self) -> Result<()> {
+        current::stack(ruby)?.push(this.get()?);
+        Ok(())
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.0.peek().zip(other.0.peek()).is_some_and(|(ours, theirs)| Arc::ptr_eq(&ours, &theirs))
     }
 
     /// An empty handle only takes the top one off.
     fn make_current(ruby: &Ruby, this: &Self) -> Result<()> {
-        let (state, context) = (current::state(ruby)?, this.0.peek().map(|_| this.get()).transpose()?);
-        state.pop();
-        context.into_iter().for_each(|context| state.push(context));
+        let (stack, context) = (current::stack(ruby)?, this.0.peek().map(|_| this.get()).transpose()?);
+        stack.pop();
+        context.into_iter().for_each(|context| stack.push(context));
         Ok(())
     }
 
@@ -91,33 +93,37 @@ fn setting(limit: Value) -> Result<ContextSetting> {
     }
 }
 
+fn primary_context(device: &RbDevice) -> Result<RbContext> {
+    Ok(RbContext::of(Context::primary(device.get()?)?))
+}
+
 fn pop(ruby: &Ruby) -> Result<RbContext> {
-    let context = current::state(ruby)?.pop().ok_or_else(|| invalid("this thread has no current context to pop"))?;
+    let context = current::stack(ruby)?.pop().ok_or_else(|| invalid("this thread has no current context to pop"))?;
     Ok(RbContext::of(context))
 }
 
 /// The top of the stack, unless a reset has ended it.
 fn thread_context(ruby: &Ruby) -> Result<Option<RbContext>> {
-    match current::state(ruby)?.top() {
+    match current::stack(ruby)?.top() {
         Some(_) => Ok(Some(RbContext::of(current::context(ruby)?))),
         None => Ok(None),
     }
 }
 
 fn runtime_device(ruby: &Ruby) -> Result<i32> {
-    let state = current::state(ruby)?;
-    Ok(state.top().map_or(state.device.get(), |context| context.device().ordinal()))
+    let chosen = current::of_thread(ruby)?.device.get();
+    Ok(current::stack(ruby)?.top().map_or(chosen, |context| context.device().ordinal()))
 }
 
 /// As in CUDA, choosing a device puts its primary context in place of the current one.
 fn set_runtime_device(ruby: &Ruby, ordinal: Value) -> Result<()> {
-    let (state, device) = (current::state(ruby)?, device::numbered(ordinal)?);
-    if state.top().is_some() {
-        let context = device.primary_context()?;
-        state.pop();
-        state.push(context);
+    let (stack, device) = (current::stack(ruby)?, device::numbered(ordinal)?);
+    if stack.top().is_some() {
+        let context = Context::primary(device)?;
+        stack.pop();
+        stack.push(context);
     }
-    state.device.set(device.ordinal());
+    current::of_thread(ruby)?.device.set(device.ordinal());
     Ok(())
 }
 
@@ -136,8 +142,10 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("context", function!(|ruby: &Ruby| current::context(ruby).map(RbContext::of), 0))?;
     native.define_singleton_method("thread_context", function!(thread_context, 0))?;
+    native.define_singleton_method("primary_context", function!(primary_context, 1))?;
     native.define_singleton_method("pop_context", function!(pop, 0))?;
-    native.define_singleton_method("truncate_contexts", function!(truncate_stack, 1))?;
+    native.define_singleton_method("open_context_block", function!(current::open_context_block, 0))?;
+    native.define_singleton_method("close_context_block", function!(current::close_context_block, 1))?;
     native.define_singleton_method("runtime_device", function!(runtime_device, 0))?;
     native.define_singleton_method("runtime_device=", function!(set_runtime_device, 1))?;
 
@@ -145,6 +153,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("native_create", method!(RbContext::create, 2))?;
     class.define_private_method("native_end", method!(RbContext::end, 1))?;
     class.define_private_method("native_push", method!(RbContext::push, 0))?;
+    class.define_private_method("same_as?", method!(RbContext::is_same, 1))?;
     class.define_private_method("make_current", method!(RbContext::make_current, 0))?;
     class.define_private_method("setting", method!(RbContext::setting, 1))?;
     class.define_private_method("set_setting", method!(RbContext::set_setting, 2))?;
@@ -168,8 +177,4 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     forward!(class, "trim", |context| context.trim());
     forward!(class, "stream_priorities", |context| Stream::priorities(&context));
     Ok(())
-}
-
-fn truncate_stack(ruby: &Ruby, depth: usize) -> Result<()> {
-    current::state(ruby).map(|state| state.truncate(depth))
 }

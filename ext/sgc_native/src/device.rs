@@ -1,9 +1,8 @@
 //! `CUDevice`.
 
 use magnus::{Integer, Module, Object, Ruby, Value, function, method};
-use sgc_cuda::{Device, Error, status};
+use sgc_cuda::{Context, Device, Error, status};
 
-use crate::context::RbContext;
 use crate::support::error::{Result, describe, expected};
 use crate::support::handle::{Handle, define_handle};
 use crate::support::{classes, scalar};
@@ -42,7 +41,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     native.define_singleton_method("gpu?", function!(|| -> Result<_> { Ok(sgc_cuda::gpu_selected()?) }, 0))?;
     native.define_singleton_method(
         "driver_version",
-        function!(|| -> Result<_> { Ok(sgc_cuda::driver()?.version()?) }, 0),
+        function!(|| -> Result<_> { Ok(sgc_cuda::driver::version()?) }, 0),
     )?;
     native.define_singleton_method("device_count", function!(|| -> Result<_> { Ok(Device::count()?) }, 0))?;
     native.define_singleton_method("device", function!(|ordinal| numbered(ordinal).map(RbDevice::of), 1))?;
@@ -58,14 +57,12 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
         function!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.total_memory()?) }, 1),
     )?;
     native.define_singleton_method("device_peer?", function!(can_access_peer, 2))?;
-    class.define_private_method("native_primary_context", method!(primary_context, 0))?;
-    class.define_private_method("native_reset", method!(|this: &RbDevice| -> Result<_> { Ok(this.get()?.reset()?) }, 0))
+    class.define_private_method(
+        "native_reset",
+        method!(|this: &RbDevice| -> Result<_> { Ok(Context::reset_primary(this.get()?)?) }, 0),
+    )
 }
 
 fn can_access_peer(device: &RbDevice, peer: &RbDevice) -> Result<bool> {
     Ok(device.get()?.can_access_peer(peer.get()?)?)
-}
-
-fn primary_context(device: &RbDevice) -> Result<RbContext> {
-    Ok(RbContext::of(device.get()?.primary_context()?))
 }

@@ -3,21 +3,31 @@
 use magnus::{Object, Ruby, function};
 use sgc_cuda::driver::faulty;
 
-use crate::support::classes;
+use crate::support::error::Result;
+use crate::support::{classes, current};
 
-/// NVTX takes a C string.
-fn push_range(name: String) {
-    nvtx::range_push!("{}", name.replace('\0', " "));
+/// Gives the id of a range that must be ended by it. Only those of a thread's first fiber are sure to nest.
+fn begin_range(ruby: &Ruby, name: String) -> Result<Option<i32>> {
+    // NVTX takes a C string.
+    let name = name.replace('\0', " ");
+    if current::in_first_fiber(ruby)? {
+        nvtx::range_push!("{name}");
+        return Ok(None);
+    }
+    Ok(Some(nvtx::range_start!("{name}")))
 }
 
-fn pop_range() {
-    nvtx::range_pop!();
+fn end_range(id: Option<i32>) {
+    match id {
+        Some(id) => nvtx::range_end!(id),
+        None => nvtx::range_pop!(),
+    };
 }
 
-pub fn init(ruby: &Ruby) -> Result<(), magnus::Error> {
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
-    native.define_singleton_method("push_range", function!(push_range, 1))?;
-    native.define_singleton_method("pop_range", function!(pop_range, 0))?;
+    native.define_singleton_method("begin_range", function!(begin_range, 1))?;
+    native.define_singleton_method("end_range", function!(end_range, 1))?;
     native.define_singleton_method("arm_fault", function!(faulty::arm, 2))?;
     native.define_singleton_method("disarm_fault", function!(faulty::disarm, 0))?;
     native.define_singleton_method("live_handles", function!(faulty::live_handles, 0))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use magnus::{Module, Object, Ruby, Value, function, method};
 use sgc_cuda::Event;
 
-use crate::stream;
+use crate::stream::{self, RbStream};
 use crate::support::error::Result;
 use crate::support::handle::{Handle, define_handle};
 use crate::support::{classes, current, scalar};
@@ -44,6 +44,10 @@ impl RbEvent {
         Ok(self.get()?.query()?)
     }
 
+    fn hold_back(&self, stream: &RbStream) -> Result<()> {
+        Ok(stream.get()?.wait(&*self.get()?)?)
+    }
+
     fn elapsed_ms(&self, stop: &Self) -> Result<f64> {
         Ok(self.get()?.elapsed_ms(&*stop.get()?)?.into())
     }
@@ -51,6 +55,7 @@ impl RbEvent {
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     classes::native(ruby)?.define_singleton_method("elapsed_ms", function!(RbEvent::elapsed_ms, 2))?;
+    classes::native(ruby)?.define_singleton_method("wait_event", function!(RbEvent::hold_back, 2))?;
     let class = define_handle!(ruby, "CUEvent", RbEvent);
     class.define_private_method("native_create", method!(RbEvent::create, 1))?;
     class.define_private_method("native_destroy", method!(RbEvent::destroy, 0))?;

@@ -1,79 +1,76 @@
 //! `CUFunction`.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use magnus::value::ReprValue;
 use magnus::{Module, RArray, RString, Ruby, Value, method};
-use sgc_cuda::{Args, Error, Function, Geometry};
+use sgc_cuda::{Args, Error, Function, Geometry, status};
 
 use crate::context::RbContext;
+use crate::launch::{self, Kernel, Launcher, dimensions};
 use crate::support::error::{Result, expected};
-use crate::support::handle::{Handle, define_handle};
-use crate::support::keywords::{Keywords, keywords};
-use crate::support::{bytes, current, scalar, typed};
+use crate::support::options::Options;
+use crate::support::{bytes, handle, scalar, typed};
 use crate::{arguments, stream};
 
+/// It is filled once at most, so a launch can borrow from it.
 #[derive(Default)]
 #[magnus::wrap(class = "SGC::CU::CUFunction", free_immediately)]
-pub struct RbFunction(Handle<Arc<Function>>);
+pub struct RbFunction(OnceCell<Kernel>);
 
 impl RbFunction {
     pub fn of(function: Arc<Function>) -> Self {
-        Self(Handle::of(function))
+        Self(Kernel::new(function).into())
     }
 
     #[inline]
-    fn get(&self) -> Result<Arc<Function>> {
-        self.0.get("this CUFunction is an empty handle; use CUModule#function")
+    fn kernel(&self) -> Result<&Kernel> {
+        let empty = || Error::cuda(status::INVALID_HANDLE, "this CUFunction is an empty handle; use CUModule#function");
+        Ok(self.0.get().ok_or_else(empty)?)
+    }
+
+    fn get(&self) -> Result<&Function> {
+        Ok(&self.kernel()?.function)
+    }
+
+    fn copy(&self, other: &Self) {
+        other.0.get().inspect(|&kernel| _ = self.0.set(kernel.clone()));
     }
 
     fn call(ruby: &Ruby, this: Value, values: &[Value]) -> Result<()> {
-        static KEYWORDS: Keywords<6> = keywords!("threads", "block", "grid", "stream", "shared", "cooperative");
-        let (values, [threads, block, grid, stream, shared, cooperative]) = KEYWORDS.split(ruby, values)?;
-        let function = typed::inside::<Self>(&this).ok_or_else(|| expected("a CUFunction", this))?.get()?;
-        let shape = shape(&function, grid, block, threads)?;
-        let shared = if shared.is_nil() { 0 } else { scalar::size32(shared, "shared")? };
-        let cooperative = cooperative.to_bool();
-        let named = if stream.is_nil() && current::block_stream(ruby)?.is_none() {
-            None
-        } else {
-            Some(stream::chosen(ruby, stream, function.context())?)
-        };
-        let stream = named.as_ref().unwrap_or(function.default_stream());
-        let mut args = Args::zeroed(function.param_bytes().unwrap_or(0));
-        arguments::convert(ruby, &function, values, &mut args)?;
-        match shape {
-            Some((grid, block)) => {
-                Ok(stream.launch(&function, Geometry { grid, block, shared, cooperative }, &args)?)
+        let kernel = typed::inside::<Self>(&this).ok_or_else(|| expected("a CUFunction", this))?.kernel()?;
+        let (values, plan) = kernel.plan(ruby, values)?;
+        kernel.launch(ruby, &plan, values)
+    }
+
+    fn bind(ruby: &Ruby, this: &Self, values: &[Value]) -> Result<Launcher> {
+        let kernel = this.kernel()?.clone();
+        kernel.function.check()?;
+        match kernel.plan(ruby, values)? {
+            ([], plan) => Ok(Launcher { kernel, plan }),
+            _ => {
+                Err(Error::Argument("bind takes only keywords; give the arguments to the launcher's call".into())
+                    .into())
             }
-            None => Ok(function.check()?),
         }
     }
 
     /// The original API's launch: the caller has packed the parameters, and `pointers` are those among them.
-    #[allow(clippy::too_many_arguments)]
-    fn launch_block(
-        ruby: &Ruby,
-        this: &Self,
-        packed: RString,
-        pointers: RArray,
-        grid: Value,
-        block: Value,
-        shared: Value,
-        stream: Value,
-    ) -> Result<()> {
+    fn launch_packed(ruby: &Ruby, this: &Self, packed: RString, pointers: RArray, options: Options) -> Result<()> {
         let function = this.get()?;
-        let geometry = Geometry::new(dimensions(grid, "grid")?, dimensions(block, "block")?);
-        let geometry = Geometry { shared: scalar::size32(shared, "shared")?, ..geometry };
-        let stream = stream::original(ruby, stream, function.context())?;
+        let geometry = Geometry {
+            grid: dimensions(options.get("grid")?, "grid")?,
+            block: dimensions(options.get("block")?, "block")?,
+            shared: scalar::size32(options.get("shared")?, "shared")?,
+            cooperative: false,
+        };
+        let stream = stream::original(ruby, options.get("stream")?, function.context())?;
         let mut args = Args::new();
-        bytes::with_string(ruby, packed, |packed| {
-            args.bytes(packed, 1);
-        });
+        bytes::with_string(packed, |packed| _ = args.bytes(packed, 1));
         for pointer in pointers {
-            arguments::address(ruby, pointer, None, &mut args)?;
+            arguments::hold(ruby, pointer, &mut args)?;
         }
-        Ok(stream.launch(&function, geometry, &args)?)
+        Ok(stream.launch(function, geometry, &args)?)
     }
 
     fn attribute(&self, attribute: Value) -> Result<i32> {
@@ -90,67 +87,14 @@ impl RbFunction {
     }
 }
 
-type Shape = ([u32; 3], [u32; 3]);
-
-/// The grid and block, or None if there is nothing to launch.
-#[inline]
-fn shape(function: &Function, grid: Value, block: Value, threads: Value) -> Result<Option<Shape>> {
-    let misuse = |how: &str| Err(Error::Argument(format!("to launch {}, {how}", function.name())).into());
-    let block = if block.is_nil() { None } else { Some(dimensions(block, "block")?) };
-    match (threads.is_nil(), grid.is_nil(), block) {
-        (true, false, Some(block)) => Ok(Some((dimensions(grid, "grid")?, block))),
-        (true, true, Some(block)) => Ok(Some(([1; 3], block))),
-        (true, _, None) => misuse("give threads:, or grid: and block:"),
-        (false, false, _) => misuse("give either threads: or grid:, not both"),
-        (false, true, _) => {
-            let extent = sides(threads, "threads", scalar::size)?;
-            let (grid, block) = function.cover(extent, block)?;
-            Ok((!extent.contains(&0)).then_some((grid, block)))
-        }
-    }
-}
-
-#[inline]
-fn dimensions(value: Value, what: &str) -> Result<[u32; 3]> {
-    sides(value, what, scalar::size32)
-}
-
-/// An Integer, up to three in an Array, or a `Dim3`.
-#[inline]
-fn sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str) -> Result<T>) -> Result<[T; 3]> {
-    match magnus::Fixnum::from_value(value) {
-        Some(_) => Ok([read(value, what)?, T::from(1), T::from(1)]),
-        None => several_sides(value, what, read),
-    }
-}
-
-fn several_sides<T: From<u8> + Copy>(
-    value: Value,
-    what: &str,
-    read: impl Fn(Value, &str) -> Result<T>,
-) -> Result<[T; 3]> {
-    let mut sides = [T::from(1); 3];
-    if let Some(list) = RArray::from_value(value) {
-        if !(1..=3).contains(&list.len()) {
-            return Err(Error::Argument(format!("{what} has one to three dimensions, not {}", list.len())).into());
-        }
-        for (index, side) in sides.iter_mut().enumerate().take(list.len()) {
-            *side = read(list.entry(index as isize)?, what)?;
-        }
-    } else if value.respond_to("z", false)? {
-        for (side, axis) in sides.iter_mut().zip(["x", "y", "z"]) {
-            *side = read(value.funcall(axis, ())?, what)?;
-        }
-    } else {
-        sides[0] = read(value, what)?;
-    }
-    Ok(sides)
-}
-
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
-    let class = define_handle!(ruby, "CUFunction", RbFunction);
+    let class = handle::define::<RbFunction>(ruby, "CUFunction")?;
+    launch::init(ruby, class)?;
+    class.define_private_method("initialize_copy", method!(RbFunction::copy, 1))?;
+    class.define_private_method("empty_handle?", method!(|this: &RbFunction| this.0.get().is_none(), 0))?;
+    class.define_method("bind", method!(RbFunction::bind, -1))?;
     class.define_method("call", method!(RbFunction::call, -1))?;
-    class.define_private_method("launch_block", method!(RbFunction::launch_block, 6))?;
+    class.define_private_method("launch_packed", method!(RbFunction::launch_packed, 3))?;
     class.define_private_method("native_attribute", method!(RbFunction::attribute, 1))?;
     class.define_private_method("native_set_cache_config", method!(RbFunction::set_cache_config, 1))?;
     class.define_private_method("native_occupancy", method!(RbFunction::occupancy, 2))?;
@@ -166,5 +110,5 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("parameter_bytes", parameter_bytes)?;
     let context = method!(|this: &RbFunction| this.get().map(|f| RbContext::of(f.context().clone())), 0);
     class.define_private_method("native_context", context)?;
-    class.define_private_method("native_handle", method!(|this: &RbFunction| this.0.peek().map_or(0, |f| f.raw().0), 0))
+    class.define_private_method("native_handle", method!(|this: &RbFunction| this.get().map_or(0, |f| f.raw().0), 0))
 }

@@ -20,13 +20,13 @@ impl RbGraph {
     }
 
     fn finish_capture(&self, capture: &RbStream) -> Result<()> {
-        self.0.replace(Some(capture.get()?.finish_capture()?));
+        self.0.replace(Some(Graph::of(&capture.get()?)?));
         Ok(())
     }
 
     fn launch(ruby: &Ruby, this: &Self, stream: Value) -> Result<()> {
         let graph = this.get()?;
-        Ok(stream::chosen(ruby, stream, graph.context())?.replay(&graph)?)
+        Ok(graph.replay(&stream::chosen(ruby, stream, graph.context())?)?)
     }
 }
 

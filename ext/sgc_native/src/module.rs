@@ -11,11 +11,12 @@ use sgc_cuda::driver::Texture;
 use sgc_cuda::{Module, host, image};
 
 use crate::context::RbContext;
-use crate::copy;
+use crate::end::{End, Part};
 use crate::function::RbFunction;
 use crate::pointer::{Pointer, Side};
 use crate::support::error::Result;
 use crate::support::handle::{Handle, define_handle};
+use crate::support::options::Options;
 use crate::support::{bytes, classes, current, scalar};
 
 #[derive(Default)]
@@ -29,24 +30,20 @@ impl RbModule {
 
     fn load(ruby: &Ruby, this: &Self, image: RString) -> Result<()> {
         let context = current::context(ruby)?;
-        this.0.replace(Some(bytes::with_string(ruby, image, |image| Module::load(&context, image))?));
+        this.0.replace(Some(bytes::with_string(image, |image| Module::load(&context, image))?));
         Ok(())
     }
 
-    /// `lists` holds the include paths, the options and the instances.
-    fn compile(
-        ruby: &Ruby,
-        this: &Self,
-        text: RString,
-        name: String,
-        defines: Vec<(String, Option<String>)>,
-        (paths, options, instantiate): (RArray, Vec<String>, Vec<String>),
-    ) -> Result<()> {
-        let path =
-            |path| Ok(bytes::with_string(ruby, RString::try_convert(path)?, |path| OsStr::from_bytes(path).into()));
-        let include_paths = paths.into_iter().map(path).collect::<Result<_>>()?;
-        let text = bytes::with_string(ruby, text, <[u8]>::to_vec);
-        let source = Source { text, name, defines, include_paths, options, instantiate };
+    fn compile(ruby: &Ruby, this: &Self, text: RString, options: Options) -> Result<()> {
+        let path = |path| Ok(bytes::with_string(RString::try_convert(path)?, |path| OsStr::from_bytes(path).into()));
+        let source = Source {
+            text: bytes::with_string(text, <[u8]>::to_vec),
+            name: options.get("name")?,
+            defines: options.get("defines")?,
+            include_paths: options.get::<RArray>("include_paths")?.into_iter().map(path).collect::<Result<_>>()?,
+            options: options.get("options")?,
+            instantiate: options.get("instantiate")?,
+        };
         this.0.replace(Some(Module::compile(&current::context(ruby)?, source)?));
         Ok(())
     }
@@ -85,40 +82,39 @@ struct RbTexRef {
 }
 
 impl RbTexRef {
-    #[allow(clippy::too_many_arguments)]
-    fn apply(
-        ruby: &Ruby,
-        this: &Self,
-        pointer: Value,
-        bytes: Value,
-        address_modes: [u32; 3],
-        filter_mode: u32,
-        flags: u32,
-        format: Option<u32>,
-        channels: Option<u32>,
-    ) -> Result<u64> {
-        let span = || copy::End::of(ruby, pointer)?.span(0, scalar::size(bytes, "the number of bytes")?, Side::Device);
+    /// Binds it to `bytes` bytes at the pointer, if there is one.
+    fn apply(ruby: &Ruby, this: &Self, pointer: Value, bytes: Value, state: Options) -> Result<u64> {
+        let span = || {
+            let end = End::of(ruby, pointer)?;
+            Part { side: Side::Device, ..end.part(0, scalar::size(bytes, "the number of bytes")?) }.span()
+        };
         let memory = (!pointer.is_nil()).then(span).transpose()?;
-        let format = format.map(|format| (format, channels.unwrap_or(1)));
-        let texture = Texture { memory: None, address_modes, filter_mode, flags, format };
+        let channels = state.get::<Option<u32>>("channels")?.unwrap_or(1);
+        let texture = Texture {
+            memory: None,
+            address_modes: state.get("address_modes")?,
+            filter_mode: state.get("filter_mode")?,
+            flags: state.get("flags")?,
+            format: state.get::<Option<u32>>("format")?.map(|format| (format, channels)),
+        };
         Ok(this.module.set_texref(&this.name, texture, memory)?)
     }
 }
 
 /// The loadable images in a shared library or any other file of code.
 fn kernel_images(ruby: &Ruby, file: RString) -> Result<RArray> {
-    let images = bytes::with_string(ruby, file, |file| host::blocking(|| image::split(file)))??;
+    let images = bytes::with_string(file, |file| host::blocking(|| image::split(file)))??;
     Ok(ruby.ary_from_iter(images.iter().map(|image| ruby.str_from_slice(image))))
 }
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("kernel_images", function!(kernel_images, 1))?;
-    classes::wrapping::<RbTexRef>(ruby, "TexRef")?.define_method("apply", method!(RbTexRef::apply, 7))?;
+    classes::wrapping::<RbTexRef>(ruby, "TexRef")?.define_method("apply", method!(RbTexRef::apply, 3))?;
 
     let class = define_handle!(ruby, "CUModule", RbModule);
     class.define_private_method("native_load", method!(RbModule::load, 1))?;
-    class.define_private_method("native_compile", method!(RbModule::compile, 4))?;
+    class.define_private_method("native_compile", method!(RbModule::compile, 2))?;
     class.define_private_method("native_unload", method!(RbModule::unload, 0))?;
     class.define_private_method("native_function", method!(RbModule::function, 1))?;
     class.define_private_method("native_function_names", method!(RbModule::function_names, 0))?;

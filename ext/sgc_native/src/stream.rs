@@ -8,10 +8,9 @@ use magnus::{Fixnum, Module, Object, Ruby, TryConvert, TypedData, Value, functio
 use sgc_cuda::{Context, Stream};
 
 use crate::context::RbContext;
-use crate::event::RbEvent;
 use crate::support::error::{Result, expected};
 use crate::support::handle::{Handle, define_handle};
-use crate::support::{classes, current, scalar};
+use crate::support::{calls, classes, current, scalar};
 
 #[derive(Default)]
 #[magnus::wrap(class = "SGC::CU::CUStream", free_immediately)]
@@ -22,12 +21,8 @@ pub fn named(ruby: &Ruby, value: Value) -> Result<Option<Stream>> {
     if value.is_nil() || Fixnum::from_value(value).is_some() {
         return Ok(None);
     }
-    let stream = match value.is_kind_of(RbStream::class(ruby)) {
-        true => value,
-        false if value.respond_to("cu_stream", true)? => value.funcall("cu_stream", ())?,
-        false => return Ok(None),
-    };
-    Obj::<RbStream>::try_convert(stream)?.get().map(Some)
+    let stream = if value.is_kind_of(RbStream::class(ruby)) { Some(value) } else { calls::wrapped_stream(value)? };
+    stream.map(|stream| Obj::<RbStream>::try_convert(stream)?.get()).transpose()
 }
 
 /// Fails for a `stream:` that is not a stream, nil or 0.
@@ -79,8 +74,8 @@ impl RbStream {
         Ok(self.get()?.query()?)
     }
 
-    fn wait(&self, event: &RbEvent) -> Result<()> {
-        Ok(self.get()?.wait(&*event.get()?)?)
+    fn is_same(&self, other: &Self) -> bool {
+        self.0.peek().is_some_and(|stream| Some(stream) == other.0.peek())
     }
 }
 
@@ -89,17 +84,17 @@ fn current_stream(ruby: &Ruby) -> Result<RbStream> {
     Ok(RbStream::of(current::stream(ruby, &current::context(ruby)?)?))
 }
 
-/// Makes a stream, or none, the thread's current one, and gives the one before.
+/// Makes a stream, or none, the running fiber's current one, and gives the one before.
 fn swap_current(ruby: &Ruby, stream: Option<&RbStream>) -> Result<Option<RbStream>> {
     let stream = stream.map(RbStream::get).transpose()?;
-    Ok(current::state(ruby)?.replace_stream(stream).map(RbStream::of))
+    Ok(current::swap_stream(ruby, stream)?.map(RbStream::of))
 }
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("current_stream", function!(current_stream, 0))?;
     native.define_singleton_method("swap_stream", function!(swap_current, 1))?;
-    let capturing = function!(|ruby: &Ruby| current::block_stream(ruby).map(|s| s.is_some_and(|s| s.is_capture())), 0);
+    let capturing = function!(|ruby: &Ruby| current::capture(ruby).map(|stream| stream.is_some()), 0);
     native.define_singleton_method("capturing?", capturing)?;
 
     let class = define_handle!(ruby, "CUStream", RbStream);
@@ -107,7 +102,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("native_destroy", method!(RbStream::destroy, 0))?;
     class.define_private_method("native_synchronize", method!(RbStream::synchronize, 0))?;
     class.define_private_method("native_query", method!(RbStream::query, 0))?;
-    class.define_private_method("native_wait", method!(RbStream::wait, 1))?;
+    class.define_private_method("same_as?", method!(RbStream::is_same, 1))?;
     let context = method!(|this: &RbStream| this.get().map(|s| RbContext::of(s.context().clone())), 0);
     class.define_private_method("native_context", context)?;
     class.define_private_method("native_handle", method!(|this: &RbStream| this.0.peek().map_or(0, |s| s.raw().0), 0))

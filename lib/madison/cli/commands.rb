@@ -71,7 +71,8 @@ module Madison
 
       def print_report(kind, results)
         left, right = @inputs.map(&:records)
-        report = Native::MadisonReport.build(kind == :members, @output.format.name, @output.width, left, right)
+        report = Native::MadisonReport.build(left, right, groups: kind == :members, format: @output.format.name,
+                                                          width: @output.width)
         start(report.heading)
         results.each_slice(LINES_AT_ONCE) { write(report.public_send(kind, _1)) }
       end

@@ -44,7 +44,8 @@ module Madison
       def vectors = @vectors ||= records.vectors
 
       def records
-        @records ||= Native::MadisonRecords.read(bytes, format&.name, @columns, @id, @options[:encoding], dialect)
+        @records ||= Native::MadisonRecords.read(bytes, format: format&.name, columns: @columns, id: @id,
+                                                        encoding: @options[:encoding], **dialect)
       rescue Error => e
         raise Error, "#{name}: #{e.message}"
       end
@@ -53,8 +54,8 @@ module Madison
 
       def stdin? = @path == "-"
 
-      def format = @options[:input_format] || FORMATS[File.extname(@path).downcase] || (:csv if dialect.any?)
-      def dialect = [delimiter, @options[:no_header], @options[:no_quotes]]
+      def format = @options[:input_format] || FORMATS[File.extname(@path).downcase] || (:csv if dialect.values.any?)
+      def dialect = { delimiter:, no_header: @options[:no_header], no_quotes: @options[:no_quotes] }
       def delimiter = @options[:delimiter]&.then { _1.size > 1 ? "\t" : _1 }&.ord
 
       def bytes = stdin? ? drain($stdin.binmode) : File.open(@path, "rb") { drain(_1) }

@@ -25,11 +25,17 @@ module SGC
         @healthy = true
         report("Ruby", "#{RUBY_VERSION} on #{RUBY_PLATFORM}")
         examine if check("Extension") { extension }
-        puts "", @healthy ? "Everything works." : "Something needs mending; see FAILED above."
+        puts "", verdict
         @healthy
       end
 
       private
+
+      def verdict
+        return "Something needs mending; see FAILED above." unless @healthy
+
+        @warned ? "The checks passed, but see WARNING above." : "Everything works."
+      end
 
       def examine
         device = check("Driver") { driver } && check("Devices") { devices }
@@ -72,14 +78,14 @@ module SGC
         Array.new(CU::CUDevice.count) do |ordinal|
           device = CU::CUDevice.get(ordinal)
           capability = device.compute_capability.values_at(:major, :minor)
-          @capability ||= capability if SGC.gpu?
           "#{ordinal}: #{device.name}, compute capability #{capability.join(".")}, #{mebibytes(device.total_mem)}"
         end.join("\n")
       end
 
       def nvrtc
-        library, version, @header_dirs = Native.nvrtc(@capability)
-        "#{version} at #{library}"
+        library, version, mismatch, @header_dirs = Native.nvrtc(Native.survey)
+        @warned = true if mismatch
+        ["#{version} at #{library}", *("WARNING: #{mismatch}" if mismatch)].join("\n")
       end
 
       def headers

@@ -7,7 +7,8 @@ module SGC
     # The home of memory, modules, streams and events on one device.
     #
     # Each Ruby thread has a stack of contexts. New objects go in the top one, or in device 0's primary context if
-    # there is none. Every object remembers its context, and works from any thread.
+    # there is none. Every object remembers its context, and works from any thread. A block's context is not seen
+    # outside it, even while its fiber is suspended.
     class CUContext
       include Handle
 
@@ -19,13 +20,13 @@ module SGC
         # @yieldparam context [CUContext]
         # @return [CUContext, Object]
         def create(flags = 0, device) # rubocop:disable Style/OptionalArguments
-          context = new.create(flags, device)
-          return context unless block_given?
+          return new.create(flags, device) unless block_given?
 
-          begin
+          in_block do
+            context = new.create(flags, device)
             yield context
           ensure
-            context.destroy if context.alive?
+            context.destroy if context&.alive?
           end
         end
 
@@ -98,6 +99,14 @@ module SGC
 
         private
 
+        # What the block pushes is its fiber's own, and is taken off when it ends.
+        def in_block
+          depth = Native.open_context_block
+          yield
+        ensure
+          Native.close_context_block(depth) if depth
+        end
+
         def checked(context) = CUContext === context ? context : raise(TypeError, "expected a CUContext")
       end
 
@@ -142,12 +151,10 @@ module SGC
       #
       # @yieldparam context [self]
       # @return [Object] the block's value
-      def use
-        depth = native_push
-        yield self
-      ensure
-        Native.truncate_contexts(depth) if depth
-      end
+      def use = CUContext.send(:in_block) { yield push_current }
+
+      # @return [Boolean] whether `other` is a handle of the same context
+      def ==(other) = equal?(other) || (CUContext === other && same_as?(other))
 
       # Waits for all its work. Other threads run meanwhile, and interrupts end the wait.
       #

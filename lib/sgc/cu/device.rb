@@ -55,7 +55,7 @@ module SGC
       def total_mem = Native.device_memory(self)
 
       # @return [CUContext] the context that the runtime API, and a thread without a context of its own, use
-      def primary_context = native_primary_context
+      def primary_context = Native.primary_context(self)
 
       # Waits for the primary context's work, and destroys it. Its objects raise from then on.
       #

@@ -22,6 +22,22 @@ module SGC
       #   @return [nil]
       #   @raise [ArgumentError, TypeError, RangeError] naming the kernel and the parameter
 
+      # @!method bind(grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false)
+      #   Reads the keywords of {#call} once, for a loop of many launches. Without `stream:`, each launch goes to the
+      #   stream that is current then.
+      #
+      #   @return [Launcher]
+
+      # A kernel with the shape of its launch, from {CUFunction#bind}. It keeps its module and its stream alive.
+      #
+      # @!method call(*args)
+      #   As {CUFunction#call}, with no keywords.
+      #   @return [nil]
+      class Launcher
+        # @return [Proc] a lambda that launches with its arguments
+        def to_proc = method(:call).to_proc
+      end
+
       # @return [String] the name as in the source
       def name = native_name
 

@@ -22,10 +22,10 @@ module SGC
       #   @return [nil]
       { memcpy_htod: %i[device host], memcpy_dtoh: %i[host device], memcpy_dtod: %i[device device],
         memcpy: %i[any any] }
-        .each do |name, sides|
-          define_method(name) { |to, from, nbytes| Native.copy(to, from, nbytes, *sides, nil, false) }
+        .each do |name, (to_side, from_side)|
+          define_method(name) { |to, from, nbytes| Native.copy(to, from, bytes: nbytes, to_side:, from_side:) }
           define_method(:"#{name}_async") do |to, from, nbytes, stream|
-            Native.copy(to, from, nbytes, *sides, stream, true)
+            Native.copy(to, from, bytes: nbytes, to_side:, from_side:, stream:, queued: true)
           end
         end
 
@@ -45,7 +45,7 @@ module SGC
         # @param stream [CUStream, nil]
         # @return [Object] `to`
         def transfer(from:, to:, bytes: nil, from_offset: 0, to_offset: 0, stream: nil)
-          writable(to) { |target| Native.transfer(target, readable(from), bytes, to_offset, from_offset, stream) }
+          writable(to) { |target| Native.transfer(target, readable(from), bytes:, to_offset:, from_offset:, stream:) }
         end
 
         # Copies `height` rows of `width` bytes. A pitch is the distance from one row to the next, in bytes.
@@ -54,8 +54,8 @@ module SGC
         # @return [Object] `to`
         def copy_2d(from:, to:, width:, height:, from_pitch: width, to_pitch: width, from_offset: 0, to_offset: 0,
                     stream: nil)
-          shape = [width, height, to_pitch, from_pitch, to_offset, from_offset]
-          writable(to) { |target| Native.copy_2d(target, readable(from), shape, stream) }
+          shape = { width:, height:, to_pitch:, from_pitch:, to_offset:, from_offset: }
+          writable(to) { |target| Native.copy_2d(target, readable(from), **shape, stream:) }
         end
 
         # Allocates rows that each start at an aligned address. Like {CUDevice.malloc}'s, the memory is freed by hand.
@@ -82,7 +82,7 @@ module SGC
         # @param stream [CUStream, nil]
         # @return [Object] `target`
         def memset(target, value, bytes: nil, offset: 0, element_size: 1, stream: nil)
-          writable(target) { |memory| Native.memset(memory, value, element_size, offset, bytes, stream) }
+          writable(target) { |memory| Native.memset(memory, value, element_size:, offset:, bytes:, stream:) }
         end
 
         # Queues a move of managed memory, ahead of its use.
@@ -97,7 +97,7 @@ module SGC
           device = { device: true, host: nil }.fetch(to) do
             CUDevice === to ? to : raise(ArgumentError, "prefetch to :device, :host or a CUDevice, not #{to.inspect}")
           end
-          Native.prefetch(memory, device, offset, bytes, stream)
+          Native.prefetch(memory, device:, offset:, bytes:, stream:)
           memory
         end
 

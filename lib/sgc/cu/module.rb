@@ -20,8 +20,10 @@ module SGC
         # @return [CUModule]
         # @raise [CUCompileError] with the compiler's log
         def compile(source, name: "kernel.cu", defines: {}, include_paths: [], options: [], instantiate: [])
-          lists = [Array(include_paths).map { File.path(_1) }, *[options, instantiate].map { Array(_1).map(&:to_s) }]
-          new.tap { _1.send(:native_compile, source_text(source), name.to_s, macros(defines), lists) }
+          settings = { name: name.to_s, defines: macros(defines), options: Array(options).map(&:to_s),
+                       include_paths: Array(include_paths).map { File.path(_1) },
+                       instantiate: Array(instantiate).map(&:to_s) }
+          new.tap { _1.send(:native_compile, source_text(source), settings) }
         end
 
         # As {compile}, for a file. Headers beside it are found.

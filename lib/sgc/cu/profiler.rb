@@ -9,11 +9,11 @@ module SGC
       # @param name [String, Symbol]
       # @return [Object] the block's value
       def self.range(name)
-        Native.push_range(name.to_s.encode(Encoding::UTF_8, invalid: :replace, undef: :replace))
+        id = Native.begin_range(name.to_s.encode(Encoding::UTF_8, invalid: :replace, undef: :replace))
         begin
           yield
         ensure
-          Native.pop_range
+          Native.end_range(id)
         end
       end
     end

@@ -86,11 +86,12 @@ module SGC
       def wait_event(event, flags = 0)
         raise Error.for_status(CUResult::ERROR_INVALID_VALUE, "wait_event takes no flags") unless flags.eql?(0)
 
-        native_wait(event)
+        Native.wait_event(event, self)
         self
       end
 
       # Sends the block's launches and copies here, unless they name a stream. It does not wait for them.
+      # Work outside the block is not affected, even while its fiber is suspended.
       #
       # @yieldparam stream [self]
       # @return [Object] the block's value
@@ -100,6 +101,9 @@ module SGC
       ensure
         Native.swap_stream(previous.first) if previous
       end
+
+      # @return [Boolean] whether `other` is a handle of the same stream
+      def ==(other) = equal?(other) || (CUStream === other && same_as?(other))
 
       # @return [CUContext]
       def context = native_context

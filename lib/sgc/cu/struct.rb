@@ -99,9 +99,8 @@ module SGC
 
       # @return [String]
       def inspect
-        "#<#{self.class.name || "CUStruct"} #{to_h.map do |name, value|
-                                                "#{name}=#{value.inspect}"
-                                              end.join(" ")}>"
+        fields = to_h.map { |name, value| "#{name}=#{value.inspect}" }
+        "#<#{self.class.name || "CUStruct"} #{fields.join(" ")}>"
       end
 
       private
@@ -110,9 +109,7 @@ module SGC
 
       # What a launch needs: the bytes, their alignment, and each pointer with its offset.
       def kernel_layout
-        binary = ("\0" * layout.size).b
-        pointers = []
-        layout.write(to_h, binary, 0, pointers)
+        binary, pointers = layout.pack(to_h)
         [binary, layout.alignment, pointers]
       end
     end

@@ -78,7 +78,7 @@ module SGC
         pending = CudaFunction.send(:pending_launch)
         Runtime.state.pending_launch = nil
         with_kernel("launching") do |kernel|
-          pending.parameters.launch(kernel, pending.grid, pending.block, pending.shared, pending.stream)
+          pending.parameters.launch(kernel, **pending.to_h.except(:parameters))
         rescue CU::CUInvalidValueError => e
           fits?(kernel, pending) ? raise : Runtime.fail_with(:INVALID_CONFIGURATION, e.message)
         end

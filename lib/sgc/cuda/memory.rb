@@ -37,21 +37,21 @@ module SGC # rubocop:disable Style/Documentation
 
     # Copies, which wait. Each side is a buffer, a pointer, or anything with `#ptr`.
     module CudaMemory
+      # The target's side of each kind of copy, and the source's.
+      SIDES = { HOST_TO_HOST: %i[host host], HOST_TO_DEVICE: %i[device host], DEVICE_TO_HOST: %i[host device],
+                DEVICE_TO_DEVICE: %i[device device], DEFAULT: %i[any any] }.freeze
+      private_constant :SIDES
+
       module_function
 
       # @param nbytes [Integer]
       # @param kind [Symbol, Integer] a {CudaMemcpyKind}
       # @return [nil]
       def memcpy(to, from, nbytes, kind)
-        sides = case CudaMemcpyKind[CudaMemcpyKind.number(kind)]
-                when :HOST_TO_HOST then %i[host host]
-                when :HOST_TO_DEVICE then %i[device host]
-                when :DEVICE_TO_HOST then %i[host device]
-                when :DEVICE_TO_DEVICE then %i[device device]
-                when :DEFAULT then %i[any any]
-                else Runtime.fail_with(:INVALID_MEMCPY_DIRECTION, "#{kind} is not a CudaMemcpyKind")
-                end
-        Runtime.call("copying") { Native.copy(to, from, nbytes, *sides, nil, false) }
+        to_side, from_side = SIDES.fetch(CudaMemcpyKind[CudaMemcpyKind.number(kind)]) do
+          Runtime.fail_with(:INVALID_MEMCPY_DIRECTION, "#{kind} is not a CudaMemcpyKind")
+        end
+        Runtime.call("copying") { Native.copy(to, from, bytes: nbytes, to_side:, from_side:) }
       end
 
       # @return [nil] as {memcpy}, from host to host

@@ -39,7 +39,7 @@ module SGC
     def hash = address.hash
 
     # @return [Address] the address stored at this one
-    def read_pointer = Address.of(@holder || Native.read(self, 0, 8).unpack1("Q"))
+    def read_pointer = Address.of(@holder || Native.read(self, 8).unpack1("Q"))
 
     # @return [FFI::Pointer] the same address, which keeps the memory alive too; needs the ffi gem
     def to_ffi

@@ -73,7 +73,7 @@ module SGC
     end
 
     # @return [String] a copy of the bytes
-    def to_binary = Native.read(self, 0, bytesize)
+    def to_binary = Native.read(self, bytesize)
 
     # @return [Array<Integer, Float>]
     def to_a = Native.unpack(to_binary, dtype)
@@ -102,7 +102,7 @@ module SGC
 
     def initialize_copy(other)
       allocate_host(other.dtype, other.size, other.send(:memory_kind))
-      Native.copy(self, other, bytesize, :any, :any, nil, false)
+      Native.copy(self, other, bytes: bytesize)
     end
 
     def allocate_elements(count, dtype, page_locked: false, mapped: false, managed: false)

@@ -1,17 +1,18 @@
 # frozen_string_literal: true
 
+require "sgc/cu/struct/layout"
 require "sgc/enum"
 
 module SGC
   class Record
-    # The types of struct fields. Each gives a `zero`, checks a new value in `assign(old, new)`, and can `pack` a
-    # value into C's bytes, which want an `alignment`.
+    # The types of struct fields. Each gives a `zero`, checks a new value in `assign(old, new)`, and has a `c_type`
+    # of {StructLayout}, which takes what `to_c` makes of a value.
     # @api private
     module Types
       # A C integer.
-      Number = Struct.new(:directive, :alignment, :range) do
+      Number = Struct.new(:c_type, :range) do
         def zero = 0
-        def pack(value) = [assign(0, value)].pack(directive)
+        def to_c(value) = assign(0, value)
 
         def assign(_old, value)
           raise TypeError, "expected an Integer, got #{value.inspect}" unless value.is_a?(Numeric)
@@ -20,21 +21,21 @@ module SGC
           value.to_i
         end
       end
-      INT = Number.new("l", 4, (-2**31)..((2**31) - 1))
+      INT = Number.new(:int32, (-2**31)..((2**31) - 1))
 
       # A C pointer, read as an address object.
       class Pointer
-        def alignment = 8
+        def c_type = :uint64
         def zero = assign(nil, nil)
         def assign(_old, value) = Memory::MemoryPointer.new(value).ptr
-        def pack(value) = [value.address].pack("Q")
+        def to_c(value) = value.address
       end
 
       # A C string in a fixed number of bytes.
       Text = Struct.new(:bytes) do
-        def alignment = 1
+        def c_type = [:uint8, bytes]
         def zero = +""
-        def pack(value) = [value.byteslice(0, bytes - 1)].pack("a#{bytes}")
+        def to_c(value) = value.b[0, bytes - 1].ljust(bytes, "\0").bytes
 
         def assign(_old, value)
           raise TypeError, "expected a String, got #{value.inspect}" unless value.is_a?(String)
@@ -46,17 +47,17 @@ module SGC
 
       # A member of an enum, read as its Symbol where it has one.
       Member = Struct.new(:enum) do
-        def alignment = 4
+        def c_type = :int32
         def zero = assign(nil, 0)
         def assign(_old, value) = INT.assign(0, enum.number(value)).then { |number| enum[number] || number }
-        def pack(value) = INT.pack(enum.number(value))
+        def to_c(value) = INT.to_c(enum.number(value))
       end
 
       # A fixed number of values.
       List = Struct.new(:type, :capacity) do
-        def alignment = type.alignment
+        def c_type = [type.c_type, capacity]
         def zero = Array.new(capacity) { type.zero }
-        def pack(values) = assign([], values).map { |value| type.pack(value) }.join
+        def to_c(values) = assign([], values).map { |value| type.to_c(value) }
 
         def assign(old, values)
           raise TypeError, "expected an Array, got #{values.inspect}" unless values.is_a?(Array)
@@ -68,9 +69,10 @@ module SGC
 
       # A struct inside another, assigned by value.
       Nested = Struct.new(:record) do
-        def types = record.send(:types).values
-        def alignment = types.map(&:alignment).max
+        def types = record.send(:types)
+        def c_type = StructLayout::Record.new(types.transform_values(&:c_type))
         def zero = record.new
+        def to_c(value) = types.to_h { |name, type| [name, type.to_c(value[name])] }
 
         def assign(old, value)
           raise TypeError, "expected a #{record.name}, got #{value.inspect}" unless value.is_a?(record)
@@ -78,17 +80,10 @@ module SGC
           value.to_h.each { |name, field| old[name] = field }
           old
         end
-
-        def pack(value)
-          bytes = types.zip(value.values).reduce("".b) { |out, (type, field)| pad(out, type) << type.pack(field) }
-          pad(bytes, self)
-        end
-
-        def pad(bytes, type) = bytes << ("\0" * (-bytes.bytesize % type.alignment))
       end
 
       PLAIN = {
-        int: INT, uint: Number.new("L", 4, 0..((2**32) - 1)), size: Number.new("Q", 8, 0..((2**64) - 1)),
+        int: INT, uint: Number.new(:uint32, 0..((2**32) - 1)), size: Number.new(:uint64, 0..((2**64) - 1)),
         pointer: Pointer.new, name: Text.new(256)
       }.freeze
 

@@ -11,7 +11,7 @@ mod upload;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sgc_cuda::{Allocation, Args, Context, Event, Function, Geometry, Module, Span, host};
+use sgc_cuda::{Allocation, Args, Context, Event, Function, Geometry, Module, Span, Stream, host};
 
 use self::layout::{Job, THREADS};
 use self::upload::{CORPUS_BYTES, DeviceRows, KEY_BYTES, Piece, QUERY_BYTES};
@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
 
     fn score_band(&self, piece: &Piece, band: Range<usize>, out: &mut [f32]) -> Result<()> {
         let queries = self.queries(piece, band.clone())?;
-        let scores = self.context.allocate(size_of_val(out) as u64)?;
+        let scores = Allocation::pooled(self.context, size_of_val(out) as u64)?;
         let mut args = Args::new();
         args.bytes(bytemuck::bytes_of(&queries.part(band.clone())), 8).bytes(bytemuck::bytes_of(&piece.rows.layout), 8);
         args.memory(&scores, 0).scalar(self.search.options.metric as u32).scalar(piece.lanes);
@@ -187,14 +187,13 @@ impl<'a> Run<'a> {
     fn launch(&self, kernel: &Function, grid: [u32; 3], args: &Args) -> Result<()> {
         self.control.check()?;
         let geometry = Geometry::new(grid, [THREADS, 1, 1]);
-        Ok(self.context.default_stream().launch(kernel, geometry, args)?)
+        Ok(Stream::default_of(self.context).launch(kernel, geometry, args)?)
     }
 
     /// An event that follows the work queued so far.
     fn mark(&self) -> Result<Arc<Event>> {
-        const UNTIMED: u32 = 2;
-        let event = Event::create(self.context, UNTIMED)?;
-        self.context.default_stream().record(&event)?;
+        let event = Event::untimed(self.context)?;
+        Stream::default_of(self.context).record(&event)?;
         Ok(event)
     }
 
@@ -206,7 +205,7 @@ impl<'a> Run<'a> {
 
     fn download(&self, from: &Arc<Allocation>, offset: usize, to: &mut [u8]) -> Result<()> {
         self.wait(&*self.mark()?)?;
-        Ok(self.context.default_stream().download(&Span::device(from, offset as u64, to.len() as u64)?, to)?)
+        Ok(Stream::default_of(self.context).download(&Span::device(from, offset as u64, to.len() as u64)?, to)?)
     }
 }
 

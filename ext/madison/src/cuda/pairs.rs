@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use sgc_cuda::Span;
+use sgc_cuda::{Allocation, Span, Stream};
 
 use super::layout::Pair;
 use super::{Output, Run};
@@ -47,8 +47,8 @@ impl Run<'_> {
             let queries = self.queries(&piece, band.clone())?;
             let every = band.len() * index.rows.len();
             let capacity = if band.len() == 1 { every } else { every.min(room - pairs.len()) };
-            let out = self.context.allocate(((1 + capacity) * size_of::<Pair>()) as u64)?;
-            self.context.default_stream().memset(&Span::device(&out, 0, 8)?, 0, 1)?;
+            let out = Allocation::pooled(self.context, ((1 + capacity) * size_of::<Pair>()) as u64)?;
+            Stream::default_of(self.context).memset(&Span::device(&out, 0, 8)?, 0, 1)?;
             let mut count = 0u64;
             for run in parallel::runs(band.clone(), 2 * self.launch_rows(&piece)) {
                 self.find(&piece, &queries, run.clone(), goal, Output { out: &out, spill: None, capacity })?;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use sgc_cuda::sync::Lock;
-use sgc_cuda::{Event, HostMemory, Span};
+use sgc_cuda::{Allocation, Event, HostMemory, Span, Stream};
 
 use super::layout::{SHARED_HITS, THREADS};
 use super::upload::Piece;
@@ -74,7 +74,10 @@ impl Run<'_> {
         let by_memory = (self.result_bytes() / (k + capacity)).min(LANDING / k) / size_of::<Hit>();
         let step = by_memory.clamp(1, self.launch_rows(piece).min(band.len()));
         let bytes = |rows: usize, hits: usize| (rows * hits * size_of::<Hit>()) as u64;
-        let (out, spill) = (self.context.allocate(bytes(step, k))?, self.context.allocate(bytes(step, capacity))?);
+        let (out, spill) = (
+            Allocation::pooled(self.context, bytes(step, k))?,
+            Allocation::pooled(self.context, bytes(step, capacity))?,
+        );
 
         let (spares, mut flights) = (self.context.local::<Landings>(), VecDeque::new());
         let mut launches = parallel::runs(band, step);
@@ -84,14 +87,17 @@ impl Run<'_> {
                 self.find(piece, &queries, rows.clone(), Goal { k: Some(k), ..goal }, output)?;
                 let size = bytes(rows.len(), k);
                 let spare = if size <= LANDING as u64 { spares.0.lock().pop() } else { None };
-                let landing =
-                    spare.map_or_else(|| HostMemory::page_locked(self.context, size.max(LANDING as u64)), Ok)?;
-                self.context.default_stream().copy(&Span::host(&landing, 0, size)?, &Span::device(&out, 0, size)?)?;
+                let landing = spare.map_or_else(|| HostMemory::scratch(self.context, size.max(LANDING as u64)), Ok)?;
+                Stream::default_of(self.context)
+                    .copy(&Span::host(&landing, 0, size)?, &Span::device(&out, 0, size)?)?;
                 flights.push_back(Flight { rows: rows.len(), landing, landed: self.mark()? });
             }
             let Some(Flight { rows, landing, landed }) = flights.pop_front() else { return Ok(()) };
             self.wait(&landed)?;
-            landing.with_bytes(|bytes| take(bytemuck::cast_slice(&bytes[..rows * k * size_of::<Hit>()])))??;
+            #[allow(unsafe_code)]
+            // SAFETY: the copy into it has ended, and nothing else has it until it is a spare again.
+            let landed = unsafe { landing.bytes() };
+            take(bytemuck::cast_slice(&landed[..rows * k * size_of::<Hit>()]))?;
             let mut spares = spares.0.lock();
             if landing.len() == LANDING as u64 && spares.len() < IN_FLIGHT {
                 spares.push(Arc::clone(&landing));

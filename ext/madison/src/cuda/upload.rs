@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use sgc_cuda::{Allocation, Args, Context, Span};
+use sgc_cuda::{Allocation, Args, Context, Span, Stream};
 
 use super::layout;
 use crate::index::{Index, LEVELS};
@@ -28,11 +28,11 @@ impl Arrays {
     /// Gives the copy's address.
     fn add<T: Pod>(&mut self, context: &Arc<Context>, items: &[T], control: &Control) -> Result<u64> {
         let bytes: &[u8] = bytemuck::cast_slice(items);
-        let allocation = context.allocate(bytes.len() as u64)?;
+        let allocation = Allocation::pooled(context, bytes.len() as u64)?;
         for (step, bytes) in bytes.chunks(STEP).enumerate() {
             control.check()?;
             let span = Span::device(&allocation, (step * STEP) as u64, bytes.len() as u64)?;
-            context.default_stream().upload(&span, bytes)?;
+            Stream::default_of(context).upload(&span, bytes)?;
         }
         let address = allocation.address();
         self.0.push(allocation);

@@ -11,12 +11,11 @@ use std::time::SystemTime;
 
 use blake3::Hash;
 
-use super::locate::{own_directory, variable};
+use crate::settings::Settings;
 
 /// Changes when the same source would give a different entry.
 const FORMAT: &[u8] = b"2";
 const SUFFIX: &str = ".sgc-kernel";
-const DEFAULT_BYTES: u64 = 256 << 20;
 /// Each write lists the directory, which this keeps short.
 const MAX_ENTRIES: usize = 4096;
 
@@ -28,10 +27,9 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The cache that `SGC_CACHE_DIR` and `SGC_CACHE_BYTES` describe, unless it is turned off or has no place.
-    pub fn from_environment() -> Option<Self> {
-        let limit = variable("SGC_CACHE_BYTES").and_then(|bytes| bytes.to_str()?.parse().ok()).unwrap_or(DEFAULT_BYTES);
-        let directory = variable("SGC_CACHE_DIR").or_else(|| own_directory("XDG_CACHE_HOME", ".cache"))?;
+    /// The cache that the settings describe, unless it is turned off or has no place.
+    pub fn of(settings: &Settings) -> Option<Self> {
+        let (directory, limit) = (settings.cache_directory.clone()?, settings.cache_bytes);
         (limit > 0).then_some(Self { directory, limit })
     }
 

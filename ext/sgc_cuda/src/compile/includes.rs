@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::locate::{Installation, stamp};
+use super::source::Source;
 use super::tokens::{Token, tokens};
-use super::{Source, headers, options};
+use super::{headers, options};
 use crate::image::BOM;
 
 /// Larger files are left to NVRTC, and what includes them is not cached.

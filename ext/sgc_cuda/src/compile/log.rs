@@ -2,7 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::{Installation, Source};
+use super::locate::Installation;
+use super::source::Source;
 use crate::Error;
 
 /// The file in which NVRTC reports the faults of names to instantiate, one `#pragma` each.

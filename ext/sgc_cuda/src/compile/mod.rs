@@ -2,7 +2,6 @@
 
 mod cache;
 mod declarations;
-mod fork_gate;
 mod headers;
 mod includes;
 mod locate;
@@ -10,56 +9,23 @@ mod log;
 mod nvrtc;
 mod options;
 mod probe;
+mod source;
+mod target;
 mod tokens;
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use cache::Cache;
 use includes::Includes;
-pub use locate::{Installation, find_library};
+pub use locate::Installation;
 use nvrtc::{Nvrtc, Output, Request};
 use probe::Probes;
+pub use source::Source;
+pub use target::Target;
 
 use crate::image::{self, Contents};
+use crate::settings::{Settings, settings};
 use crate::{Error, Result, host, status};
-
-#[derive(Clone, Debug, Default)]
-pub struct Source {
-    pub text: Vec<u8>,
-    /// Shown in messages. Quoted includes are first looked for beside it.
-    pub name: String,
-    pub defines: Vec<(String, Option<String>)>,
-    pub include_paths: Vec<PathBuf>,
-    /// Passed to NVRTC as they are.
-    pub options: Vec<String>,
-    /// Template instances to compile, such as `scale<float>`.
-    pub instantiate: Vec<String>,
-}
-
-impl Source {
-    pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), text: text.into(), ..Self::default() }
-    }
-
-    /// The name as NVRTC gets it. It would read one that starts with a dash as an option.
-    fn file_name(&self) -> String {
-        format!("{}{}", if self.name.starts_with('-') { "./" } else { "" }, self.name)
-    }
-
-    /// The text without its byte order mark.
-    fn code(&self) -> &[u8] {
-        self.text.strip_prefix(image::BOM).unwrap_or(&self.text)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// A cubin for this compute capability, or PTX if NVRTC is too old to know it.
-    Gpu { major: i32, minor: i32 },
-    /// PTX for `compute_80`, with line numbers.
-    Cpu,
-}
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -80,10 +46,20 @@ pub fn compile_count() -> u64 {
 /// Compiles `source`, or takes the result from the cache without loading NVRTC. The host's other threads run meanwhile.
 pub fn compile(source: &Source, target: Target) -> Result<Program> {
     options::check(source)?;
-    fork_gate::install();
-    // These read the environment, which the host's threads could change once they run.
-    let (installation, cache) = (Installation::find(target)?, Cache::from_environment());
+    let settings = Settings::refresh();
+    let (installation, cache) = (Installation::find(target.hardware(), &settings)?, Cache::of(&settings));
     host::blocking(|| Job { source, target, installation: &installation }.run(cache.as_ref()))?
+}
+
+/// Why the NVRTC in use cannot serve the target and what to do about that, if it cannot.
+pub fn mismatch(target: Target) -> Option<String> {
+    let hardware = target.hardware()?;
+    Installation::find(Some(hardware), &settings()).ok()?.mismatch(hardware)
+}
+
+/// Loads an NVRTC to ask its major and minor version.
+pub fn version(installation: &Installation) -> Result<(i32, i32)> {
+    host::blocking(|| Ok(Nvrtc::load(installation)?.version))?
 }
 
 struct Job<'a> {
@@ -121,9 +97,9 @@ impl Job<'_> {
     /// Digests all that the result depends on, unless some of that cannot be known.
     fn key(&self, includes: &Includes) -> Option<blake3::Hash> {
         let Source { name, defines, include_paths, options, instantiate, .. } = self.source;
-        let settings = (env!("CARGO_PKG_VERSION"), name, defines, include_paths, options, instantiate, self.target);
+        let request = (env!("CARGO_PKG_VERSION"), name, defines, include_paths, options, instantiate, self.target);
         let mut hasher = blake3::Hasher::new();
-        hasher.update(format!("{settings:?} {:?} {:?}", self.installation, includes.digest()?).as_bytes());
+        hasher.update(format!("{request:?} {:?} {:?}", self.installation, includes.digest()?).as_bytes());
         hasher.update(self.source.code());
         Some(hasher.finalize())
     }
@@ -131,7 +107,7 @@ impl Job<'_> {
     /// Usually one run of NVRTC. A kernel that only the preprocessor reveals takes a second, to learn its types.
     fn build(&self, includes: &Includes, declared: &[declarations::Declaration]) -> Result<Output> {
         let nvrtc = Nvrtc::load(self.installation)?;
-        let options = options::assemble(self.source, self.target, includes, nvrtc)?;
+        let options = options::assemble(self.source, self.target, includes.directories(), nvrtc)?;
         let run = |probes: &Probes| {
             let text = [self.source.code(), probes.code().as_bytes()].concat();
             let names: Vec<_> = self.source.instantiate.iter().cloned().chain(probes.expressions()).collect();

@@ -8,7 +8,8 @@ use std::ptr;
 
 use libloading::Library;
 
-use super::{Installation, fork_gate};
+use super::locate::Installation;
+use crate::fork::LongSection;
 use crate::sync::Lock;
 use crate::{Error, Result, status};
 
@@ -87,7 +88,7 @@ impl Nvrtc {
         if let Some(nvrtc) = loaded {
             return Ok(nvrtc);
         }
-        let nvrtc = fork_gate::pass(|| Self::open(installation)).map_err(|error| {
+        let nvrtc = Self::open(installation).map_err(|error| {
             let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
             let advice = "`sgc-cuda install-nvrtc` installs a working one, and SGC_NVRTC can name another";
             let message = format!("NVRTC at {} does not load ({cause}); {advice}", path.display());
@@ -108,6 +109,7 @@ impl Nvrtc {
             unsafe { library.get::<F>(name) }.map(|function| *function)
         }
 
+        let _no_fork = LongSection::enter();
         // NVRTC opens this by its bare name, which outside the search path works only if it is loaded already.
         for builtins in installation.builtins() {
             open(&builtins)?;
@@ -144,15 +146,14 @@ impl Nvrtc {
 
     /// Runs the compiler. A fault of the source or the options is an output that has not `succeeded`.
     pub fn compile(&self, request: &Request) -> Result<Output> {
-        let on_large_stack = || {
-            std::thread::scope(|scope| {
-                let builder = std::thread::Builder::new().name("nvrtc".into()).stack_size(STACK_BYTES);
-                let thread = builder.spawn_scoped(scope, || Unit::create(self, request)?.compile(request));
-                let refused = |cause| Error::cuda(status::OUT_OF_MEMORY, format!("no thread for NVRTC: {cause}"));
-                thread.map_err(refused)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-        };
-        fork_gate::pass(on_large_stack)
+        // A child forked in the middle of NVRTC's work would find its locks held for ever.
+        let _no_fork = LongSection::enter();
+        std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().name("nvrtc".into()).stack_size(STACK_BYTES);
+            let thread = builder.spawn_scoped(scope, || Unit::create(self, request)?.compile(request));
+            let refused = |cause| Error::cuda(status::OUT_OF_MEMORY, format!("no thread for NVRTC: {cause}"));
+            thread.map_err(refused)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     fn describe(&self, code: c_int) -> String {

@@ -1,10 +1,11 @@
 //! The options that NVRTC is given, and the checks on what a user may put in them.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use super::includes::Includes;
 use super::nvrtc::Nvrtc;
-use super::{Source, Target};
+use super::source::Source;
+use super::target::Target;
 use crate::{Error, Result, status};
 
 const ARCHITECTURE: [&str; 2] = ["-arch", "--gpu-architecture"];
@@ -98,7 +99,12 @@ pub fn values<'a>(source: &'a Source, flags: &[&str]) -> Vec<&'a str> {
 }
 
 /// Our options, but for those that the user sets, and then the user's.
-pub fn assemble(source: &Source, target: Target, includes: &Includes, nvrtc: &Nvrtc) -> Result<Vec<OsString>> {
+pub fn assemble<'a>(
+    source: &Source,
+    target: Target,
+    directories: impl Iterator<Item = &'a PathBuf>,
+    nvrtc: &Nvrtc,
+) -> Result<Vec<OsString>> {
     let given = |flags: &[&str]| source.options.iter().any(|option| flags.contains(&flag_of(option)));
     let mut options: Vec<OsString> = Vec::new();
     if !given(&ARCHITECTURE) {
@@ -119,7 +125,7 @@ pub fn assemble(source: &Source, target: Target, includes: &Includes, nvrtc: &Nv
         Some(value) => format!("-D{name}={value}").into(),
         None => format!("-D{name}").into(),
     }));
-    options.extend(includes.directories().map(|path| OsString::from_iter(["-I".as_ref(), path.as_os_str()])));
+    options.extend(directories.map(|path| OsString::from_iter(["-I".as_ref(), path.as_os_str()])));
     options.extend(source.options.iter().map(OsString::from));
     Ok(options)
 }
@@ -134,7 +140,7 @@ fn architecture(target: Target, nvrtc: &Nvrtc) -> Result<String> {
             status::NO_BINARY_FOR_GPU,
             format!(
                 "NVRTC {}.{} cannot compile for compute capability {major}.{minor}; \
-                 `sgc-cuda install-nvrtc --version 12` installs one that goes back to 5.0",
+                 `sgc-cuda install-nvrtc` installs one that suits any card from 5.0 on",
                 nvrtc.version.0, nvrtc.version.1
             ),
         )),

@@ -17,7 +17,7 @@ const TYPES: &str = r#"
 "#;
 
 fn uncached(source: &Source, target: Target) -> Program {
-    let installation = Installation::find(target).unwrap();
+    let installation = Installation::find(target.hardware(), &settings()).unwrap();
     Job { source, target, installation: &installation }.run(None).unwrap_or_else(|error| panic!("{error}"))
 }
 

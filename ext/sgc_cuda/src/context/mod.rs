@@ -1,257 +1,204 @@
-//! A context: its life, its settings, and the gate that every driver call passes.
+//! A context: the life of its parts, each of which has a file here and knows nothing of the whole.
 
-use std::any::{Any, TypeId};
-use std::ops::Deref;
+mod facts;
+mod garbage;
+mod gate;
+mod ledger;
+mod link;
+mod locals;
+mod marker;
+mod primary;
+mod queue;
+mod queues;
+mod sharing;
+
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use foldhash::HashMap;
+use facts::Facts;
+pub(crate) use garbage::Garbage;
+use garbage::Pile;
+pub(crate) use ledger::{HeldIn, Resource};
+use link::Link;
+use locals::Locals;
+pub(crate) use marker::{Marker, UNTIMED};
+pub(crate) use queue::{Ledger, Queue};
+use queues::Queues;
+use sharing::Sharing;
 
 use crate::compile::Target;
-use crate::device::attribute;
-use crate::driver::{ContextSetting, Driver, RawContext, RawStream};
-use crate::memory::{Garbage, Pressure, registry};
-use crate::stream::Queue;
-use crate::sync::{self, Lock};
-use crate::{Device, Error, Result, host, select, status};
+use crate::driver::{self, ContextSetting, Driver, RawContext};
+use crate::pressure::Pressure;
+use crate::settings::Settings;
+use crate::sync::Lock;
+use crate::{Device, Error, Result, host, status};
 
 /// Every live context. As in CUDA, one lives until it is destroyed by hand.
 static CONTEXTS: Lock<Vec<Arc<Context>>> = Lock::new(Vec::new());
 
-/// The devices whose primary context is being made or reset, and in which process.
-static CHANGING: Lock<Vec<(Device, u32)>> = Lock::new(Vec::new());
-
 pub struct Context {
-    id: u64,
-    device: Device,
-    driver: &'static dyn Driver,
-    raw: RawContext,
-    primary: bool,
-    gpu: bool,
-    target: Target,
-    multiprocessors: u32,
-    generation: u32,
-    alive: AtomicBool,
-    /// Calls now inside the driver, which `destroy` waits for.
-    callers: AtomicUsize,
-    attachments: AtomicUsize,
-    peers: Lock<Vec<u64>>,
-    locals: Lock<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
-    /// Whether another context's work has used memory of this one.
-    pub(crate) lent: AtomicBool,
-    /// How often a limit has been set.
-    pub(crate) limit_changes: AtomicU64,
-    pub(crate) default_queue: Arc<Queue>,
-    pub(crate) queues: Lock<Vec<Arc<Queue>>>,
-    pub(crate) garbage: Lock<Vec<Garbage>>,
+    pub(crate) link: Arc<Link>,
+    pub(crate) facts: Facts,
+    pub(crate) queues: Queues,
+    pub(crate) sharing: Sharing,
     pub(crate) pressure: Pressure,
-    pub(crate) total_memory: u64,
-}
-
-/// Proof that the context cannot be destroyed for now. Never held across a wait that handles interrupts.
-pub(crate) struct Entered<'a>(&'a Context);
-
-impl Deref for Entered<'_> {
-    type Target = dyn Driver;
-
-    fn deref(&self) -> &Self::Target {
-        self.0.driver
-    }
-}
-
-impl Drop for Entered<'_> {
-    fn drop(&mut self) {
-        self.0.callers.fetch_sub(1, SeqCst);
-    }
-}
-
-pub(crate) fn next_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Relaxed)
+    garbage: Pile,
+    locals: Locals,
+    limit_changes: AtomicU64,
 }
 
 impl Context {
     pub fn create(device: Device, flags: u32) -> Result<Arc<Self>> {
+        Settings::refresh();
         host::blocking(|| Self::open(device, Some(flags)))?
     }
 
-    pub(crate) fn primary(device: Device) -> Result<Arc<Self>> {
-        crate::driver()?;
-        match Self::active_primary(device) {
-            Some(context) => Ok(context),
-            None => {
-                change_primary(device, || Self::active_primary(device).map_or_else(|| Self::open(device, None), Ok))
-            }
+    /// The context that the runtime API and the new methods share, made on first use and after a reset.
+    pub fn primary(device: Device) -> Result<Arc<Self>> {
+        driver::chosen()?;
+        if let Some(context) = Self::active_primary(device) {
+            return Ok(context);
         }
+        Settings::refresh();
+        primary::change(device, || Self::active_primary(device).map_or_else(|| Self::open(device, None), Ok))
     }
 
-    pub(crate) fn active_primary(device: Device) -> Option<Arc<Self>> {
-        CONTEXTS.lock().iter().find(|context| context.primary && context.device == device).cloned()
+    /// Destroys the device's primary context, if it has one.
+    pub fn reset_primary(device: Device) -> Result<()> {
+        Self::active_primary(device).map_or(Ok(()), |context| context.destroy())
+    }
+
+    fn active_primary(device: Device) -> Option<Arc<Self>> {
+        CONTEXTS.lock().iter().find(|context| context.is_primary() && context.device() == device).cloned()
     }
 
     fn open(device: Device, flags: Option<u32>) -> Result<Arc<Self>> {
-        let driver = crate::driver()?;
-        let (major, minor) = device.compute_capability()?;
-        let multiprocessors = device.attribute(attribute::MULTIPROCESSORS)?.unsigned_abs();
-        let total = device.total_memory()?;
-        let raw = driver.context_create(device.ordinal(), flags)?;
-        let gpu = driver.is_gpu();
-        let context = Arc::new_cyclic(|context| Self {
-            id: next_id(),
-            device,
-            driver,
-            raw,
-            primary: flags.is_none(),
-            gpu,
-            target: if gpu { Target::Gpu { major, minor } } else { Target::Cpu },
-            multiprocessors,
-            generation: sync::fork_generation(),
-            alive: AtomicBool::new(true),
-            callers: AtomicUsize::new(0),
-            attachments: AtomicUsize::new(1),
+        let facts = Facts::of(device)?;
+        let link = Arc::new(Link::open(device, flags)?);
+        let floor = if link.gpu { facts.total_memory / 32 } else { (facts.total_memory / 8).min(Pressure::HOST_FLOOR) };
+        let context = Arc::new(Self {
+            queues: Queues::new(&link),
+            link,
+            facts,
+            sharing: Sharing::default(),
+            pressure: Pressure::new(floor),
+            garbage: Pile::default(),
+            locals: Locals::new(),
             limit_changes: AtomicU64::new(0),
-            peers: Lock::default(),
-            locals: Lock::default(),
-            lent: AtomicBool::new(false),
-            default_queue: Arc::new(Queue::new(context.clone(), RawStream::DEFAULT, false)),
-            queues: Lock::default(),
-            garbage: Lock::default(),
-            total_memory: total,
-            pressure: Pressure::new(if gpu { total / 32 } else { (total / 8).min(Pressure::HOST_FLOOR) }),
         });
         CONTEXTS.lock().push(context.clone());
         Ok(context)
     }
 
     /// Waits for its work, then ends it. Every object in it fails from then on.
+    ///
+    /// If the wait is broken off, a device that can stop kernels stops all of this context's, whoever launched them.
     pub fn destroy(self: &Arc<Self>) -> Result<()> {
         self.check()?;
-        let users = if self.lent.load(SeqCst) { CONTEXTS.lock().clone() } else { vec![self.clone()] };
+        let users = if self.sharing.is_lent() { CONTEXTS.lock().clone() } else { vec![self.clone()] };
         for user in users {
             // A fault must not keep a context from being destroyed, which is the way out of one.
-            if let Err(Error::Interrupted) = user.finish_queues() {
+            if let Err(Error::Interrupted) = user.queues.finish() {
+                self.link.abandon(None);
                 return Err(Error::Interrupted);
             }
         }
-        if self.primary { change_primary(self.device, || self.close()) } else { host::blocking(|| self.close())? }
+        if self.is_primary() {
+            primary::change(self.device(), || self.close())
+        } else {
+            host::blocking(|| self.close())?
+        }
     }
 
     fn close(&self) -> Result<()> {
-        if !self.alive.swap(false, SeqCst) {
-            return Err(self.gone());
-        }
-        CONTEXTS.lock().retain(|context| context.id != self.id);
-        // In a forked child the count may include threads that were left behind in the parent.
-        let patience = (self.generation != sync::fork_generation()).then(|| Instant::now() + Duration::from_secs(1));
-        while self.callers.load(SeqCst) > 0 && patience.is_none_or(|deadline| Instant::now() < deadline) {
-            std::thread::sleep(Duration::from_micros(100));
-        }
-        let destroyed = self.driver.context_destroy(self.raw, self.primary.then_some(self.device.ordinal()));
-        registry::forget_context(self);
-        let locals = std::mem::take(&mut *self.locals.lock());
-        let queues = std::mem::take(&mut *self.queues.lock());
-        queues.iter().chain([&self.default_queue]).for_each(|queue| queue.retire_all());
-        drop(locals);
-        self.callers.store(usize::MAX / 2, SeqCst);
-        let garbage = std::mem::take(&mut *self.garbage.lock());
-        drop(garbage);
+        CONTEXTS.lock().retain(|context| context.id() != self.id());
+        let destroyed = self.link.close().ok_or_else(|| self.link.gone())?;
+        self.queues.clear();
+        self.locals.end();
+        self.garbage.end();
         destroyed
     }
 
-    /// Whether the driver has let go of everything in it.
-    pub(crate) fn is_closed(&self) -> bool {
-        self.callers.load(SeqCst) > usize::MAX / 4
-    }
-
     pub fn attach(&self) -> Result<()> {
-        self.check()?;
-        self.attachments.fetch_add(1, SeqCst);
-        Ok(())
+        self.check().map(|()| self.sharing.attach())
     }
 
     /// Lowers the use count, and destroys the context when it reaches zero.
     pub fn detach(self: &Arc<Self>) -> Result<()> {
         self.check()?;
-        match self.attachments.fetch_update(SeqCst, SeqCst, |count| (count > 1).then(|| count - 1)) {
-            Ok(_) => Ok(()),
-            Err(_) => self.destroy(),
-        }
+        if self.sharing.detach() { Ok(()) } else { self.destroy() }
     }
 
     /// Never reused, so caches may be keyed on it.
     pub fn id(&self) -> u64 {
-        self.id
+        self.facts.id
     }
 
     pub fn raw(&self) -> RawContext {
-        self.raw
+        self.link.raw
     }
 
     pub fn device(&self) -> Device {
-        self.device
+        self.link.device
     }
 
     pub fn is_gpu(&self) -> bool {
-        self.gpu
+        self.link.gpu
     }
 
     pub fn is_primary(&self) -> bool {
-        self.primary
+        self.link.primary
     }
 
     pub fn target(&self) -> Target {
-        self.target
+        self.facts.target
     }
 
     pub fn multiprocessors(&self) -> u32 {
-        self.multiprocessors
+        self.facts.multiprocessors
     }
 
     #[inline]
     pub fn is_alive(&self) -> bool {
-        self.alive.load(SeqCst) && !self.is_forked()
-    }
-
-    #[inline]
-    pub fn is_forked(&self) -> bool {
-        self.gpu && self.generation != sync::fork_generation()
+        self.link.is_alive()
     }
 
     #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.is_alive() { Ok(()) } else { Err(self.gone()) }
+        self.link.check()
     }
 
-    #[cold]
-    fn gone(&self) -> Error {
-        if self.is_forked() {
-            return select::forked();
-        }
-        let how = if self.primary { "was reset" } else { "was destroyed" };
-        Error::cuda(
-            status::INVALID_CONTEXT,
-            format!("the context {how}, and all that was in it; make the object again"),
-        )
-    }
-
-    #[inline]
-    pub(crate) fn enter(&self) -> Result<Entered<'_>> {
-        self.callers.fetch_add(1, SeqCst);
-        let entered = Entered(self);
-        self.check().map(|()| entered)
+    /// This context's one value of a type, dropped when the context is destroyed.
+    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.locals.get()
     }
 
     /// Makes a driver call in this context.
     #[inline]
     pub(crate) fn call<T>(&self, call: impl FnOnce(&dyn Driver, RawContext) -> Result<T>) -> Result<T> {
-        let result = call(&*self.enter()?, self.raw);
-        result.map_err(|error| self.explain(error))
+        self.link.call(call).map_err(|error| self.explain(error))
     }
 
     /// Runs another library's call with this context alive and current on the native thread.
     pub fn with_raw<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
         self.call(|driver, raw| driver.context_bind(raw).map(|()| work()))
+    }
+
+    /// A GPU reports a kernel's fault in whichever call comes next, and says nothing of the kernel.
+    #[cold]
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        if !self.is_gpu() || !error.status().is_some_and(status::is_kernel_fault) {
+            return error;
+        }
+        let names = self.queues.unfinished_launches();
+        let launches = if names.is_empty() { "none known".into() } else { names.join(", ") };
+        error.reworded(|cause| {
+            format!(
+                "a kernel faulted: {cause}. Recent launches, oldest first: {launches}. The context is lost, and the \
+                 GPU is safe to use again only in a new process. Set SGC_LAUNCH_BLOCKING=1 to raise at the faulty \
+                 launch, or SGC_DEVICE=cpu to learn the thread and source line"
+            )
+        })
     }
 
     pub fn get(&self, setting: ContextSetting) -> Result<u64> {
@@ -262,7 +209,7 @@ impl Context {
         // The driver waits for the device before it changes a limit.
         let is_limit = matches!(setting, ContextSetting::Limit(_));
         if is_limit {
-            self.finish_queues()?;
+            self.finish_work()?;
         }
         host::blocking(|| {
             let result = self.call(|driver, raw| driver.context_set(raw, setting, value));
@@ -271,57 +218,83 @@ impl Context {
         })?
     }
 
+    /// How often a limit has been set.
+    pub(crate) fn limit_changes(&self) -> u64 {
+        self.limit_changes.load(SeqCst)
+    }
+
     /// Lets this context's kernels use the memory of `peer`, or stops them.
     pub fn set_peer_access(&self, peer: &Self, enable: bool) -> Result<()> {
         self.check()?;
         peer.check()?;
-        let (ours, theirs) = (self.device.ordinal(), peer.device.ordinal());
-        if !enable && !self.reaches(peer) {
+        let (ours, theirs) = (self.device().ordinal(), peer.device().ordinal());
+        if !enable && !self.sharing.reaches(peer.id()) {
             let message = format!("access from device {ours} to device {theirs} is not enabled");
             return Err(Error::cuda(status::PEER_ACCESS_NOT_ENABLED, message));
         }
-        if !self.device.can_access_peer(peer.device)? {
+        if !self.device().can_access_peer(peer.device())? {
             return Err(Error::cuda(status::INVALID_DEVICE, format!("device {theirs} is no peer of device {ours}")));
         }
-        self.finish_queues()?;
-        let _peer = peer.enter()?;
-        self.call(|driver, raw| driver.context_peer_access(raw, peer.raw, enable))?;
-        let mut peers = self.peers.lock();
-        peers.retain(|&id| id != peer.id);
-        peers.extend(enable.then_some(peer.id));
+        self.finish_work()?;
+        let _peer = peer.link.enter()?;
+        self.call(|driver, raw| driver.context_peer_access(raw, peer.raw(), enable))?;
+        self.sharing.set_peer(peer.id(), enable);
         Ok(())
     }
 
-    pub(crate) fn reaches(&self, peer: &Self) -> bool {
-        self.peers.lock().contains(&peer.id)
+    /// Waits for the work of every stream, and releases what waited for an idle device.
+    pub fn synchronize(&self) -> Result<()> {
+        self.finish_work()?;
+        if !self.is_gpu() && host::is_exclusive() {
+            let living_threads = host::living_threads()?;
+            self.call(|driver, raw| driver.context_report_fault(raw, &living_threads))?;
+        }
+        if self.is_idle()? {
+            host::blocking(|| self.call(|driver, raw| driver.context_synchronize(raw)))??;
+            self.sweep()?;
+        }
+        Ok(())
     }
 
-    /// This context's one value of a type, dropped when the context is destroyed.
-    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut locals = self.locals.lock();
-        if !self.is_alive() {
-            return Arc::default();
-        }
-        let local = locals.entry(TypeId::of::<T>()).or_insert_with(|| Arc::<T>::default());
-        local.clone().downcast().unwrap_or_default()
+    /// Waits for the work of every stream.
+    pub(crate) fn finish_work(&self) -> Result<()> {
+        self.queues.finish().map_err(|error| self.explain(error))
     }
-}
 
-/// Runs `change` while no other thread makes or resets the device's primary context.
-fn change_primary<T: Send>(device: Device, mut change: impl FnMut() -> Result<T> + Send) -> Result<T> {
-    let mut outcome = None;
-    host::poll(|| {
-        let claim = (device, sync::fork_generation());
-        {
-            let mut changing = CHANGING.lock();
-            if changing.contains(&claim) {
-                return Ok(false);
-            }
-            changing.push(claim);
+    pub(crate) fn is_idle(&self) -> Result<bool> {
+        self.queues.are_idle().map_err(|error| self.explain(error))
+    }
+
+    /// Releases something once the device is idle.
+    pub(crate) fn discard(&self, garbage: Garbage) {
+        if !self.link.is_forked() {
+            self.garbage.add(garbage);
         }
-        outcome = Some(change());
-        CHANGING.lock().retain(|other| *other != claim);
-        Ok(true)
-    })?;
-    outcome.unwrap_or(Err(Error::Interrupted))
+    }
+
+    /// Releases what was discarded. The device should be idle.
+    pub(crate) fn sweep(&self) -> Result<()> {
+        self.garbage.sweep(&self.link).map_err(|error| self.explain(error))
+    }
+
+    /// Releases what was discarded if that needs no wait, or if there is much of it.
+    pub(crate) fn tidy(&self) -> Result<()> {
+        match self.is_idle()? {
+            true => self.sweep(),
+            false if self.garbage.weight() > 4 * Pressure::HOST_FLOOR => self.synchronize(),
+            false => Ok(()),
+        }
+    }
+
+    /// Free and total bytes of the device. What the pool holds idle counts as free.
+    pub fn memory_info(&self) -> Result<(u64, u64)> {
+        self.tidy()?;
+        self.call(|driver, raw| driver.memory_info(raw))
+    }
+
+    /// Waits for queued work, and gives the pool's idle memory back to the device.
+    pub fn trim(&self) -> Result<()> {
+        self.synchronize()?;
+        host::blocking(|| self.call(|driver, raw| driver.memory_trim(raw)))?
+    }
 }

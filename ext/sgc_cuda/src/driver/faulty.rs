@@ -2,9 +2,16 @@
 //!
 //! It wraps the chosen driver only when `SGC_INJECT_FAULTS` is set.
 
-use super::*;
-use crate::Error;
+use std::sync::Arc;
+
+use sgc_ptx::LostBytes;
+
+use super::interface::Driver;
+use super::op::Op;
+use super::types::*;
+use crate::host::Caller;
 use crate::sync::Lock;
+use crate::{Error, Result};
 
 static PLAN: Lock<Plan> = Lock::new(Plan { countdown: None, status: 0, failed: None, live: 0 });
 
@@ -33,7 +40,7 @@ pub fn live_handles() -> i64 {
     PLAN.lock().live
 }
 
-pub struct Faulty(Box<dyn Driver>);
+pub(super) struct Faulty(Box<dyn Driver>);
 
 impl Faulty {
     pub fn new(driver: Box<dyn Driver>) -> Self {
@@ -74,8 +81,12 @@ impl Driver for Faulty {
         self.0.is_gpu()
     }
 
-    fn context_abandon(&self, context: RawContext) {
-        self.0.context_abandon(context);
+    fn context_abandon(&self, context: RawContext, waiter: Option<Caller>) {
+        self.0.context_abandon(context, waiter);
+    }
+
+    fn host_lost_bytes(&self, host: usize) -> Option<Arc<LostBytes>> {
+        self.0.host_lost_bytes(host)
     }
 
     forward! {
@@ -93,13 +104,14 @@ impl Driver for Faulty {
         0, [] context_set(context: RawContext, setting: ContextSetting, value: u64) -> ();
         0, [] context_peer_access(context: RawContext, peer: RawContext, enable: bool) -> ();
         0, [] context_synchronize(context: RawContext) -> ();
+        0, [] context_report_fault(context: RawContext, living_threads: &[u64]) -> ();
         0, [] memory_info(context: RawContext) -> (u64, u64);
         1, [] memory_allocate(context: RawContext, bytes: u64, kind: MemoryKind) -> Addresses;
         -1, [] memory_free(context: RawContext, address: u64, bytes: u64, kind: MemoryKind) -> ();
         0, [] memory_trim(context: RawContext) -> ();
         1, [unsafe] host_register(context: RawContext, host: usize, bytes: usize) -> u64;
         -1, [] host_unregister(context: RawContext, host: usize) -> ();
-        1, [] module_load(context: RawContext, image: &[u8]) -> RawModule;
+        1, [unsafe] module_load(context: RawContext, image: &[u8]) -> RawModule;
         -1, [] module_unload(context: RawContext, module: RawModule) -> ();
         0, [] module_function(context: RawContext, module: RawModule, symbol: &str) -> RawFunction;
         0, [] module_global(context: RawContext, module: RawModule, symbol: &str) -> (u64, u64);
@@ -120,8 +132,8 @@ impl Driver for Faulty {
         0, [] event_query(context: RawContext, event: RawEvent) -> bool;
         0, [] event_elapsed_ms(context: RawContext, start: RawEvent, stop: RawEvent) -> f32;
         0, [unsafe] submit(context: RawContext, stream: RawStream, op: &Op<'_>) -> ();
-        0, [] upload(context: RawContext, stream: RawStream, to: u64, data: &[u8]) -> ();
-        0, [] download(context: RawContext, stream: RawStream, data: &mut [u8], from: u64) -> ();
+        0, [unsafe] upload(context: RawContext, stream: RawStream, to: u64, from: HostRange) -> ();
+        0, [unsafe] download(context: RawContext, stream: RawStream, to: HostRange, from: u64) -> ();
         1, [unsafe] graph_create(context: RawContext, ops: &[Op<'_>]) -> RawGraph;
         -1, [] graph_destroy(context: RawContext, graph: RawGraph) -> ();
         0, [] graph_launch(context: RawContext, graph: RawGraph, stream: RawStream) -> ();

@@ -1,6 +1,6 @@
 //! The work that a stream runs, in the driver's terms.
 
-use super::RawFunction;
+use super::types::{RawContext, RawFunction};
 
 /// One side of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +9,13 @@ pub enum Place {
     Device(u64),
     /// The host address of memory given to [`super::Driver::host_register`].
     Host(usize),
+}
+
+/// The contexts of the two sides of a copy of device memory, where either is not the stream's own.
+#[derive(Clone, Copy, Debug)]
+pub struct Peers {
+    pub to: RawContext,
+    pub from: RawContext,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +27,12 @@ pub struct Geometry {
     pub cooperative: bool,
 }
 
+impl Geometry {
+    pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self { grid, block, shared: 0, cooperative: false }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Op<'a> {
     /// `params` is the whole block of parameters, and `offsets` says where each begins.
@@ -29,11 +42,14 @@ pub enum Op<'a> {
         geometry: Geometry,
         params: &'a [u8],
         offsets: &'a [u32],
+        /// Whether the machine code may want them elsewhere than at `offsets`, so that the driver must place each.
+        one_by_one: bool,
     },
     Copy {
         to: Place,
         from: Place,
         bytes: u64,
+        peers: Option<Peers>,
     },
     Copy2D {
         to: Place,
@@ -42,6 +58,7 @@ pub enum Op<'a> {
         from_pitch: u64,
         width: u64,
         height: u64,
+        peers: Option<Peers>,
     },
     /// Sets `count` elements of `size` bytes (1, 2 or 4) to the low bytes of `value`.
     Memset {

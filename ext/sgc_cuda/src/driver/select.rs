@@ -3,70 +3,94 @@
 use std::io::Write;
 use std::sync::OnceLock;
 
-use crate::driver::Driver;
-use crate::driver::cpu::Cpu;
-use crate::driver::faulty::Faulty;
-use crate::driver::nvidia::Nvidia;
-use crate::{Error, Result, host, status, sync};
+use super::cpu::Cpu;
+use super::faulty::Faulty;
+use super::interface::Driver;
+use super::nvidia::Nvidia;
+use super::types::attribute;
+use crate::libraries::Hardware;
+use crate::settings::{DeviceChoice, Settings};
+use crate::{Error, Result, fork, host, status};
 
-struct Chosen {
+struct Choice {
     driver: Box<dyn Driver>,
     generation: u32,
 }
 
-static CHOSEN: OnceLock<Chosen> = OnceLock::new();
+static CHOICE: OnceLock<Choice> = OnceLock::new();
 
 /// The driver that `SGC_DEVICE` asks for.
-pub fn driver() -> Result<&'static dyn Driver> {
-    let chosen = chosen()?;
-    if chosen.driver.is_gpu() && chosen.generation != sync::fork_generation() {
+pub fn chosen() -> Result<&'static dyn Driver> {
+    let choice = choice()?;
+    if choice.driver.is_gpu() && choice.generation != fork::generation() {
         return Err(forked());
     }
-    Ok(&*chosen.driver)
+    Ok(&*choice.driver)
 }
 
-/// Whether the choice fell on a GPU. Unlike [`driver`], it answers in a forked child too.
+/// Whether the choice fell on a GPU. It answers in a forked child too.
 pub fn gpu_selected() -> Result<bool> {
-    Ok(chosen()?.driver.is_gpu())
+    Ok(choice()?.driver.is_gpu())
+}
+
+/// 1000 × major + 10 × minor of the newest CUDA that the chosen driver supports.
+pub fn version() -> Result<i32> {
+    chosen()?.version()
+}
+
+/// NVIDIA's driver and the oldest of its cards, whichever device is chosen. None if there is no working GPU.
+pub fn survey() -> Result<Option<Hardware>> {
+    host::blocking(|| {
+        let driver = Nvidia::new().ok()?;
+        let capability = |device| {
+            let ask = |attribute| driver.device_attribute(device, attribute).ok();
+            ask(attribute::MAJOR).zip(ask(attribute::MINOR))
+        };
+        let capability = (0..driver.device_count().ok()?).filter_map(capability).min()?;
+        Some(Hardware { driver: driver.version().ok(), capability })
+    })
 }
 
 #[cold]
-pub(crate) fn forked() -> Error {
+pub fn forked() -> Error {
     let message = "this process is a fork of one that had used the GPU, and CUDA does not survive fork; \
                    first use the GPU after forking, or start a new process with spawn";
     Error::cuda(status::NOT_INITIALIZED, message)
 }
 
-fn chosen() -> Result<&'static Chosen> {
-    if let Some(chosen) = CHOSEN.get() {
-        return Ok(chosen);
+fn choice() -> Result<&'static Choice> {
+    if let Some(choice) = CHOICE.get() {
+        return Ok(choice);
     }
-    sync::watch_forks();
-    let (driver, notice) = choose()?;
-    let driver = if std::env::var_os("SGC_INJECT_FAULTS").is_some() { Box::new(Faulty::new(driver)) } else { driver };
-    Ok(CHOSEN.get_or_init(|| {
+    fork::watch();
+    let settings = Settings::refresh();
+    let (driver, notice) = choose(&settings)?;
+    let driver = if settings.inject_faults { Box::new(Faulty::new(driver)) } else { driver };
+    Ok(CHOICE.get_or_init(|| {
         if let Some(notice) = notice {
             let _ = writeln!(std::io::stderr(), "sgc-ruby-cuda: {notice}");
         }
-        Chosen { driver, generation: sync::fork_generation() }
+        Choice { driver, generation: fork::generation() }
     }))
 }
 
-fn choose() -> Result<(Box<dyn Driver>, Option<String>)> {
-    let wanted = std::env::var_os("SGC_DEVICE").unwrap_or_default().to_string_lossy().trim().to_lowercase();
-    match wanted.as_str() {
-        "cpu" => Ok((Box::new(Cpu::new()?), None)),
-        "gpu" | "" => match host::blocking(Nvidia::new)? {
-            Ok(gpu) => Ok((Box::new(gpu), None)),
-            Err(error) if error.status() != Some(status::NO_DEVICE) => Err(error),
-            Err(error) if wanted.is_empty() => {
-                let notice = format!("{error}, so the CPU device is used; set SGC_DEVICE=cpu to silence this");
-                Ok((Box::new(Cpu::new()?), Some(notice)))
-            }
-            Err(error) => Err(error.reworded(|cause| {
-                format!("SGC_DEVICE=gpu, but {cause}; install the NVIDIA driver and check `nvidia-smi`, or set SGC_DEVICE=cpu")
-            })),
-        },
-        other => Err(Error::Argument(format!("SGC_DEVICE is {other:?}; set it to gpu or cpu, or leave it unset"))),
+/// Gives the driver, and what the user should be told of the choice.
+fn choose(settings: &Settings) -> Result<(Box<dyn Driver>, Option<String>)> {
+    let cpu = || settings.cpu.clone().map(|cpu| Box::new(Cpu::new(cpu)));
+    let wanted = settings.device.clone()?;
+    if wanted == DeviceChoice::Cpu {
+        return Ok((cpu()?, None));
+    }
+    match host::blocking(Nvidia::new)? {
+        Ok(gpu) => Ok((Box::new(gpu), None)),
+        Err(error) if error.status() != Some(status::NO_DEVICE) => Err(error),
+        Err(error) if wanted == DeviceChoice::GpuIfAny => {
+            Ok((cpu()?, Some(format!("{error}, so the CPU device is used; set SGC_DEVICE=cpu to silence this"))))
+        }
+        Err(error) => Err(error.reworded(|cause| {
+            format!(
+                "SGC_DEVICE=gpu, but {cause}; install the NVIDIA driver and check `nvidia-smi`, or set SGC_DEVICE=cpu"
+            )
+        })),
     }
 }

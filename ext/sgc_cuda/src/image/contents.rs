@@ -24,16 +24,23 @@ pub struct Kernel {
     /// As the driver knows it.
     pub symbol: String,
     pub params: Option<Vec<Param>>,
+    /// Whether the parameters' offsets are those of the very machine code that will run.
+    pub laid_out: bool,
 }
 
 impl Kernel {
     /// Adds to the parameters that an image lays out whatever the symbol's mangling says of them.
     pub(super) fn new(symbol: &str, params: Option<Vec<Param>>) -> Self {
-        let mut kernel = Self { name: demangle(symbol), symbol: symbol.to_owned(), params };
+        let mut kernel = Self { name: demangle(symbol), symbol: symbol.to_owned(), params, laid_out: false };
         if let Some(declaration) = names::declaration(symbol) {
             kernel.declare(&declaration);
         }
         kernel
+    }
+
+    /// One that the image may have, although we could not read it there.
+    pub(crate) fn unread(symbol: &str) -> Self {
+        Self { name: symbol.to_owned(), symbol: symbol.to_owned(), params: None, laid_out: false }
     }
 
     /// Takes the parameters' types from a demangled declaration, if it has as many.
@@ -77,6 +84,20 @@ impl Contents {
         let named = variables.into_iter().map(|symbol| (demangle(symbol), symbol.to_owned()));
         let globals: Vec<_> = named.filter(|(name, _)| !is_built_in(name)).collect();
         Self { kernels, has_globals: !globals.is_empty(), globals, aliases: Vec::new() }
+    }
+
+    /// Takes the parameters' offsets from the cubin that will run, for each kernel whose sizes agree with it.
+    pub(super) fn lay_out_as(&mut self, cubin: &Self) {
+        let compiled: HashMap<_, _> = cubin.kernels.iter().map(|kernel| (&kernel.symbol, &kernel.params)).collect();
+        for kernel in &mut self.kernels {
+            let (Some(params), Some(Some(placed))) = (&mut kernel.params, compiled.get(&kernel.symbol)) else {
+                continue;
+            };
+            kernel.laid_out = params.iter().map(|param| param.size).eq(placed.iter().map(|param| param.size));
+            if kernel.laid_out {
+                params.iter_mut().zip(placed).for_each(|(param, placed)| param.offset = placed.offset);
+            }
+        }
     }
 
     pub(crate) fn alias(&mut self, name: &str, symbol: &str) {

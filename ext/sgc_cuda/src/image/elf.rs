@@ -5,7 +5,8 @@ use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SHT_SYMTAB, STT_FUNC, STT_SECTION};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 
-use super::{Contents, Kernel, invalid, number};
+use super::bytes::{invalid, number};
+use super::contents::{Contents, Kernel};
 use crate::signature::{Param, ParamKind};
 use crate::{Error, Result};
 

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::io::Read;
 
+use super::bytes::{invalid, number, reserve};
+use super::contents::Contents;
 use super::elf::Elf;
-use super::{Contents, invalid, number, reserve, text};
+use super::text;
 use crate::{Error, Result};
 
 pub const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
@@ -19,11 +21,13 @@ const ZSTD: u64 = 0x8000;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 
 pub struct FatBinary<'a> {
-    pub bytes: &'a [u8],
+    bytes: &'a [u8],
     entries: Vec<Entry<'a>>,
 }
 
 struct Entry<'a> {
+    /// All of it, with its header.
+    bytes: &'a [u8],
     kind: u64,
     architecture: u64,
     flags: u64,
@@ -69,31 +73,43 @@ impl<'a> FatBinary<'a> {
         if entries.iter().fold(0, |sum, entry| entry.unpacked_bytes.saturating_add(sum)) > MAX_UNPACKED_BYTES {
             return Err(damaged("it claims to unpack to more than 1 GiB"));
         }
-        entries.sort_by_key(|entry| (entry.kind != PTX, entry.architecture));
         Ok(Self { bytes, entries })
     }
 
-    /// Checks every entry, and gives the contents of the first that can be read and is not empty.
-    pub fn contents(&self) -> Result<Option<Contents>> {
+    /// Gives the bytes for the driver, and the contents of the first entry that tells them and is not empty.
+    ///
+    /// An entry that fails our checks is left out, since the driver would trust it. Only if none is left is it an error.
+    pub fn prepare(&self) -> Result<(Vec<u8>, Option<Contents>)> {
         let mut best = self.entries.is_empty().then(Contents::default);
-        for entry in &self.entries {
-            let Some(code) = entry.unpack()? else { continue };
+        let (mut sound, mut first_failure) = (vec![false; self.entries.len()], None);
+        let mut order: Vec<_> = self.entries.iter().enumerate().collect();
+        order.sort_by_key(|(_, entry)| (entry.kind != PTX, entry.architecture));
+        for (index, entry) in order {
             let wanted = best.as_ref().is_none_or(|contents| contents.kernels.is_empty());
-            let contents = match entry.kind {
-                PTX if wanted => text::contents(text::until_nul(&code)),
-                CUBIN => Some(Elf::parse(&code)?.contents()?),
-                _ => None,
-            };
-            if wanted && contents.is_some() {
-                best = contents;
+            match entry.check(wanted) {
+                Ok(contents) => (sound[index], best) = (true, contents.filter(|_| wanted).or(best)),
+                Err(failure) => first_failure = first_failure.or(Some(failure)),
             }
         }
-        Ok(best)
+        if let Some(failure) = first_failure.filter(|_| !sound.contains(&true)) {
+            return Err(failure);
+        }
+        let mut image = reserve(self.bytes.len() + 1)?;
+        image.extend_from_slice(&self.bytes[..HEADER_BYTES as usize]);
+        for (entry, _) in self.entries.iter().zip(sound).filter(|(_, sound)| *sound) {
+            image.extend_from_slice(entry.bytes);
+        }
+        let body = image.len() as u64 - HEADER_BYTES;
+        image[8..16].copy_from_slice(&body.to_le_bytes());
+        // Any scan for the end of PTX stops here.
+        image.push(0);
+        Ok((image, best))
     }
 
     /// The PTX for the oldest architecture.
     pub fn ptx(&self) -> Result<Option<Vec<u8>>> {
-        let Some(entry) = self.entries.first().filter(|entry| entry.kind == PTX) else { return Ok(None) };
+        let oldest = self.entries.iter().filter(|entry| entry.kind == PTX).min_by_key(|entry| entry.architecture);
+        let Some(entry) = oldest else { return Ok(None) };
         Ok(entry.unpack()?.map(|code| text::until_nul(&code).to_vec()))
     }
 }
@@ -103,6 +119,7 @@ impl<'a> Entry<'a> {
     fn parse(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let header = slice(bytes, 0, number::<4>(bytes, 4).filter(|&length| length >= ENTRY_HEADER_BYTES)?)?;
         let padded = slice(bytes, header.len() as u64, number::<8>(header, 8)?)?;
+        let (bytes, rest) = bytes.split_at(header.len() + padded.len());
         // The header points to the source's name, and to a record that points to ptxas's options.
         slice(bytes, number::<4>(header, 32)?, number::<4>(header, 36)?)?;
         if let record @ 1.. = number::<4>(header, 20)? as usize {
@@ -111,13 +128,23 @@ impl<'a> Entry<'a> {
         let (flags, packed_bytes) = (number::<8>(header, 40)?, number::<4>(header, 16)?);
         let packed = slice(padded, 0, packed_bytes)?;
         let entry = Self {
+            bytes,
             kind: number::<2>(header, 0)?,
             architecture: number::<4>(header, 28)?,
             flags,
             payload: if flags & (LZ4 | ZSTD) == 0 { padded } else { packed },
             unpacked_bytes: number::<8>(header, 56)?,
         };
-        Some((entry, &bytes[header.len() + padded.len()..]))
+        Some((entry, rest))
+    }
+
+    /// Checks it, and gives its contents if it is a cubin, or PTX whose contents are wanted.
+    fn check(&self, wanted: bool) -> Result<Option<Contents>> {
+        match self.unpack()? {
+            Some(code) if self.kind == CUBIN => Elf::parse(&code)?.contents().map(Some),
+            Some(code) if wanted => Ok(text::contents(text::until_nul(&code))),
+            _ => Ok(None),
+        }
     }
 
     /// The code, unless it is of a kind or packed in a way that only the driver knows.

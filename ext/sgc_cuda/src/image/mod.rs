@@ -3,6 +3,7 @@
 //! The driver takes an image as a bare pointer and trusts the sizes written inside it, so every image passes
 //! through here first.
 
+mod bytes;
 mod contents;
 mod elf;
 mod fatbin;
@@ -11,6 +12,7 @@ mod text;
 
 use std::borrow::Cow;
 
+use bytes::{copied, invalid, terminated};
 pub use contents::{Contents, Kernel};
 pub use names::demangle;
 pub(crate) use text::BOM;
@@ -37,10 +39,6 @@ impl Format {
     }
 }
 
-fn invalid(message: impl Into<String>) -> Error {
-    Error::cuda(status::INVALID_IMAGE, message)
-}
-
 /// Checks an image, and gives the bytes to hand to the driver and what they hold.
 ///
 /// PTX that cannot be parsed passes with empty contents, since the driver has the last word on it.
@@ -50,9 +48,9 @@ pub fn prepare(bytes: &[u8]) -> Result<(Vec<u8>, Contents)> {
             let ptx = text::check(bytes)?;
             Ok((terminated(ptx)?, text::contents(ptx).unwrap_or_default()))
         }
-        Format::Cubin => Ok((copied(bytes)?, elf::Elf::parse(bytes)?.contents()?)),
+        Format::Cubin => Ok((copied(bytes)?, describe(&[], bytes)?)),
         Format::FatBinary => match fatbin::sequence(bytes)?.as_slice() {
-            [one] => Ok((terminated(one.bytes)?, one.contents()?.unwrap_or_default())),
+            [one] => one.prepare().map(|(image, contents)| (image, contents.unwrap_or_default())),
             _ => prepare_only_image(bytes),
         },
         Format::Host => prepare_only_image(bytes),
@@ -78,9 +76,10 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     };
     let mut images = Vec::new();
     for binary in fatbin::sequence(binaries)? {
+        let (image, contents) = binary.prepare()?;
         // nvcc's link step adds a fat binary with nothing in it, which the driver refuses.
-        if !binary.contents()?.is_some_and(|contents| contents.kernels.is_empty() && !contents.has_globals) {
-            images.push(terminated(binary.bytes)?);
+        if !contents.is_some_and(|contents| contents.kernels.is_empty() && !contents.has_globals) {
+            images.push(image);
         }
     }
     if images.is_empty() { Err(invalid("this file holds no CUDA kernels")) } else { Ok(images) }
@@ -104,45 +103,21 @@ pub fn ptx(bytes: &[u8]) -> Result<Cow<'_, str>> {
     }
 }
 
-/// What a compiler's output holds. PTX says more of the parameters than a cubin, so it is preferred.
+/// What a compiler's output holds. PTX says more of the parameters, but only a cubin says where they lie.
 pub(crate) fn describe(ptx: &[u8], cubin: &[u8]) -> Result<Contents> {
-    match text::contents(text::until_nul(ptx)) {
-        Some(contents) => Ok(contents),
-        None if cubin.is_empty() => Ok(Contents::default()),
-        None => elf::Elf::parse(cubin)?.contents(),
+    let declared = (!ptx.is_empty()).then(|| text::contents(text::until_nul(ptx))).flatten();
+    if cubin.is_empty() {
+        return Ok(declared.unwrap_or_default());
     }
+    let compiled = elf::Elf::parse(cubin).and_then(|elf| elf.contents());
+    let mut contents = declared.map_or_else(|| compiled.clone(), Ok)?;
+    compiled.iter().for_each(|compiled| contents.lay_out_as(compiled));
+    Ok(contents)
 }
 
 /// Whether a prepared image may call `printf`. A fat binary may be compressed, and so is taken to.
 pub(crate) fn may_print(image: &[u8]) -> bool {
     image.starts_with(&fatbin::MAGIC) || image.windows(7).any(|name| name == b"vprintf")
-}
-
-fn reserve(bytes: usize) -> Result<Vec<u8>> {
-    let mut buffer = Vec::new();
-    let refused = |_| Error::cuda(status::OUT_OF_MEMORY, format!("no memory for an image of {bytes} bytes"));
-    buffer.try_reserve_exact(bytes).map_err(refused)?;
-    Ok(buffer)
-}
-
-fn copied(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut copy = reserve(bytes.len() + 1)?;
-    copy.extend_from_slice(bytes);
-    Ok(copy)
-}
-
-/// A copy that ends in a NUL, where any scan for the end of PTX stops.
-fn terminated(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut copy = copied(bytes)?;
-    copy.push(0);
-    Ok(copy)
-}
-
-/// The little-endian number of `N` bytes at `offset`.
-fn number<const N: usize>(bytes: &[u8], offset: usize) -> Option<u64> {
-    let mut wide = [0; 8];
-    wide[..N].copy_from_slice(bytes.get(offset..)?.get(..N)?);
-    Some(u64::from_le_bytes(wide))
 }
 
 #[cfg(test)]

@@ -2,7 +2,8 @@
 
 use sgc_ptx::{Module, Type};
 
-use super::{Contents, Kernel, invalid};
+use super::bytes::invalid;
+use super::contents::{Contents, Kernel};
 use crate::signature::{Param, ParamKind, Pointee};
 use crate::{DType, Result};
 

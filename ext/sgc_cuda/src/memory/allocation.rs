@@ -1,14 +1,14 @@
 //! A block of device memory.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
-use super::{Garbage, human, registry};
-use crate::device::attribute;
-use crate::driver::{Addresses, MemoryKind};
-use crate::stream::{HeldIn, Queue};
-use crate::sync::{Lock, Slot};
-use crate::{Context, Error, Module, Result, host, status};
+use super::reclaim::{human, with_retries};
+use crate::code::Code;
+use crate::context::{Context, Garbage, HeldIn, Queue};
+use crate::driver::{Addresses, MemoryKind, attribute};
+use crate::sync::Lock;
+use crate::{Error, Result, host, status};
 
 /// Freed when its last owner and the queued work that uses it are gone.
 pub struct Allocation {
@@ -17,111 +17,93 @@ pub struct Allocation {
     len: u64,
     kind: MemoryKind,
     /// Set for a module's variable, which is freed with the module.
-    module: Option<Arc<Module>>,
+    code: Option<Arc<Code>>,
     pub(crate) held_in: HeldIn,
-    pub(super) registered: AtomicBool,
+    when_dropped: OnceLock<fn(&Self)>,
     /// The streams not ordered with the default one that have used it since that one did.
     visited: Lock<Vec<Weak<Queue>>>,
     away: AtomicBool,
 }
 
-impl Context {
+impl Allocation {
     /// Memory from the stream-ordered pool, not zeroed. An empty allocation has address 0.
-    pub fn allocate(self: &Arc<Self>, bytes: u64) -> Result<Arc<Allocation>> {
-        self.allocate_as(bytes, MemoryKind::Pooled, || Ok(()))
+    pub fn pooled(context: &Arc<Context>, bytes: u64) -> Result<Arc<Self>> {
+        Self::allocate(context, bytes, MemoryKind::Pooled, || Ok(()))
     }
 
     /// Memory that the host and kernels share, not zeroed.
-    pub fn allocate_managed(self: &Arc<Self>, bytes: u64) -> Result<Arc<Allocation>> {
-        self.tidy()?;
+    pub fn managed(context: &Arc<Context>, bytes: u64) -> Result<Arc<Self>> {
+        context.tidy()?;
         // On such a device the host's touch of managed memory while any kernel runs is a segmentation fault.
-        if self.is_gpu() && self.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)? == 0 {
+        if context.is_gpu() && context.device().attribute(attribute::CONCURRENT_MANAGED_ACCESS)? == 0 {
             let message = "this GPU cannot share managed memory with a running host (as under WSL, on Jetson and \
                            before Pascal); use page_locked: true, which kernels can reach too";
             return Err(Error::cuda(status::NOT_SUPPORTED, message));
         }
         // The driver grants any amount and can then hang the GPU, so the limit is enforced here. Pages not yet
         // touched do not show as used, hence the count of our own.
-        self.allocate_as(bytes, MemoryKind::Managed, || {
-            let (free, total) = self.call(|driver, raw| driver.memory_info(raw))?;
-            if bytes > free.min(total.saturating_sub(self.pressure.live())) {
+        let admit = || {
+            let (free, total) = context.call(|driver, raw| driver.memory_info(raw))?;
+            if bytes > free.min(total.saturating_sub(context.pressure.live())) {
                 return Err(Error::cuda(status::OUT_OF_MEMORY, format!("only {} is free", human(free))));
             }
             Ok(())
-        })
-        .map_err(|error| {
+        };
+        Self::allocate(context, bytes, MemoryKind::Managed, admit).map_err(|error| {
             if error.is_out_of_memory() { error.reworded(|cause| format!("managed memory: {cause}")) } else { error }
         })
     }
 
-    /// Memory that lives until it is freed by hand, with [`registry::free`], or with its context.
-    pub fn allocate_plain(self: &Arc<Self>, bytes: u64) -> Result<Arc<Slot<Allocation>>> {
+    /// Memory as `cuMemAlloc` gives it.
+    pub(super) fn plain(context: &Arc<Context>, bytes: u64) -> Result<Arc<Self>> {
         if bytes == 0 {
             return Err(Error::cuda(status::INVALID_VALUE, "cannot allocate 0 bytes of device memory"));
         }
-        self.tidy()?;
-        let slot = Arc::new(Slot::new(self.allocate_as(bytes, MemoryKind::Plain, || Ok(()))?));
-        registry::adopt(&slot);
-        Ok(slot)
+        context.tidy()?;
+        Self::allocate(context, bytes, MemoryKind::Plain, || Ok(()))
     }
 
     #[inline]
-    fn allocate_as(
-        self: &Arc<Self>,
+    fn allocate(
+        context: &Arc<Context>,
         bytes: u64,
         kind: MemoryKind,
         admit: impl Fn() -> Result<()>,
-    ) -> Result<Arc<Allocation>> {
-        self.check()?;
+    ) -> Result<Arc<Self>> {
+        context.check()?;
         if bytes == 0 {
-            return Ok(Arc::new(Allocation::new(self, Addresses { device: 0, host: 0 }, 0, kind, None)));
+            return Ok(Arc::new(Self::new(context, Addresses { device: 0, host: 0 }, 0, kind)));
         }
-        self.pressure.relieve(bytes, || self.tidy())?;
-        self.with_retries(bytes, || {
+        context.pressure.relieve(bytes, || context.tidy())?;
+        with_retries(context, bytes, || {
             admit()?;
-            // A pool that is asked for too much fills the whole device before it gives up.
             let allocate = || {
-                if bytes > self.total_memory {
+                // A pool that is asked for too much fills the whole device before it gives up.
+                if bytes > context.facts.total_memory {
                     return Err(Error::cuda(status::OUT_OF_MEMORY, "too large"));
                 }
-                let addresses = self.call(|driver, raw| driver.memory_allocate(raw, bytes, kind))?;
-                self.pressure.add(bytes);
-                Ok(Arc::new(Allocation::new(self, addresses, bytes, kind, None)))
+                let addresses = context.call(|driver, raw| driver.memory_allocate(raw, bytes, kind))?;
+                context.pressure.add(bytes);
+                Ok(Arc::new(Self::new(context, addresses, bytes, kind)))
             };
             if kind == MemoryKind::Pooled { allocate() } else { host::blocking(allocate)? }
         })
     }
-}
 
-impl Allocation {
-    fn new(
-        context: &Arc<Context>,
-        addresses: Addresses,
-        len: u64,
-        kind: MemoryKind,
-        module: Option<Arc<Module>>,
-    ) -> Self {
-        Self {
-            context: context.clone(),
-            addresses,
-            len,
-            kind,
-            module,
-            held_in: HeldIn::default(),
-            registered: AtomicBool::new(false),
-            visited: Lock::default(),
-            away: AtomicBool::new(false),
-        }
+    fn new(context: &Arc<Context>, addresses: Addresses, len: u64, kind: MemoryKind) -> Self {
+        let (code, held_in, when_dropped, visited, away) = Default::default();
+        Self { context: context.clone(), addresses, len, kind, code, held_in, when_dropped, visited, away }
     }
 
-    pub(crate) fn of_module(module: &Arc<Module>, address: u64, len: u64) -> Self {
-        Self::new(
-            module.context(),
-            Addresses { device: address, host: 0 },
-            len,
-            MemoryKind::Plain,
-            Some(module.clone()),
-        )
+    pub(crate) fn of_variable(code: &Arc<Code>, address: u64, len: u64) -> Self {
+        let mut variable = Self::new(&code.context, Addresses { device: address, host: 0 }, len, MemoryKind::Plain);
+        variable.code = Some(code.clone());
+        variable
+    }
+
+    /// Only the first function given is kept.
+    pub(super) fn call_when_dropped(&self, function: fn(&Self)) {
+        self.when_dropped.get_or_init(|| function);
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -153,13 +135,13 @@ impl Allocation {
     }
 
     pub(super) fn is_module_variable(&self) -> bool {
-        self.module.is_some()
+        self.code.is_some()
     }
 
     /// Fails if its context or its module is gone.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.module.as_ref().map_or_else(|| self.context.check(), |module| module.check())
+        self.code.as_ref().map_or_else(|| self.context.check(), |code| code.check())
     }
 
     #[inline]
@@ -188,18 +170,18 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if *self.registered.get_mut() {
-            registry::forget(self);
+        if let Some(function) = self.when_dropped.get() {
+            function(self);
         }
-        if self.len == 0 || self.module.is_some() {
+        if self.len == 0 || self.code.is_some() {
             return;
         }
         let (address, bytes, kind) = (self.address(), self.len, self.kind);
         self.context.pressure.remove(bytes);
-        if !self.is_pooled() {
+        if self.is_pooled() {
+            self.context.link.release(|driver, context| driver.memory_free(context, address, bytes, kind));
+        } else {
             self.context.discard(Garbage::Memory { address, bytes, kind });
-        } else if let Ok(driver) = self.context.enter() {
-            let _ = driver.memory_free(self.context.raw(), address, bytes, kind);
         }
     }
 }

@@ -1,20 +1,25 @@
 //! A block of host memory: pageable, page-locked or managed.
 //!
-//! Threads, copies and kernels may all touch it at once. It holds only plain bytes, for which every value is valid,
-//! and it is reached only through raw pointers, so such a race gives mixed bytes and nothing worse.
+//! Threads, copies and kernels may all touch it at once, so no safe function lends out bytes that are shared.
+//! They are only copied, through raw pointers, and a program that races on them gets mixed bytes, as it would in C.
 
 #![allow(unsafe_code)]
 
 use std::alloc::{self, Layout};
-use std::ptr::NonNull;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use memmap2::{Advice, MmapMut, MmapRaw};
+use sgc_ptx::LostBytes;
 
-use super::{Allocation, Garbage, HOST_PRESSURE, Span, human};
-use crate::stream::HeldIn;
-use crate::{Context, Error, Result, host, status};
+use super::allocation::Allocation;
+use super::reclaim::human;
+use crate::context::{Context, Garbage, HeldIn};
+use crate::driver::lost_error;
+use crate::fork::{Section, Withheld};
+use crate::pressure::HOST_PRESSURE;
+use crate::{Error, Result, host, status};
 
 /// From this size, pageable memory is mapped on its own and may use huge pages.
 const LARGE: usize = 4 << 20;
@@ -24,6 +29,8 @@ pub struct HostMemory {
     base: usize,
     len: usize,
     backing: Backing,
+    /// On the CPU device, the bytes that dropped kernels would have written.
+    lost: Option<Arc<LostBytes>>,
     pub(crate) held_in: HeldIn,
 }
 
@@ -32,7 +39,7 @@ enum Backing {
     Mapped(#[allow(dead_code)] MmapRaw),
     /// Our own pages, registered with the driver, so that they outlive the context as pageable memory.
     PageLocked {
-        map: Option<MmapRaw>,
+        pages: Option<Withheld>,
         context: Arc<Context>,
         device_address: u64,
     },
@@ -43,6 +50,15 @@ fn no_memory(bytes: u64, what: &str) -> Error {
     Error::cuda(
         status::OUT_OF_MEMORY,
         format!("cannot allocate {} ({bytes} bytes) of {what} host memory", human(bytes)),
+    )
+}
+
+/// Whether page-locking failed for a reason that leaves the device working.
+fn is_refusal(error: &Error) -> bool {
+    use status::*;
+    matches!(
+        error.status(),
+        Some(INVALID_VALUE | OUT_OF_MEMORY | OPERATING_SYSTEM | NOT_PERMITTED | NOT_SUPPORTED | UNKNOWN)
     )
 }
 
@@ -70,7 +86,10 @@ impl HostMemory {
         if !matches!(backing, Backing::Managed(_)) {
             HOST_PRESSURE.add(bytes);
         }
-        Arc::new(Self { base, len: bytes as usize, backing, held_in: HeldIn::default() })
+        let mut memory = Self { base, len: bytes as usize, backing, lost: None, held_in: HeldIn::default() };
+        let lost = memory.context().map(|context| context.link.call(|driver, _| Ok(driver.host_lost_bytes(base))));
+        memory.lost = lost.and_then(Result::ok).flatten();
+        Arc::new(memory)
     }
 
     /// Zeroed memory that needs no device.
@@ -96,23 +115,28 @@ impl HostMemory {
         if bytes > physical_memory() / 8 * 7 {
             return Err(no_memory(bytes, "page-locked"));
         }
-        let map = map(bytes, "page-locked")?;
-        host::blocking(|| {
-            let base = map.as_ptr() as usize;
-            // SAFETY: the map is page-aligned, and `Drop` leaves it with the context until it is unregistered.
-            let device_address =
-                context.call(|driver, raw| unsafe { driver.host_register(raw, base, bytes.max(1) as usize) })?;
-            Ok(Self::new(base, bytes, Backing::PageLocked { map: Some(map), context: context.clone(), device_address }))
-        })?
+        let pages = Withheld::new(map(bytes, "page-locked")?);
+        let (base, len) = (pages.address(), pages.bytes());
+        // SAFETY: the pages are a mapping of their own, and `Drop` leaves them with the context until it unregisters them.
+        let register = || context.call(|driver, raw| unsafe { driver.host_register(raw, base, len) });
+        let advise =
+            |cause: &str| format!("{cause}; the system may allow less to be locked, so make it without page_locked");
+        let device_address = host::blocking(register)?
+            .map_err(|error| if is_refusal(&error) { error.reworded(advise) } else { error })?;
+        Ok(Self::new(base, bytes, Backing::PageLocked { pages: Some(pages), context: context.clone(), device_address }))
     }
 
-    /// Zeroed memory that moves between the host and the device on demand. It ends with its context.
-    pub fn managed_zeroed(context: &Arc<Context>, bytes: u64) -> Result<Arc<Self>> {
-        let allocation = context.allocate_managed(bytes)?;
-        let stream = context.default_stream();
-        stream.memset(&Span::whole(&allocation), 0, 1)?;
-        stream.synchronize()?;
-        Self::of_managed(allocation)
+    /// Memory for the gem's own copies, which a forked child has no use for. It is page-locked if that is allowed, and
+    /// otherwise pageable: under WSL2 the driver may refuse.
+    pub fn scratch(context: &Arc<Context>, bytes: u64) -> Result<Arc<Self>> {
+        let memory = match Self::page_locked(context, bytes) {
+            Err(error) if is_refusal(&error) => Self::pageable(bytes),
+            memory => memory,
+        }?;
+        if let Backing::PageLocked { pages: Some(pages), .. } = &memory.backing {
+            pages.spare_the_copy();
+        }
+        Ok(memory)
     }
 
     /// The host's side of managed memory.
@@ -175,28 +199,60 @@ impl HostMemory {
     /// Checks that it is still page-locked, for work in `user`.
     pub(crate) fn lend_to(&self, user: &Arc<Context>) -> Result<()> {
         let Some(owner) = self.context().filter(|owner| !Arc::ptr_eq(owner, user)) else { return Ok(()) };
-        owner.lent.store(true, SeqCst);
+        owner.sharing.lend();
         owner.check()
     }
 
-    /// Runs `work` on the bytes. It must not wait or call the host, unless the memory is known not to be managed.
-    pub fn with_bytes<T>(&self, work: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
-        let _alive = self.managed().map(|allocation| allocation.context().enter()).transpose()?;
-        // SAFETY: the range is ours until `Drop`, or while the context is entered; see the module's note on races.
-        Ok(work(unsafe { std::slice::from_raw_parts_mut(self.base as *mut u8, self.len) }))
+    /// The bytes of pageable memory that is not shared yet.
+    pub fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        // SAFETY: the range is ours and initialised. No device knows pageable memory, and its address is of use only
+        // to those who keep it alive, of whom the exclusive borrow leaves none.
+        self.context().is_none().then(|| unsafe { std::slice::from_raw_parts_mut(self.base as *mut u8, self.len) })
+    }
+
+    /// The bytes of memory that is not managed.
+    ///
+    /// # Safety
+    /// Nothing may write them while the slice lives, queued work included.
+    pub unsafe fn bytes(&self) -> &[u8] {
+        assert!(self.managed().is_none());
+        // SAFETY: the range is ours until `Drop`, and the caller keeps it still.
+        unsafe { std::slice::from_raw_parts(self.base as *const u8, self.len) }
     }
 
     pub fn read(&self, offset: u64, into: &mut [u8]) -> Result<()> {
         let range = self.range(offset, into.len() as u64)?;
-        self.with_bytes(|bytes| into.copy_from_slice(&bytes[range]))
+        let _alive = self.managed().map(|allocation| allocation.context().link.enter()).transpose()?;
+        self.check_intact(range.clone())?;
+        // SAFETY: the range lies inside our memory, which is mapped until `Drop` or, if managed, while the pass lives.
+        unsafe { ptr::copy((self.base + range.start) as *const u8, into.as_mut_ptr(), into.len()) };
+        Ok(())
     }
 
     pub fn write(&self, offset: u64, from: &[u8]) -> Result<()> {
         let range = self.range(offset, from.len() as u64)?;
-        self.with_bytes(|bytes| bytes[range].copy_from_slice(from))
+        let _alive = self.managed().map(|allocation| allocation.context().link.enter()).transpose()?;
+        // SAFETY: as in `read`.
+        unsafe { ptr::copy(from.as_ptr(), (self.base + range.start) as *mut u8, from.len()) };
+        self.note_written(range);
+        Ok(())
     }
 
-    pub(super) fn range(&self, offset: u64, len: u64) -> Result<std::ops::Range<usize>> {
+    /// Fails if a dropped kernel would have written any of these bytes.
+    pub(super) fn check_intact(&self, range: Range<usize>) -> Result<()> {
+        let Some(lost) = &self.lost else { return Ok(()) };
+        let _no_fork = Section::enter();
+        lost.find(range).map_or(Ok(()), |loss| Err(lost_error(&loss)))
+    }
+
+    pub(super) fn note_written(&self, range: Range<usize>) {
+        if let Some(lost) = &self.lost {
+            let _no_fork = Section::enter();
+            lost.restore(range);
+        }
+    }
+
+    pub(super) fn range(&self, offset: u64, len: u64) -> Result<Range<usize>> {
         match offset.checked_add(len) {
             Some(end) if end <= self.len() => Ok(offset as usize..end as usize),
             _ => Err(Error::Argument(format!(
@@ -213,9 +269,10 @@ impl Drop for HostMemory {
             // SAFETY: `pageable` allocated `base` with this layout.
             Backing::Heap(layout) => unsafe { alloc::dealloc(self.base as *mut u8, *layout) },
             Backing::Mapped(_) => {}
-            Backing::PageLocked { map, context, .. } => {
-                if let Some(map) = map.take() {
-                    context.discard(Garbage::PageLocked(map));
+            Backing::PageLocked { pages, context, .. } => {
+                if let Some(pages) = pages.take() {
+                    pages.spare_the_copy();
+                    context.discard(Garbage::PageLocked(pages));
                 }
             }
             Backing::Managed(_) => return,

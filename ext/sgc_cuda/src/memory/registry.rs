@@ -1,22 +1,37 @@
 //! Finds the allocation behind a bare device address, and owns the memory that is freed by hand.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
-use super::Allocation;
+use super::addresses::AddressTable;
+use super::allocation::Allocation;
+use crate::context::Context;
 use crate::driver::MemoryKind;
-use crate::sync::{Lock, Slot};
-use crate::{Context, Error, Result, status};
+use crate::sync::Slot;
+use crate::{Error, Result, status};
 
 struct Entry {
-    len: u64,
-    context: u64,
     slot: Weak<Slot<Allocation>>,
-    owned: Option<Arc<Slot<Allocation>>>,
+    _owned: Option<Arc<Slot<Allocation>>>,
 }
 
-static ENTRIES: Lock<BTreeMap<u64, Entry>> = Lock::new(BTreeMap::new());
+static ENTRIES: AddressTable<Entry> = AddressTable::new();
+
+/// Kept by a context that has entries, under its id, so that they end with it.
+#[derive(Default)]
+struct Listed(OnceLock<u64>);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        self.0.get().inspect(|&&context| ENTRIES.remove_context(context));
+    }
+}
+
+/// Memory that lives until it is freed by hand, with [`free`], or with its context.
+pub fn allocate(context: &Arc<Context>, bytes: u64) -> Result<Arc<Slot<Allocation>>> {
+    let slot = Arc::new(Slot::new(Allocation::plain(context, bytes)?));
+    adopt(&slot);
+    Ok(slot)
+}
 
 /// Keeps the memory until it is freed by hand or its context is destroyed.
 pub(crate) fn adopt(slot: &Arc<Slot<Allocation>>) {
@@ -30,29 +45,20 @@ pub fn expose(slot: &Arc<Slot<Allocation>>) {
 
 fn insert(slot: &Arc<Slot<Allocation>>, own: bool) {
     let Some(allocation) = slot.get().filter(|allocation| !allocation.is_empty()) else { return };
-    allocation.registered.store(true, Relaxed);
     let context = allocation.context();
-    let entry = Entry {
-        len: allocation.len(),
-        context: context.id(),
-        slot: Arc::downgrade(slot),
-        owned: own.then(|| slot.clone()),
-    };
-    let mut entries = ENTRIES.lock();
-    let replaced = context.is_alive().then(|| entries.insert(allocation.address(), entry));
-    // Dropping an allocation takes this lock.
-    drop(entries);
-    drop(replaced);
+    let Ok(_alive) = context.link.enter() else { return };
+    context.local::<Listed>().0.get_or_init(|| context.id());
+    allocation.call_when_dropped(forget);
+    let entry = Entry { slot: Arc::downgrade(slot), _owned: own.then(|| slot.clone()) };
+    ENTRIES.insert(context.id(), allocation.address(), allocation.len(), entry);
 }
 
 /// The memory that holds an address, and its first address.
 pub fn find(address: u64) -> Option<(Arc<Slot<Allocation>>, u64)> {
-    let entries = ENTRIES.lock();
-    let (&base, entry) = entries.range(..=address).next_back()?;
-    (address - base < entry.len).then(|| Some((entry.slot.upgrade()?, base)))?
+    ENTRIES.find(address, |entry| entry.slot.upgrade())
 }
 
-/// Frees memory from [`Context::allocate_plain`], once queued work has ended.
+/// Frees memory from [`allocate`], once queued work has ended.
 pub fn free(slot: &Slot<Allocation>, address: u64) -> Result<()> {
     let refuse = |why: &str| Err(Error::cuda(status::INVALID_VALUE, format!("cannot free {address:#x}: {why}")));
     let Some(allocation) = slot.get() else { return refuse("it has been freed already") };
@@ -64,7 +70,7 @@ pub fn free(slot: &Slot<Allocation>, address: u64) -> Result<()> {
         return refuse("it is not the start of its allocation; free the pointer that malloc gave");
     }
     let context = allocation.context().clone();
-    context.finish_queues()?;
+    context.finish_work()?;
     slot.take();
     forget(&allocation);
     drop(allocation);
@@ -72,19 +78,5 @@ pub fn free(slot: &Slot<Allocation>, address: u64) -> Result<()> {
 }
 
 pub(crate) fn forget(allocation: &Allocation) {
-    let mut entries = ENTRIES.lock();
-    // After a context is destroyed, another may be given the same address.
-    let ours = entries.get(&allocation.address()).is_some_and(|entry| entry.context == allocation.context().id());
-    let removed = ours.then(|| entries.remove(&allocation.address()));
-    drop(entries);
-    drop(removed);
-}
-
-pub(crate) fn forget_context(context: &Context) {
-    let mut owned = Vec::new();
-    ENTRIES.lock().retain(|_, entry| {
-        let keep = entry.context != context.id();
-        owned.extend(entry.owned.take_if(|_| !keep));
-        keep
-    });
+    ENTRIES.remove(allocation.context().id(), allocation.address());
 }

@@ -1,20 +1,24 @@
 //! A checked range of memory: one side of a copy.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Allocation, HostMemory};
-use crate::driver::{MemoryKind, Place};
-use crate::{Context, Error, Result, status};
+use super::allocation::Allocation;
+use super::host_memory::HostMemory;
+use crate::context::Context;
+use crate::driver::{HostRange, MemoryKind, Place};
+use crate::{Error, Result, status};
 
+/// Its addresses are valid for as long as it lives: it keeps its memory alive, or its maker has vouched for that.
 #[derive(Clone)]
 pub struct Span {
-    pub(crate) memory: Memory,
-    pub(crate) address: u64,
+    memory: Memory,
+    address: u64,
     len: u64,
 }
 
 #[derive(Clone)]
-pub(crate) enum Memory {
+enum Memory {
     Device(Arc<Allocation>),
     /// Pageable or page-locked; managed memory counts as the device's.
     Host(Arc<HostMemory>),
@@ -71,6 +75,10 @@ impl Span {
         Ok(Self { memory, address, len })
     }
 
+    pub(crate) fn address(&self) -> u64 {
+        self.address
+    }
+
     pub fn len(&self) -> u64 {
         self.len
     }
@@ -95,6 +103,46 @@ impl Span {
 
     pub fn is_managed(&self) -> bool {
         self.allocations().first().is_some_and(|allocation| allocation.kind() == MemoryKind::Managed)
+    }
+
+    /// The addresses of a span of host memory.
+    pub(crate) fn host_range(&self) -> HostRange {
+        assert!(self.is_host());
+        HostRange { address: self.address as usize, len: self.len as usize }
+    }
+
+    /// Fails if it is host memory that a dropped kernel would have written.
+    pub(crate) fn check_intact(&self) -> Result<()> {
+        self.host_memories().iter().try_for_each(|memory| memory.check_intact(self.within(memory)))
+    }
+
+    /// Notes that the host has written it all.
+    pub(crate) fn note_written(&self) {
+        self.host_memories().iter().for_each(|memory| memory.note_written(self.within(memory)));
+    }
+
+    fn within(&self, memory: &HostMemory) -> Range<usize> {
+        let start = (self.address - memory.address()) as usize;
+        start..start + self.len as usize
+    }
+
+    pub(crate) fn expect_len(&self, len: u64) -> Result<()> {
+        if self.len == len {
+            Ok(())
+        } else {
+            Err(Error::Argument(format!("cannot copy {len} bytes into {}", self.len)))
+        }
+    }
+
+    /// How many elements of `size` bytes a fill of it has.
+    pub(crate) fn elements(&self, size: u8) -> Result<u64> {
+        let width = u64::from(size);
+        if !matches!(size, 1 | 2 | 4) || !self.len.is_multiple_of(width) || !self.address.is_multiple_of(width) {
+            let message =
+                format!("cannot fill {} bytes at {:#x} with elements of {size} bytes", self.len, self.address);
+            return Err(Error::Argument(format!("{message}; elements are 1, 2 or 4 bytes, whole and aligned")));
+        }
+        Ok(self.len / width)
     }
 
     /// A part of it, which must lie inside it.

@@ -3,18 +3,21 @@
 //! The driver stages such a copy on one thread, whose `memcpy` is several times slower than the bus. Here each thread
 //! has a lane of two chunks and a stream: it fills or empties one chunk while the other crosses the bus.
 
-#![allow(unsafe_code)]
-
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use super::capture::Uses;
+use super::work::Stream;
+use crate::context::Context;
 use crate::driver::{NON_BLOCKING, Op, Place};
-use crate::memory::Memory;
+use crate::event::Event;
+use crate::memory::host_copy::copy_past_cache;
+use crate::memory::{HostMemory, Span};
 use crate::sync::Lock;
-use crate::{Context, Event, HostMemory, Result, Span, Stream, host};
+use crate::{Result, host};
 
-const CHUNK: usize = 2 << 20;
+const CHUNK: u64 = 2 << 20;
 const MOST_LANES: usize = 8;
 /// How long the lanes work before interrupts are handled.
 const SLICE: Duration = Duration::from_millis(40);
@@ -31,69 +34,68 @@ struct Lane {
 
 #[derive(Clone, Copy)]
 struct Job<'a> {
-    host: usize,
-    device: u64,
-    len: usize,
-    upload: bool,
-    next_chunk: &'a AtomicUsize,
+    to: &'a Span,
+    from: &'a Span,
+    /// Where the next chunk starts.
+    next: &'a AtomicU64,
     deadline: Instant,
 }
 
-/// Whether a copy is worth staging. Memory of unknown extent is left to the driver, which checks it whole.
-pub fn pays(device: &Span) -> bool {
-    device.len() >= 4 * CHUNK as u64 && matches!(device.memory, Memory::Device(_))
-}
+/// Copies between pageable memory and idle memory of a GPU.
+///
+/// Gives false, having done nothing, where staging would not pay or no memory can be page-locked for it.
+pub fn copy(to: &Span, from: &Span) -> Result<bool> {
+    let context = to.context().or(from.context()).filter(|context| context.is_gpu() && to.len() >= 4 * CHUNK);
+    let Some(context) = context else { return Ok(false) };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let lanes = take_lanes(context, cores.min(MOST_LANES).min((to.len() / CHUNK / 2) as usize))?;
+    let Some((own, others)) = lanes.split_first() else { return Ok(false) };
 
-/// The device range must be idle, and stay allocated during the call.
-pub fn upload(context: &Arc<Context>, to: u64, data: &[u8]) -> Result<()> {
-    run(context, data.as_ptr() as usize, to, data.len(), true)
-}
-
-/// The device range must be idle, and stay allocated during the call.
-pub fn download(context: &Arc<Context>, data: &mut [u8], from: u64) -> Result<()> {
-    run(context, data.as_mut_ptr() as usize, from, data.len(), false)
-}
-
-fn run(context: &Arc<Context>, host: usize, device: u64, len: usize, upload: bool) -> Result<()> {
-    let chunks = len.div_ceil(CHUNK);
-    let wanted = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_LANES).min(chunks / 2).max(1);
-    let spare = context.local::<Spare>();
-    let lanes = (0..wanted)
-        .map(|_| {
-            let lane = spare.0.lock().pop();
-            lane.map_or_else(|| Lane::new(context), Ok)
-        })
-        .collect::<Result<Vec<_>>>()?;
-
-    let next_chunk = AtomicUsize::new(0);
-    while next_chunk.load(Relaxed) < chunks {
+    let next = AtomicU64::new(0);
+    while next.load(Relaxed) < to.len() {
+        host::give_way()?;
         host::blocking(|| {
-            let job = Job { host, device, len, upload, next_chunk: &next_chunk, deadline: Instant::now() + SLICE };
+            let job = Job { to, from, next: &next, deadline: Instant::now() + SLICE };
             std::thread::scope(|scope| {
                 // A thread that cannot be started leaves its share to the others.
                 let start = |lane| std::thread::Builder::new().spawn_scoped(scope, move || Lane::work(lane, job)).ok();
-                let others: Vec<_> = lanes[1..].iter().filter_map(start).collect();
-                let own = lanes[0].work(job);
-                let joined = others
+                let started: Vec<_> = others.iter().filter_map(start).collect();
+                let outcome = own.work(job);
+                let joined = started
                     .into_iter()
                     .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                joined.fold(own, Result::and)
+                joined.fold(outcome, Result::and)
             })
         })??;
     }
+    let spare = context.local::<Spare>();
     let mut spare = spare.0.lock();
     let room = MOST_LANES.saturating_sub(spare.len());
     spare.extend(lanes.into_iter().take(room));
-    Ok(())
+    Ok(true)
+}
+
+/// As many lanes as are wanted, or as page-locking allows.
+fn take_lanes(context: &Arc<Context>, wanted: usize) -> Result<Vec<Lane>> {
+    let (spare, mut lanes) = (context.local::<Spare>(), Vec::new());
+    while lanes.len() < wanted {
+        let kept = spare.0.lock().pop();
+        match kept.map_or_else(|| Lane::new(context), |lane| Ok(Some(lane)))? {
+            Some(lane) => lanes.push(lane),
+            None => break,
+        }
+    }
+    Ok(lanes)
 }
 
 impl Lane {
-    fn new(context: &Arc<Context>) -> Result<Self> {
-        Ok(Self {
-            stream: Stream::create(context, NON_BLOCKING, 0)?,
-            memory: HostMemory::page_locked(context, 2 * CHUNK as u64)?,
-            crossed: [Event::untimed(context)?, Event::untimed(context)?],
-        })
+    fn new(context: &Arc<Context>) -> Result<Option<Self>> {
+        let memory = HostMemory::scratch(context, 2 * CHUNK)?;
+        if !memory.is_page_locked() {
+            return Ok(None);
+        }
+        let stream = Stream::create(context, NON_BLOCKING, 0)?;
+        Ok(Some(Self { stream, memory, crossed: [Event::untimed(context)?, Event::untimed(context)?] }))
     }
 
     fn work(&self, job: Job<'_>) -> Result<()> {
@@ -104,33 +106,37 @@ impl Lane {
     }
 
     fn pump(&self, job: Job<'_>) -> Result<()> {
+        let uploads = job.from.is_host();
         // The offset and length of the chunk in flight in each half.
-        let mut flying: [Option<(usize, usize)>; 2] = [None; 2];
+        let mut flying: [Option<(u64, u64)>; 2] = [None; 2];
         for half in [0, 1].into_iter().cycle() {
-            let staged = self.memory.address() as usize + half * CHUNK;
+            let staged = |len| Span::host(&self.memory, half as u64 * CHUNK, len);
             if let Some((at, len)) = flying[half].take() {
                 spin(|| self.crossed[half].query())?;
-                if !job.upload {
-                    // SAFETY: the chunk lies inside the caller's slice and belongs to this lane alone.
-                    unsafe { copy_past_cache(job.host + at, staged, len) };
+                if !uploads {
+                    copy_past_cache(&job.to.part(at, len), &staged(len)?);
                 }
             }
-            let chunk = (Instant::now() < job.deadline).then(|| job.next_chunk.fetch_add(1, Relaxed) * CHUNK);
-            let Some(at) = chunk.filter(|&at| at < job.len) else {
+            let next = (Instant::now() < job.deadline).then(|| job.next.fetch_add(CHUNK, Relaxed));
+            let Some(at) = next.filter(|&at| at < job.to.len()) else {
                 if flying == [None; 2] {
                     break;
                 }
                 continue;
             };
-            let len = CHUNK.min(job.len - at);
-            let (mut to, mut from) = (Place::Host(staged), Place::Device(job.device + at as u64));
-            if job.upload {
-                // SAFETY: the chunk lies inside the caller's slice, and this half is not in flight.
-                unsafe { copy_past_cache(staged, job.host + at, len) };
-                std::mem::swap(&mut to, &mut from);
-            }
-            let uses = super::Uses { host: std::slice::from_ref(&self.memory), ..Default::default() };
-            self.stream.submit(&Op::Copy { to, from, bytes: len as u64 }, uses)?;
+            let len = CHUNK.min(job.to.len() - at);
+            let chunk = staged(len)?;
+            let locked = Place::Host(chunk.host_range().address);
+            let (to, from) = if uploads {
+                copy_past_cache(&chunk, &job.from.part(at, len));
+                (Place::Device(job.to.address() + at), locked)
+            } else {
+                (locked, Place::Device(job.from.address() + at))
+            };
+            let uses = Uses { host: chunk.host_memories(), ..Uses::default() };
+            #[allow(unsafe_code)]
+            // SAFETY: the host place is the chunk, whose page-locked memory is among the uses.
+            unsafe { self.stream.submit(&Op::Copy { to, from, bytes: len, peers: None }, uses) }?;
             self.stream.record(&self.crossed[half])?;
             flying[half] = Some((at, len));
         }
@@ -147,33 +153,4 @@ fn spin(mut done: impl FnMut() -> Result<bool>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Copies with streaming stores, which spare the memory bus the read of each destination line.
-///
-/// # Safety
-/// Both ranges must be valid, and apart.
-unsafe fn copy_past_cache(to: usize, from: usize, len: usize) {
-    // SAFETY: the callers below keep within `len`.
-    let plain = |at: usize, count| unsafe {
-        std::ptr::copy_nonoverlapping((from + at) as *const u8, (to + at) as *mut u8, count)
-    };
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-        let head = (to.next_multiple_of(64) - to).min(len);
-        let end = head + (len - head) / 64 * 64;
-        plain(0, head);
-        for line in (head..end).step_by(64) {
-            for at in [line, line + 16, line + 32, line + 48] {
-                // SAFETY: the 16 bytes lie inside both ranges, and the destination is aligned.
-                unsafe { _mm_stream_si128((to + at) as *mut __m128i, _mm_loadu_si128((from + at) as *const __m128i)) };
-            }
-        }
-        // SAFETY: SSE is part of x86-64. The fence orders the streaming stores before anything that follows.
-        unsafe { _mm_sfence() };
-        plain(end, len - end);
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    plain(0, len);
 }

@@ -1,23 +1,15 @@
-//! A stream of work on a device, or a recording of such work.
-
-mod copy;
-mod graph;
-mod launch;
-mod progress;
-mod queue;
-mod staging;
+//! A stream of work on a device, or a recording of such work: the order of it, and the one way into it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
-pub use self::copy::Rectangle;
-use self::graph::Capture;
-pub use self::graph::Graph;
-pub use self::launch::Args;
-use self::queue::Ledger;
-pub(crate) use self::queue::{HeldIn, Queue};
-use crate::driver::{Driver, MemoryKind, NON_BLOCKING, Op, RawContext, RawStream};
-use crate::{Allocation, Context, Error, Event, Function, HostMemory, Result, status};
+use smallvec::SmallVec;
+
+use super::capture::{Capture, Recording, Uses, ended, not_recordable};
+use crate::context::{Context, Ledger, Queue};
+use crate::driver::{Driver, MemoryKind, Op, RawContext, RawStream};
+use crate::event::Event;
+use crate::memory::Allocation;
+use crate::{Error, Result, status};
 
 #[derive(Clone)]
 pub struct Stream {
@@ -32,25 +24,52 @@ enum Kind {
     Capture(Arc<Capture>),
 }
 
-/// What an operation needs kept alive until it ends.
-#[derive(Clone, Copy, Default)]
-struct Uses<'a> {
-    device: &'a [Arc<Allocation>],
-    host: &'a [Arc<HostMemory>],
-    function: Option<&'a Function>,
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (Kind::Default, Kind::Default) => Arc::ptr_eq(&self.context, &other.context),
+            (Kind::Own(ours), Kind::Own(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Kind::Capture(ours), Kind::Capture(theirs)) => Arc::ptr_eq(ours, theirs),
+            _ => false,
+        }
+    }
 }
 
 impl Stream {
     pub fn create(context: &Arc<Context>, flags: u32, priority: i32) -> Result<Self> {
-        context.is_idle()?;
-        let raw = context.call(|driver, raw| driver.stream_create(raw, flags, priority))?;
-        let queue = Arc::new(Queue::new(Arc::downgrade(context), raw, flags & NON_BLOCKING != 0));
-        context.queues.lock().push(queue.clone());
-        Ok(Self::live(context.clone(), Some(queue)))
+        let queue = context.queues.create(flags, priority).map_err(|error| context.explain(error))?;
+        Ok(Self { context: context.clone(), kind: Kind::Own(queue) })
     }
 
-    fn live(context: Arc<Context>, queue: Option<Arc<Queue>>) -> Self {
-        Self { context, kind: queue.map_or(Kind::Default, Kind::Own) }
+    pub fn default_of(context: &Arc<Context>) -> Self {
+        Self { context: context.clone(), kind: Kind::Default }
+    }
+
+    /// The stream for work in `context` that names none, inside the block of `enclosing` if there is one.
+    pub fn within(enclosing: Option<&Self>, context: &Arc<Context>) -> Self {
+        enclosing.filter(|stream| stream.takes_work_of(context)).cloned().unwrap_or_else(|| Self::default_of(context))
+    }
+
+    /// Whether work in `context` goes here inside this stream's block. A capture takes that of any context, so that the
+    /// work is refused rather than run at once.
+    #[inline]
+    pub fn takes_work_of(&self, context: &Arc<Context>) -> bool {
+        self.is_capture() || Arc::ptr_eq(&self.context, context)
+    }
+
+    /// A stream that records its work instead of running it.
+    pub fn capture(context: &Arc<Context>) -> Result<Self> {
+        context.check()?;
+        Ok(Self { context: context.clone(), kind: Kind::Capture(Arc::new(Capture::new())) })
+    }
+
+    pub(super) fn end_recording(&self) -> Result<Recording> {
+        if let Kind::Capture(capture) = &self.kind { capture.end() } else { Err(ended()) }
+    }
+
+    /// Ends the recording, and drops it.
+    pub fn discard_capture(&self) {
+        drop(self.end_recording());
     }
 
     /// The least and the greatest priority; the greatest is the lower number.
@@ -79,18 +98,39 @@ impl Stream {
     }
 
     pub fn query(&self) -> Result<bool> {
-        let others_busy = matches!(self.kind, Kind::Default) && self.context.blocking_streams_busy()?;
-        Ok(self.queue()?.query(&self.context)? && !others_busy)
+        self.with_queue(|queue| {
+            let others_busy = self.is_default() && self.context.queues.blocking_ones_are_busy()?;
+            Ok(queue.query()? && !others_busy)
+        })
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        if !self.query()? {
-            self.queue()?.finish(&self.context)?;
-            if matches!(self.kind, Kind::Default) {
-                self.context.blocking_streams_busy()?;
-            }
+        if self.query()? {
+            return Ok(());
         }
-        Ok(())
+        self.with_queue(|queue| {
+            queue.finish()?;
+            if self.is_default() {
+                self.context.queues.blocking_ones_are_busy()?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Waits until an operation queued now would start.
+    ///
+    /// An empty stream counts as idle while the default stream works, yet its next operation would wait for that.
+    pub(super) fn drain(&self) -> Result<()> {
+        if !self.is_default() && !self.queue()?.non_blocking && self.context.queues.default.is_pending() {
+            return self.with_queue(|queue| queue.finish());
+        }
+        self.synchronize()
+    }
+
+    /// Waits until all the work that must come before this stream's use of the allocations has ended.
+    pub(crate) fn await_turn(&self, allocations: &[Arc<Allocation>]) -> Result<()> {
+        self.with_queue(|queue| allocations.iter().try_for_each(|allocation| self.order(queue, allocation)))?;
+        self.drain()
     }
 
     pub fn record(&self, event: &Event) -> Result<()> {
@@ -102,7 +142,7 @@ impl Stream {
     /// Makes later work wait for the event, which may belong to another context.
     pub fn wait(&self, event: &Event) -> Result<()> {
         let wait = |driver: &dyn Driver, context, stream| {
-            let _alive = event.context().enter()?;
+            let _alive = event.context().link.enter()?;
             driver.stream_wait_event(context, stream, event.raw())
         };
         self.enqueue(&[], wait, |_| ())
@@ -115,16 +155,27 @@ impl Stream {
     }
 
     #[inline]
-    fn queue(&self) -> Result<&Arc<Queue>> {
+    fn is_default(&self) -> bool {
+        matches!(self.kind, Kind::Default)
+    }
+
+    /// Runs calls on the queue, and explains a kernel's fault that they report.
+    #[inline]
+    fn with_queue<T>(&self, work: impl FnOnce(&Arc<Queue>) -> Result<T>) -> Result<T> {
+        work(self.queue()?).map_err(|error| self.context.explain(error))
+    }
+
+    #[inline]
+    pub(super) fn queue(&self) -> Result<&Arc<Queue>> {
         match &self.kind {
-            Kind::Default => Ok(&self.context.default_queue),
+            Kind::Default => Ok(&self.context.queues.default),
             Kind::Own(queue) => Ok(queue),
-            Kind::Capture(_) => Err(graph::not_recordable("a wait, an event or a read of results")),
+            Kind::Capture(_) => Err(not_recordable("a wait, an event or a read of results")),
         }
     }
 
     #[inline]
-    fn same_context(&self, other: &Arc<Context>, what: &str) -> Result<()> {
+    pub(super) fn same_context(&self, other: &Arc<Context>, what: &str) -> Result<()> {
         if Arc::ptr_eq(&self.context, other) {
             return Ok(());
         }
@@ -135,24 +186,32 @@ impl Stream {
 
     /// Queues an operation, or records it.
     ///
-    /// `uses` must hold all the host memory that `op` names, and a launch's parameters must have been checked.
+    /// # Safety
+    /// `uses` must hold all the host memory that `op` names, and a launch's parameters must have the kernel's length.
     #[inline]
     #[allow(unsafe_code)]
-    fn submit(&self, op: &Op<'_>, uses: Uses<'_>) -> Result<()> {
+    pub(super) unsafe fn submit(&self, op: &Op<'_>, uses: Uses<'_>) -> Result<()> {
         if let Kind::Capture(capture) = &self.kind {
             self.context.check()?;
             return capture.record(op, uses);
         }
         let submit = |driver: &dyn Driver, context, stream| {
             uses.host.iter().try_for_each(|memory| memory.lend_to(&self.context))?;
-            // SAFETY: the ledger keeps the page-locked memory of `uses` registered until the work has ended, and
-            // `launch` has checked the parameters' length.
+            let _peers_alive = match op {
+                Op::Copy { peers: Some(_), .. } | Op::Copy2D { peers: Some(_), .. } => {
+                    let passes = uses.device.iter().map(|allocation| allocation.context().link.enter());
+                    Some(passes.collect::<Result<SmallVec<[_; 2]>>>()?)
+                }
+                _ => None,
+            };
+            // SAFETY: the ledger keeps the page-locked memory of `uses` registered until the work has ended, and the
+            // caller vouches for the rest.
             unsafe { driver.submit(context, stream, op) }
         };
         self.enqueue(uses.device, submit, |ledger| {
             uses.host.iter().for_each(|memory| ledger.hold(memory, &memory.held_in));
             if let Some(function) = uses.function {
-                ledger.hold(&function.module, &function.module.held_in);
+                ledger.hold(&function.code, &function.code.held_in);
                 ledger.note_launch(&function.name);
             }
         })
@@ -160,31 +219,32 @@ impl Stream {
 
     /// The one way into the driver's queue: orders the allocations, makes the call, and enters it in the ledger.
     #[inline]
-    fn enqueue<T>(
+    pub(super) fn enqueue<T>(
         &self,
         allocations: &[Arc<Allocation>],
         call: impl FnOnce(&dyn Driver, RawContext, RawStream) -> Result<T>,
         hold: impl FnOnce(&mut Ledger),
     ) -> Result<T> {
-        let queue = self.queue()?;
-        queue.make_room(&self.context)?;
-        allocations.iter().try_for_each(|allocation| self.order(queue, allocation))?;
-        let result = self.context.call(|driver, context| call(driver, context, queue.raw));
-        // Work may be queued even by a call that fails, as when it reports an earlier fault.
-        queue.enter(|ledger| {
-            for allocation in allocations {
-                // The pool frees in the default stream's order, so that stream need not hold its memory.
-                if !(matches!(self.kind, Kind::Default) && self.is_home(allocation) && allocation.is_pooled()) {
-                    ledger.hold(allocation, &allocation.held_in);
+        self.with_queue(|queue| {
+            queue.make_room()?;
+            allocations.iter().try_for_each(|allocation| self.order(queue, allocation))?;
+            let result = self.context.link.call(|driver, context| call(driver, context, queue.raw));
+            // Work may be queued even by a call that fails, as when it reports an earlier fault.
+            queue.enter(|ledger| {
+                for allocation in allocations {
+                    // The pool frees in the default stream's order, so that stream need not hold its memory.
+                    if !(self.is_default() && self.is_home(allocation) && allocation.is_pooled()) {
+                        ledger.hold(allocation, &allocation.held_in);
+                    }
                 }
-            }
-            hold(ledger);
-        });
-        result
+                hold(ledger);
+            });
+            result
+        })
     }
 
     #[inline]
-    fn is_home(&self, allocation: &Allocation) -> bool {
+    pub(super) fn is_home(&self, allocation: &Allocation) -> bool {
         Arc::ptr_eq(allocation.context(), &self.context)
     }
 
@@ -203,27 +263,15 @@ impl Stream {
     fn change_sides(&self, queue: &Arc<Queue>, allocation: &Allocation, away: bool) -> Result<()> {
         let home = allocation.context();
         if !away {
-            return allocation.come_home().iter().try_for_each(|visited| follow(&home.default_queue, visited));
+            return allocation.come_home().iter().try_for_each(|visited| home.queues.default.follow(visited));
         }
         if !self.is_home(allocation) {
-            home.lent.store(true, SeqCst);
+            home.sharing.lend();
         }
         if !allocation.has_visited(queue) {
-            follow(queue, &home.default_queue)?;
+            queue.follow(&home.queues.default)?;
             allocation.visit(queue);
         }
         Ok(())
     }
-}
-
-/// Makes `follower` wait for the work now in `leader`.
-fn follow(follower: &Queue, leader: &Queue) -> Result<()> {
-    let (Some(context), Some(leading)) = (follower.context(), leader.context().filter(|c| c.is_alive())) else {
-        return Ok(());
-    };
-    let (_, marker) = leader.mark(&leading)?;
-    let _alive = leading.enter()?;
-    context.call(|driver, raw| driver.stream_wait_event(raw, follower.raw, marker.raw()))?;
-    follower.enter(|_| ());
-    Ok(())
 }

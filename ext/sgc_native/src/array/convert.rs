@@ -1,13 +1,15 @@
 //! Ruby arguments as the values that `sgc_array` takes.
 
-use magnus::value::{Qfalse, Qtrue, ReprValue};
-use magnus::{Fixnum, Float, Integer, RArray, TryConvert, Value};
-use sgc_array::{Array, Number, Operand, Pick, Shape};
+use magnus::value::ReprValue;
+use magnus::{RArray, TryConvert, Value};
+use sgc_array::{Array, Operand, Pick, Shape};
+use sgc_cuda::Number;
 use smallvec::SmallVec;
 
 use super::DeviceArray;
+use crate::support::calls;
 use crate::support::error::{Result, expected};
-use crate::support::scalar;
+use crate::support::scalar::{self, plain_number};
 
 /// Borrows from the value, which keeps the array alive only as long as the collector can see it.
 #[inline]
@@ -39,20 +41,6 @@ pub fn pick(pick: Value) -> Result<Pick> {
     Ok(Pick::Run { start, count, step })
 }
 
-#[inline]
-fn plain_number(value: Value) -> Result<Option<Number>> {
-    Ok(if let Some(fixnum) = Fixnum::from_value(value) {
-        Some(Number::Integer(fixnum.to_i64().into()))
-    } else if let Some(float) = Float::from_value(value) {
-        Some(Number::Float(float.to_f64()))
-    } else if let Some(integer) = Integer::from_value(value) {
-        Some(integer.to_i128().map(Number::Integer).or_else(|_| value.funcall("fdiv", (1,)).map(Number::Huge))?)
-    } else {
-        (Qtrue::from_value(value).is_some() || Qfalse::from_value(value).is_some())
-            .then(|| Number::Bool(value.to_bool()))
-    })
-}
-
 pub fn number(value: Value) -> Result<Number> {
     plain_number(value)?.ok_or_else(|| expected("a number", value))
 }
@@ -73,7 +61,7 @@ impl Held {
         if let Some(number) = plain_number(value)? {
             return Ok(Self::Number(number));
         }
-        let converted: Value = near.funcall("operand", (value,))?;
+        let converted = calls::array_operand(near, value)?;
         array(&converted).map_or_else(|| number(converted).map(Self::Number), |array| Ok(Self::Array(array.clone())))
     }
 

@@ -27,17 +27,22 @@ pub struct ArrayMemory {
     pub dtype: DType,
 }
 
+#[inline(always)]
+pub fn is_array(value: Value) -> bool {
+    convert::array(&value).is_some()
+}
+
 /// `None` for a value that is not an array.
 #[inline(always)]
 pub fn memory_of(value: Value) -> Result<Option<ArrayMemory>> {
     let Some(array) = convert::array(&value) else { return Ok(None) };
-    let captured = current::capture(&Ruby::get_with(value), array.context())?.is_some();
+    let captured = current::capture(&Ruby::get_with(value))?.is_some();
     let allocation = array.writable_memory(captured)?;
     Ok(Some(ArrayMemory { allocation, offset: array.byte_offset(), bytes: array.byte_size(), dtype: array.dtype() }))
 }
 
 fn stream_in(ruby: &Ruby, context: &Arc<Context>) -> Result<Stream> {
-    Ok(current::capture(ruby, context)?.unwrap_or_else(|| context.default_stream()))
+    Ok(current::capture(ruby)?.unwrap_or_else(|| Stream::default_of(context)))
 }
 
 /// The context for a new array: that of the one it is `near`, or else the thread's.
@@ -70,7 +75,7 @@ impl DeviceArray {
     fn to_binary(ruby: &Ruby, this: &Self) -> Result<RString> {
         let stream = this.stream(ruby)?;
         let span = this.0.readable_span(&stream)?;
-        bytes::new_string(ruby, span.len(), |bytes| Ok(stream.download(&span, bytes)?))
+        bytes::new_string(span.len(), |bytes| Ok(stream.read(&span, bytes)?))
     }
 }
 

@@ -3,12 +3,12 @@
 use magnus::value::ReprValue;
 use magnus::{Object, RArray, RModule, RString, Ruby, Symbol, TryConvert, Value, function};
 use sgc_array::{Array, npy};
-use sgc_cuda::{Device, Error};
+use sgc_cuda::{Device, Error, Fit};
 
 use super::{DeviceArray, context_near, convert};
 use crate::pointer;
 use crate::support::error::{Result, expected};
-use crate::support::scalar::{self, Mode};
+use crate::support::scalar;
 use crate::support::{bytes, current};
 
 fn empty(ruby: &Ruby, near: Option<&DeviceArray>, shape: RArray, dtype: Value, managed: bool) -> Result<DeviceArray> {
@@ -34,20 +34,17 @@ fn upload(
         }
     };
     let context = context_near(ruby, near)?;
-    Ok(DeviceArray(bytes::with_string(ruby, packed, |bytes| Array::upload(&context, bytes, &shape, dtype, managed))?))
+    Ok(DeviceArray(bytes::with_string(packed, |bytes| Array::upload(&context, bytes, &shape, dtype, managed))?))
 }
 
 fn pack(ruby: &Ruby, elements: RArray, dtype: Value) -> Result<RString> {
     let mut packed = Vec::new();
-    scalar::pack(elements, scalar::dtype(dtype)?, Mode::Truncate, &mut packed)?;
-    bytes::new_string(ruby, packed.len() as u64, |bytes| {
-        bytes.copy_from_slice(&packed);
-        Ok(())
-    })
+    scalar::pack(elements, scalar::dtype(dtype)?, Fit::Cast, &mut packed)?;
+    Ok(ruby.str_from_slice(&packed))
 }
 
 fn elements(ruby: &Ruby, array: &DeviceArray) -> Result<RArray> {
-    bytes::with_string(ruby, DeviceArray::to_binary(ruby, array)?, |bytes| scalar::unpack(ruby, array.0.dtype(), bytes))
+    bytes::with_string(DeviceArray::to_binary(ruby, array)?, |bytes| scalar::unpack(ruby, array.0.dtype(), bytes))
 }
 
 /// Gives nil for anything but a typed host buffer.
@@ -68,7 +65,7 @@ fn prefetch(ruby: &Ruby, array: &DeviceArray, to: Value) -> Result<()> {
 
 /// A file in Fortran order gives a transposed view.
 fn parse_npy(ruby: &Ruby, contents: RString) -> Result<DeviceArray> {
-    bytes::with_string(ruby, contents, |bytes| {
+    bytes::with_string(contents, |bytes| {
         let file = npy::parse(bytes)?;
         let mut axes: Vec<usize> = (0..file.shape.len()).collect();
         if file.fortran_order {

@@ -7,14 +7,16 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use madison::Control;
+use magnus::Ruby;
 use magnus::block::Proc;
-use magnus::{Ruby, Value};
-use sgc_cuda::{host, sync};
+use sgc_cuda::settings::Settings;
+use sgc_cuda::{fork, host};
 
 use super::{failure, raise};
+use crate::support::calls;
 use crate::support::error::Result;
 
-const SLICE: Duration = Duration::from_millis(10);
+const SLICE: Duration = Duration::from_millis(2);
 const REPORT: Duration = Duration::from_millis(50);
 /// How long cancelled work is given to end. It owns all that it uses, so it can safely end later.
 const GRACE: Duration = Duration::from_millis(40);
@@ -26,6 +28,7 @@ pub fn run<T: Send + 'static>(
     progress: Option<Proc>,
     work: impl FnOnce(&Control) -> madison::Result<T> + Send + 'static,
 ) -> Result<T> {
+    Settings::refresh();
     let control = Arc::new(Control::default());
     let (sender, mut receiver) = channel();
     let shared = Arc::clone(&control);
@@ -34,12 +37,12 @@ pub fn run<T: Send + 'static>(
         .spawn(move || drop(sender.send(work(&shared))))
         .map_err(|error| failure(ruby, format!("cannot start a thread: {error}")))?;
 
-    let generation = sync::fork_generation();
+    let generation = fork::generation();
     let outcome = wait(&mut receiver, || {
         if let Some(progress) = progress {
-            progress.call::<_, Value>((control.done(),))?;
+            calls::report_progress(progress, control.done())?;
         }
-        if sync::fork_generation() == generation {
+        if fork::generation() == generation {
             return Ok(());
         }
         Err(failure(ruby, "this comparison began before a fork, and goes on only in the parent".into()))
@@ -47,7 +50,7 @@ pub fn run<T: Send + 'static>(
     match outcome {
         Ok(Some(result)) => result.map_err(|error| raise(ruby, error)),
         Ok(None) => resume_unwind(worker.join().err().unwrap_or_else(|| Box::new("the worker gave no result"))),
-        Err(exception) if sync::fork_generation() != generation => {
+        Err(exception) if fork::generation() != generation => {
             // The thread does not exist in this process.
             std::mem::forget((worker, receiver));
             Err(exception)
@@ -65,6 +68,7 @@ fn wait<T: Send>(receiver: &mut Receiver<T>, mut report: impl FnMut() -> Result<
     let mut reported = Instant::now();
     loop {
         let receiver = &mut *receiver;
+        host::give_way()?;
         match host::blocking(move || receiver.recv_timeout(SLICE))? {
             Ok(result) => return Ok(Some(result)),
             Err(RecvTimeoutError::Disconnected) => return Ok(None),

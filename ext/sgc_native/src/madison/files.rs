@@ -10,6 +10,7 @@ use super::failure;
 use crate::support::bytes;
 use crate::support::classes;
 use crate::support::error::Result;
+use crate::support::options::Options;
 
 #[magnus::wrap(class = "SGC::Native::MadisonRecords", free_immediately)]
 struct RbRecords(Arc<Records>);
@@ -20,14 +21,14 @@ struct RbReport(Report);
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let class = classes::wrapping::<RbRecords>(ruby, "MadisonRecords")?;
     class.const_set("MAX_BYTES", files::MAX_RECORD_BYTES)?;
-    class.define_singleton_method("read", function!(RbRecords::read, 6))?;
+    class.define_singleton_method("read", function!(RbRecords::read, 2))?;
     class.define_method("texts", method!(RbRecords::texts, 0))?;
     class.define_method("vectors", method!(|records: &RbRecords| records.0.vectors().map(<[_]>::to_vec), 0))?;
     class.define_method("notes", method!(|records: &RbRecords| records.0.notes().to_vec(), 0))?;
     class.define_method("source_without", method!(RbRecords::source_without, 1))?;
 
     let class = classes::wrapping::<RbReport>(ruby, "MadisonReport")?;
-    class.define_singleton_method("build", function!(RbReport::build, 5))?;
+    class.define_singleton_method("build", function!(RbReport::build, 3))?;
     class.define_method("heading", method!(RbReport::heading, 0))?;
     class.define_method("matches", method!(RbReport::matches, 1))?;
     class.define_method("members", method!(RbReport::members, 1))?;
@@ -35,22 +36,22 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
 }
 
 impl RbRecords {
-    fn read(
-        ruby: &Ruby,
-        content: RString,
-        format: Option<String>,
-        columns: Vec<String>,
-        id: Option<String>,
-        encoding: Option<String>,
-        (delimiter, headless, unquoted): (Option<u8>, bool, bool),
-    ) -> Result<Self> {
-        let format = format.map(|name| match name.as_str() {
+    fn read(ruby: &Ruby, content: RString, given: Options) -> Result<Self> {
+        let format = given.get::<Option<String>>("format")?.map(|name| match name.as_str() {
             "csv" | "tsv" => Format::Table,
             "jsonl" => Format::JsonLines,
             _ => Format::Lines,
         });
-        let options = ReadOptions { format, columns, id, encoding, delimiter, headless, unquoted };
-        let records = bytes::with_string(ruby, content, |bytes| host::blocking(|| files::read(bytes, &options)))?;
+        let options = ReadOptions {
+            format,
+            columns: given.get("columns")?,
+            id: given.get("id")?,
+            encoding: given.get("encoding")?,
+            delimiter: given.get("delimiter")?,
+            headless: given.get("no_header")?,
+            unquoted: given.get("no_quotes")?,
+        };
+        let records = bytes::with_string(content, |bytes| host::blocking(|| files::read(bytes, &options)))?;
         Ok(Self(Arc::new(records.map_err(|error| failure(ruby, error.to_string()))?)))
     }
 
@@ -64,19 +65,20 @@ impl RbRecords {
 }
 
 impl RbReport {
-    fn build(of_groups: bool, format: String, width: u16, left: &RbRecords, right: Option<&RbRecords>) -> Self {
-        let style = match format.as_str() {
-            "table" => Style::Table { width: width.into() },
+    fn build(left: &RbRecords, right: Option<&RbRecords>, options: Options) -> Result<Self> {
+        let of_groups = options.get("groups")?;
+        let style = match options.get::<String>("format")?.as_str() {
+            "table" => Style::Table { width: options.get::<u16>("width")?.into() },
             "jsonl" => Style::JsonLines,
             "tsv" => Style::Delimited(b'\t'),
             _ => Style::Delimited(b','),
         };
         let (left, right) = (Arc::clone(&left.0), right.map(|records| Arc::clone(&records.0)));
-        Self(match right {
+        Ok(Self(match right {
             Some(right) if of_groups => Report::of_joint_groups(style, left, right),
             None if of_groups => Report::of_groups(style, left),
             right => Report::of_matches(style, Arc::clone(&left), right.unwrap_or(left)),
-        })
+        }))
     }
 
     fn heading(ruby: &Ruby, this: &Self) -> Result<RString> {

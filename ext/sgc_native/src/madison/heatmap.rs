@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use madison::heatmap::{Bins, Captions, draw};
 use magnus::block::Proc;
-use magnus::{Module, RClass, RModule, RString, Ruby, method};
+use magnus::{Module, RString, Ruby, TypedData, method};
 
 use super::background;
 use super::search::RbSearch;
 use crate::support::error::Result;
 
-pub fn init(native: RModule) -> std::result::Result<(), magnus::Error> {
-    native.const_get::<_, RClass>("MadisonSearch")?.define_method("heatmap", method!(heatmap, 3))
+pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
+    RbSearch::class(ruby).define_method("heatmap", method!(heatmap, 3))
 }
 
 /// The bytes of a PNG file.

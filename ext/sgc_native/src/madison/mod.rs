@@ -7,15 +7,15 @@ mod original;
 mod rows;
 pub mod search;
 
-use magnus::{ExceptionClass, Module, RModule, Ruby};
+use magnus::Ruby;
 
-use crate::support::classes;
+use crate::support::calls;
 use crate::support::error::Raise;
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     rows::init(ruby)?;
     search::init(ruby)?;
-    heatmap::init(classes::native(ruby)?)?;
+    heatmap::init(ruby)?;
     files::init(ruby)?;
     original::init(ruby)?;
     Ok(())
@@ -23,8 +23,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
 
 /// A `Madison::Error`.
 pub fn failure(ruby: &Ruby, message: String) -> Raise {
-    let class = ruby.class_object().const_get::<_, RModule>("Madison");
-    let class = class.and_then(|madison| madison.const_get::<_, ExceptionClass>("Error"));
+    let class = calls::madison_error_class(ruby);
     magnus::Error::new(class.unwrap_or_else(|_| ruby.exception_runtime_error()), message).into()
 }
 

@@ -32,7 +32,7 @@ impl RbBand {
 
 fn lines(ruby: &Ruby, scores: RString, columns: usize, first_row: i64, first_column: i64) -> RString {
     const USUAL_LINE: usize = 24;
-    let scores: Vec<f32> = unpack(ruby, scores);
+    let scores: Vec<f32> = unpack(scores);
     let mut text = Vec::with_capacity(scores.len() * USUAL_LINE);
     write_lines(&mut text, &scores, columns, first_row, first_column);
     ruby.enc_str_new(text, ruby.usascii_encoding())

@@ -11,6 +11,7 @@ use sgc_cuda::Error;
 
 use super::{background, failure, pause_at, raise, report_memory};
 use crate::support::bytes::with_string;
+use crate::support::calls;
 use crate::support::classes;
 use crate::support::error::Result;
 
@@ -49,7 +50,7 @@ impl RbRows {
     }
 
     fn from_cells(ruby: &Ruby, lengths: RString, ids: RString, values: RString) -> Result<Self> {
-        let (lengths, ids, values) = (unpack(ruby, lengths), unpack(ruby, ids), unpack(ruby, values));
+        let (lengths, ids, values) = (unpack(lengths), unpack(ids), unpack(values));
         let rows = background::run(ruby, None, move |control| Rows::from_cells(&lengths, &ids, &values, control))?;
         Ok(Self::new(ruby, rows, None))
     }
@@ -94,8 +95,8 @@ impl RbRows {
 }
 
 /// A String that `Array#pack` made.
-pub fn unpack<T: Pod>(ruby: &Ruby, string: RString) -> Vec<T> {
-    with_string(ruby, string, bytemuck::pod_collect_to_vec)
+pub fn unpack<T: Pod>(string: RString) -> Vec<T> {
+    with_string(string, bytemuck::pod_collect_to_vec)
 }
 
 fn texts(ruby: &Ruby, list: RArray) -> Result<Texts> {
@@ -122,7 +123,7 @@ fn push_text(ruby: &Ruby, texts: &mut Texts, value: Value, row: usize) -> Result
     {
         let name = magnus::encoding::RbEncoding::from(encoding).name().to_owned();
         string = string.conv_enc(ruby.utf8_encoding())?;
-        if string.enc_get() != ruby.utf8_encindex() && !string.funcall::<_, _, bool>("ascii_only?", ())? {
+        if string.enc_get() != ruby.utf8_encindex() && !calls::is_ascii(string)? {
             return Err(invalid(&name).into());
         }
     }

@@ -11,8 +11,8 @@ use super::rows::{RbRows, unpack};
 use super::{background, pause_at, raise, report_memory};
 use crate::pointer::Pointer;
 use crate::support::classes;
-use crate::support::current;
 use crate::support::error::Result;
+use crate::support::{current, options};
 
 #[magnus::wrap(class = "SGC::Native::MadisonSearch", free_immediately)]
 pub struct RbSearch(pub Arc<Search>);
@@ -31,7 +31,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let class = classes::wrapping::<RbSearch>(ruby, "MadisonSearch")?;
     class.undef_default_alloc_func();
     class.define_singleton_method("gpu?", function!(|| -> Result<bool> { Ok(sgc_cuda::gpu_selected()?) }, 0))?;
-    class.define_singleton_method("build", function!(RbSearch::build, 8))?;
+    class.define_singleton_method("build", function!(RbSearch::build, 2))?;
     class.define_method("rows", method!(|search: &RbSearch| (search.0.rows().start, search.0.rows().end), 0))?;
     class.define_method("top_k", method!(RbSearch::top_k, 2))?;
     class.define_method("pairs_from", method!(RbSearch::pairs_from, 1))?;
@@ -49,25 +49,21 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
 }
 
 impl RbSearch {
-    /// `strangers` are queries from another matrix, with the corpus's column for each of theirs.
-    #[allow(clippy::too_many_arguments)]
-    fn build(
-        ruby: &Ruby,
-        corpus: &RbRows,
-        strangers: Option<(&RbRows, RString)>,
-        within: bool,
-        (first, past): (usize, usize),
-        metric: usize,
-        min_score: Option<f64>,
-        memory: usize,
-        cuda: bool,
-    ) -> Result<Self> {
+    /// `strangers:` are queries from another matrix, with the corpus's column for each of theirs.
+    fn build(ruby: &Ruby, corpus: &RbRows, given: options::Options) -> Result<Self> {
         let corpus = Arc::clone(&corpus.corpus);
-        let strangers = strangers.map(|(rows, columns)| (Arc::clone(&rows.corpus), unpack(ruby, columns)));
+        let strangers: Option<(&RbRows, RString)> = given.get("strangers")?;
+        let strangers = strangers.map(|(rows, columns)| (Arc::clone(&rows.corpus), unpack(columns)));
+        let (within, (first, past), metric): (bool, _, usize) =
+            (given.get("within")?, given.get("rows")?, given.get("metric")?);
         let metrics = [Metric::Cosine, Metric::Dot, Metric::SqrtDot];
-        let metric = *metrics.get(metric).ok_or_else(|| Error::Argument(format!("there is no metric {metric}")))?;
-        let engine = if cuda { Engine::Cuda(current::context(ruby)?) } else { Engine::Native };
-        let options = Options { metric, min_score, engine, rows: first..past, memory };
+        let options = Options {
+            metric: *metrics.get(metric).ok_or_else(|| Error::Argument(format!("there is no metric {metric}")))?,
+            min_score: given.get("min_score")?,
+            engine: if given.get("cuda")? { Engine::Cuda(current::context(ruby)?) } else { Engine::Native },
+            rows: first..past,
+            memory: given.get("memory")?,
+        };
         let search = match strangers {
             Some((queries, columns)) => background::run(ruby, None, move |control| {
                 Search::new(Queries::Other(queries.rows(), &columns), corpus, options, control)
@@ -105,10 +101,10 @@ impl RbSearch {
     fn scores(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Value> {
         let search = Arc::clone(&this.0);
         let count = search.score_count().map_err(|error| raise(ruby, error))?;
-        let memory = HostMemory::pageable((count * size_of::<f32>()) as u64)?;
-        let out = Arc::clone(&memory);
-        background::run(ruby, progress, move |control| {
-            out.with_bytes(|bytes| search.scores_into(search.rows(), bytemuck::cast_slice_mut(bytes), control))?
+        let mut memory = HostMemory::pageable((count * size_of::<f32>()) as u64)?;
+        let memory = background::run(ruby, progress, move |control| {
+            let bytes = Arc::get_mut(&mut memory).and_then(HostMemory::bytes_mut).expect("it is fresh and pageable");
+            search.scores_into(search.rows(), bytemuck::cast_slice_mut(bytes), control).map(|()| memory)
         })?;
         Pointer::buffer(ruby, "Float32Buffer", memory)
     }

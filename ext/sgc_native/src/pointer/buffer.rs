@@ -5,12 +5,12 @@ use std::sync::Arc;
 use magnus::typed_data::Obj;
 use magnus::value::ReprValue;
 use magnus::{Integer, Module, RArray, RClass, RString, Ruby, Symbol, TryConvert, Value, method};
-use sgc_cuda::{DType, Error, HostMemory, host, status};
+use sgc_cuda::{DType, Error, Fit, HostMemory, Stream, host, status};
 
-use super::{Location, Pointer, Target};
+use super::location::{Location, Target};
+use super::object::Pointer;
 use crate::support::error::{Result, describe};
-use crate::support::scalar::{self, Mode};
-use crate::support::{bytes, classes, current, typed};
+use crate::support::{bytes, calls, current, scalar, typed};
 
 /// Fewer bytes than this are copied without releasing the GVL.
 const SMALL: usize = 1 << 20;
@@ -21,8 +21,8 @@ pub fn host_buffer(value: Value) -> Option<(Arc<HostMemory>, DType)> {
 }
 
 /// Bytes wrap, as the original's did.
-fn mode(dtype: DType) -> Mode {
-    if dtype == DType::Int8 { Mode::Wrap } else { Mode::Truncate }
+fn fit(dtype: DType) -> Fit {
+    if dtype == DType::Int8 { Fit::Wrap } else { Fit::Truncate }
 }
 
 fn buffer_location(memory: Arc<HostMemory>, dtype: DType) -> Location {
@@ -32,8 +32,8 @@ fn buffer_location(memory: Arc<HostMemory>, dtype: DType) -> Location {
 impl Pointer {
     /// A buffer of one of the typed classes under `SGC::CU`.
     pub fn buffer(ruby: &Ruby, class: &str, memory: Arc<HostMemory>) -> Result<Value> {
-        let class: RClass = classes::cu(ruby)?.const_get(class)?;
-        let location = buffer_location(memory, scalar::dtype(class.funcall("dtype", ())?)?);
+        let class = calls::cu_class(ruby, class)?;
+        let location = buffer_location(memory, scalar::dtype(calls::element_type(class)?)?);
         Ok(ruby.obj_wrap_as(Self::at(location), class).as_value())
     }
 
@@ -49,7 +49,7 @@ impl Pointer {
         let bytes = count.saturating_mul(dtype.size() as u64);
         let memory = match &*kind.name()? {
             "page_locked" => HostMemory::page_locked(&current::context(ruby)?, bytes),
-            "managed" => HostMemory::managed_zeroed(&current::context(ruby)?, bytes),
+            "managed" => Stream::default_of(&current::context(ruby)?).managed_zeros(bytes),
             _ => HostMemory::pageable(bytes),
         }?;
         Self::set(ruby, this, buffer_location(memory, dtype))
@@ -86,14 +86,14 @@ impl Pointer {
         this.check_frozen()?;
         let (memory, dtype) = this.elements()?;
         let offset = this.element_offset(index)?;
-        Ok(memory.write(offset, &scalar::encode(value, dtype, mode(dtype))?.to_le_bytes()[..dtype.size()])?)
+        Ok(memory.write(offset, &scalar::encode(value, dtype, fit(dtype))?.to_le_bytes()[..dtype.size()])?)
     }
 
     /// Fills a buffer that no queued work can be using yet.
-    fn fill(ruby: &Ruby, this: Obj<Self>, binary: RString) -> Result<Obj<Self>> {
+    fn fill(this: Obj<Self>, binary: RString) -> Result<Obj<Self>> {
         this.check_frozen()?;
         let (memory, _) = this.elements()?;
-        bytes::with_string(ruby, binary, |bytes| match bytes.len() {
+        bytes::with_string(binary, |bytes| match bytes.len() {
             ..SMALL => memory.write(0, bytes),
             _ => host::blocking(|| memory.write(0, bytes))?,
         })?;
@@ -104,7 +104,7 @@ impl Pointer {
     fn pack(ruby: &Ruby, this: &Self, values: RArray) -> Result<RString> {
         let (_, dtype) = this.elements()?;
         let mut packed = Vec::new();
-        scalar::pack(values, dtype, mode(dtype), &mut packed)?;
+        scalar::pack(values, dtype, fit(dtype), &mut packed)?;
         Ok(ruby.str_from_slice(&packed))
     }
 }

@@ -15,7 +15,9 @@ use magnus::{Module, RClass, Value, method};
 use rb_sys::{VALUE, rb_memory_view_entry_t, rb_memory_view_t};
 use sgc_cuda::{DType, Error, HostMemory};
 
-use super::{Pointer, host_buffer};
+use super::buffer::host_buffer;
+use super::object::Pointer;
+use crate::support::calls;
 use crate::support::error::Result;
 
 const IO_BUFFER_EXTERNAL: c_int = 1;
@@ -102,7 +104,7 @@ fn io_buffer(this: Obj<Pointer>) -> Result<Value> {
     // SAFETY: it is the object just made.
     let io = unsafe { Value::from_raw(raw) };
     // `transfer` would move the memory to an object without that variable.
-    io.funcall::<_, _, Value>("singleton_class", ())?.funcall::<_, _, Value>("undef_method", ("transfer",))?;
+    calls::undefine(io, "transfer")?;
     Ok(io)
 }
 

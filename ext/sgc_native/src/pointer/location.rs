@@ -1,10 +1,36 @@
-//! Checks a pointer for a use, and gives what the core needs for it.
+//! Where a pointer points, and the checks that each use of it makes.
 
 use std::sync::Arc;
 
-use sgc_cuda::{Allocation, Args, Context, Error, MemoryKind, Result, Span, status};
+use sgc_cuda::sync::Slot;
+use sgc_cuda::{Allocation, Args, Context, DType, Error, HostMemory, MemoryKind, Result, Span, status};
 
-use super::{Location, Pointer, Target};
+#[derive(Clone, Default)]
+pub struct Location {
+    pub(super) target: Target,
+    /// From the target's start; it wraps, so it may stand for a negative number.
+    pub(super) offset: u64,
+    /// Set for a `CUDevicePtr`, which is never taken for a host address.
+    pub(super) on_device: bool,
+    /// Set for a host buffer.
+    pub(super) element: Option<DType>,
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Target {
+    #[default]
+    Null,
+    /// An address that the user vouches for, with the length behind it if another library told.
+    Bare {
+        base: u64,
+        len: Option<u64>,
+    },
+    Device {
+        slot: Arc<Slot<Allocation>>,
+        base: u64,
+    },
+    Host(Arc<HostMemory>),
+}
 
 /// Which memory a copy expects on one of its sides.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +45,25 @@ fn invalid(message: impl Into<String>) -> Error {
 }
 
 impl Location {
+    pub(super) fn address(&self) -> u64 {
+        let base = match &self.target {
+            Target::Null => 0,
+            Target::Bare { base, .. } | Target::Device { base, .. } => *base,
+            Target::Host(memory) if self.on_device => memory.device_address().unwrap_or(memory.address()),
+            Target::Host(memory) => memory.address(),
+        };
+        base.wrapping_add(self.offset)
+    }
+
+    pub(super) fn of_slot(slot: Arc<Slot<Allocation>>, offset: u64) -> Self {
+        let base = slot.get().map_or(0, |allocation| allocation.address());
+        Self { target: Target::Device { slot, base }, offset, ..Self::default() }
+    }
+
+    pub fn element(&self) -> Option<DType> {
+        self.element
+    }
+
     pub(super) fn allocation(&self) -> Result<Arc<Allocation>> {
         let Target::Device { slot, .. } = &self.target else {
             return Err(invalid(format!("{:#x} is not in device memory that was allocated here", self.address())));
@@ -109,8 +154,4 @@ impl Location {
             Target::Null | Target::Bare { .. } => Ok(self.address()),
         }
     }
-}
-
-pub fn kernel_address(this: &Pointer) -> crate::support::error::Result<u64> {
-    Ok(this.location().for_kernel(&mut Args::new())?)
 }

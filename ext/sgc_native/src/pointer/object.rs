@@ -1,81 +1,26 @@
-//! The one native type behind `CUDevicePtr`, `MemoryPointer`, addresses and host buffers.
-//!
-//! A pointer remembers the memory that it came from. That keeps the memory alive, and lets every use be checked.
-
-mod buffer;
-mod export;
-mod resolve;
+//! The Ruby object of a pointer, and the ways to point it.
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use magnus::typed_data::Obj;
 use magnus::value::ReprValue;
-use magnus::{Class, Integer, Module, RClass, Ruby, TryConvert, Value, method};
+use magnus::{Integer, Module, RClass, Ruby, TryConvert, Value, method};
 use sgc_cuda::memory::registry;
 use sgc_cuda::sync::Slot;
-use sgc_cuda::{Allocation, DType, Error, HostMemory, status};
+use sgc_cuda::{Allocation, Args, DType, Error, Fit, HostMemory, status};
 
-pub use self::buffer::host_buffer;
-pub use self::resolve::Side;
+use super::location::{Location, Target};
 use crate::context::RbContext;
 use crate::support::error::{Result, expected};
-use crate::support::{classes, current, scalar, typed};
+use crate::support::{calls, current, scalar, typed};
 
 #[derive(Default)]
 #[magnus::wrap(class = "SGC::Native::Pointer", free_immediately)]
 pub struct Pointer {
-    location: RefCell<Location>,
+    pub(super) location: RefCell<Location>,
     /// Holds the address for C out-parameters, once `ref` has been asked for.
     cell: OnceCell<Arc<HostMemory>>,
-}
-
-#[derive(Clone, Default)]
-pub struct Location {
-    target: Target,
-    /// From the target's start; it wraps, so it may stand for a negative number.
-    offset: u64,
-    /// Set for a `CUDevicePtr`, which is never taken for a host address.
-    on_device: bool,
-    /// Set for a host buffer.
-    element: Option<DType>,
-}
-
-#[derive(Clone, Default)]
-enum Target {
-    #[default]
-    Null,
-    /// An address that the user vouches for, with the length behind it if another library told.
-    Bare {
-        base: u64,
-        len: Option<u64>,
-    },
-    Device {
-        slot: Arc<Slot<Allocation>>,
-        base: u64,
-    },
-    Host(Arc<HostMemory>),
-}
-
-impl Location {
-    fn address(&self) -> u64 {
-        let base = match &self.target {
-            Target::Null => 0,
-            Target::Bare { base, .. } | Target::Device { base, .. } => *base,
-            Target::Host(memory) if self.on_device => memory.device_address().unwrap_or(memory.address()),
-            Target::Host(memory) => memory.address(),
-        };
-        base.wrapping_add(self.offset)
-    }
-
-    fn of_slot(slot: Arc<Slot<Allocation>>, offset: u64) -> Self {
-        let base = slot.get().map_or(0, |allocation| allocation.address());
-        Self { target: Target::Device { slot, base }, offset, ..Self::default() }
-    }
-
-    pub fn element(&self) -> Option<DType> {
-        self.element
-    }
 }
 
 impl Pointer {
@@ -92,7 +37,7 @@ impl Pointer {
 
     fn wrap_device(ruby: &Ruby, location: Location) -> Result<Value> {
         let pointer = Self::at(Location { on_device: true, ..location });
-        Ok(ruby.obj_wrap_as(pointer, classes::cu(ruby)?.const_get("CUDevicePtr")?).as_value())
+        Ok(ruby.obj_wrap_as(pointer, calls::cu_class(ruby, "CUDevicePtr")?).as_value())
     }
 
     pub fn location(&self) -> Location {
@@ -105,7 +50,7 @@ impl Pointer {
         self.location.borrow().clone()
     }
 
-    fn at(location: Location) -> Self {
+    pub(super) fn at(location: Location) -> Self {
         Self { location: RefCell::new(location), cell: OnceCell::new() }
     }
 
@@ -121,7 +66,7 @@ impl Pointer {
     }
 
     /// Points it elsewhere. A buffer never moves, as views of its memory rely on it to keep that alive.
-    fn set(ruby: &Ruby, this: Obj<Self>, location: Location) -> Result<()> {
+    pub(super) fn set(ruby: &Ruby, this: Obj<Self>, location: Location) -> Result<()> {
         this.check_frozen()?;
         if this.location().element.is_some() {
             return Err(Error::Type(
@@ -129,7 +74,7 @@ impl Pointer {
             )
             .into());
         }
-        let on_device = this.is_kind_of(classes::cu(ruby)?.const_get::<_, RClass>("CUDevicePtr")?);
+        let on_device = this.is_kind_of(calls::cu_class(ruby, "CUDevicePtr")?);
         // An address taken from a device pointer stays one.
         let on_device = on_device || (location.on_device && !matches!(location.target, Target::Host(_)));
         let location = Location { on_device, ..location };
@@ -145,7 +90,7 @@ impl Pointer {
 
     /// Takes nil, an Integer, or another pointer and a distance from it.
     fn assign(ruby: &Ruby, this: Obj<Self>, source: Value, distance: Value) -> Result<Obj<Self>> {
-        let distance = scalar::encode(distance, DType::Int64, scalar::Mode::Exact)?;
+        let distance = scalar::encode(distance, DType::Int64, Fit::Exact)?;
         let location = match Integer::from_value(source) {
             _ if source.is_nil() => Location::default(),
             Some(_) => Self::find(scalar::size(source, "an address")?, None),
@@ -175,17 +120,21 @@ impl Pointer {
         if let Some(pointer) = typed::inside::<Self>(&value) {
             return Ok(Some(pointer.location()));
         }
-        let foreign: Value = classes::native(ruby)?.funcall("foreign_pointer", (value,))?;
+        let foreign = calls::foreign_pointer(ruby, value)?;
         if let Some(pointer) = typed::inside::<Self>(&foreign) {
             return Ok(Some(Location { element: None, ..pointer.location() }));
         }
         Ok(Option::<(u64, Option<u64>)>::try_convert(foreign)?.map(|(address, len)| Self::find(address, len)))
     }
 
+    fn kernel_address(&self) -> Result<u64> {
+        Ok(self.location().for_kernel(&mut Args::new())?)
+    }
+
     fn allocate_device(ruby: &Ruby, this: Obj<Self>, bytes: Value) -> Result<()> {
         let bytes = scalar::size(bytes, "the number of bytes")?;
         Self::set(ruby, this, this.location())?;
-        Self::set(ruby, this, Location::of_slot(current::context(ruby)?.allocate_plain(bytes)?, 0))
+        Self::set(ruby, this, Location::of_slot(registry::allocate(&current::context(ruby)?, bytes)?, 0))
     }
 
     fn free_device(ruby: &Ruby, this: Obj<Self>) -> Result<()> {
@@ -224,19 +173,13 @@ impl Pointer {
     }
 }
 
-pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
-    let class = classes::native(ruby)?.define_class("Pointer", ruby.class_object())?;
-    class.define_alloc_func::<Pointer>();
-    classes::cu(ruby)?.define_class("CUDevicePtr", class)?;
-
+pub fn init(class: RClass) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("native_address", method!(|this: &Pointer| this.location().address(), 0))?;
-    class.define_private_method("kernel_address", method!(resolve::kernel_address, 0))?;
+    class.define_private_method("kernel_address", method!(Pointer::kernel_address, 0))?;
     class.define_private_method("point_to", method!(Pointer::assign, 2))?;
     class.define_private_method("point_to_host_side", method!(Pointer::assign_host_side, 1))?;
     class.define_private_method("point_to_cell", method!(Pointer::assign_cell, 1))?;
     class.define_private_method("allocate_device", method!(Pointer::allocate_device, 1))?;
     class.define_private_method("free_device", method!(Pointer::free_device, 0))?;
-    class.define_private_method("origin", method!(Pointer::origin, 0))?;
-    buffer::init(class)?;
-    export::init(class)
+    class.define_private_method("origin", method!(Pointer::origin, 0))
 }

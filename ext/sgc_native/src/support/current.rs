@@ -1,4 +1,8 @@
-//! The context stack and the current stream. They belong to the Ruby thread, as Ruby reuses native ones.
+//! The context stack and the current stream.
+//!
+//! A Ruby thread has one of each, kept with the Thread since Ruby reuses native ones. Its first fiber changes them, and
+//! every fiber sees them. Any other fiber that opens a block gets its own until the block ends, as it may be suspended
+//! there while others run.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -9,25 +13,27 @@ use magnus::value::LazyId;
 use magnus::{Object, Ruby};
 use sgc_cuda::{Context, Device, Stream};
 
-use super::classes;
 use super::error::Result;
+use super::{classes, fibers};
 
 /// Not a name that Ruby code can spell as an instance variable.
-static KEY: LazyId = LazyId::new("__sgc_thread_state__");
+static KEY: LazyId = LazyId::new("__sgc_scope__");
 
-/// Threads with a current stream. While there are none, a launch need not look up its thread's state.
+/// Scopes with a current stream. While there are none, a launch need not look up its own.
 static WITH_STREAM: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
-#[magnus::wrap(class = "SGC::Native::ThreadState", free_immediately)]
-pub struct ThreadState {
+#[magnus::wrap(class = "SGC::Native::Scope", free_immediately)]
+pub struct Scope {
     contexts: RefCell<Vec<Arc<Context>>>,
-    /// Whose primary context is used when the stack is empty.
+    /// How many blocks of contexts are open.
+    context_blocks: Cell<usize>,
+    /// Whose primary context is used when the stack is empty. Only a thread's counts.
     pub device: Cell<i32>,
     stream: RefCell<Option<Stream>>,
 }
 
-impl ThreadState {
+impl Scope {
     pub fn top(&self) -> Option<Arc<Context>> {
         self.contexts.borrow().last().cloned()
     }
@@ -40,15 +46,7 @@ impl ThreadState {
         self.contexts.borrow_mut().pop()
     }
 
-    pub fn depth(&self) -> usize {
-        self.contexts.borrow().len()
-    }
-
-    pub fn truncate(&self, depth: usize) {
-        self.contexts.borrow_mut().truncate(depth);
-    }
-
-    pub fn replace_stream(&self, stream: Option<Stream>) -> Option<Stream> {
+    fn replace_stream(&self, stream: Option<Stream>) -> Option<Stream> {
         WITH_STREAM.fetch_add(stream.is_some().into(), Relaxed);
         let previous = self.stream.replace(stream);
         WITH_STREAM.fetch_sub(previous.is_some().into(), Relaxed);
@@ -56,54 +54,114 @@ impl ThreadState {
     }
 }
 
-pub fn state(ruby: &Ruby) -> Result<Obj<ThreadState>> {
-    let thread = ruby.thread_current();
-    if let Some(state) = thread.ivar_get::<_, Option<Obj<ThreadState>>>(*KEY)? {
-        return Ok(state);
+/// A fiber may be collected inside a block.
+impl Drop for Scope {
+    fn drop(&mut self) {
+        self.replace_stream(None);
     }
-    let state = ruby.obj_wrap(ThreadState::default());
-    thread.ivar_set(*KEY, state)?;
-    Ok(state)
 }
 
-/// The thread's current context. Without one, or after a reset, a primary context is made current.
-pub fn context(ruby: &Ruby) -> Result<Arc<Context>> {
-    let state = state(ruby)?;
-    match state.top() {
-        Some(context) if context.is_alive() || !context.is_primary() => Ok(context),
-        stale => {
-            let device =
-                stale.as_ref().map_or_else(|| Device::get(state.device.get()), |context| Ok(context.device()))?;
-            let context = device.primary_context()?;
-            if stale.is_some() {
-                state.pop();
-            }
-            state.push(context.clone());
-            Ok(context)
-        }
+pub fn of_thread(ruby: &Ruby) -> Result<Obj<Scope>> {
+    let thread = ruby.thread_current();
+    if let Some(scope) = thread.ivar_get::<_, Option<Obj<Scope>>>(*KEY)? {
+        return Ok(scope);
     }
+    let scope = ruby.obj_wrap(Scope::default());
+    thread.ivar_set(*KEY, scope)?;
+    Ok(scope)
+}
+
+/// The scope of the running fiber, if it has ever opened a block.
+fn of_fiber(ruby: &Ruby) -> Result<Option<Obj<Scope>>> {
+    Ok(ruby.fiber_current().ivar_get(*KEY)?)
+}
+
+/// The scope that the running fiber's blocks change.
+fn own(ruby: &Ruby) -> Result<Obj<Scope>> {
+    if let Some(scope) = of_fiber(ruby)? {
+        return Ok(scope);
+    }
+    let scope = if fibers::is_first(ruby) { of_thread(ruby)? } else { ruby.obj_wrap(Scope::default()) };
+    ruby.fiber_current().ivar_set(*KEY, scope)?;
+    Ok(scope)
+}
+
+/// Whether the running fiber's blocks are the whole thread's.
+pub fn in_first_fiber(ruby: &Ruby) -> Result<bool> {
+    Ok(std::ptr::eq::<Scope>(&*own(ruby)?, &*of_thread(ruby)?))
+}
+
+/// The scope whose stack of contexts the running fiber uses.
+pub fn stack(ruby: &Ruby) -> Result<Obj<Scope>> {
+    of_fiber(ruby)?.filter(|scope| scope.context_blocks.get() > 0).map_or_else(|| of_thread(ruby), Ok)
+}
+
+/// Opens a block in which contexts are pushed, and gives the depth of the stack.
+pub fn open_context_block(ruby: &Ruby) -> Result<usize> {
+    let (scope, seen) = (own(ruby)?, stack(ruby)?.contexts.borrow().clone());
+    let depth = seen.len();
+    scope.contexts.replace(seen);
+    scope.context_blocks.set(scope.context_blocks.get() + 1);
+    Ok(depth)
+}
+
+/// Ends the innermost such block, and takes off what it left on the stack.
+pub fn close_context_block(ruby: &Ruby, depth: usize) -> Result<()> {
+    let scope = own(ruby)?;
+    scope.contexts.borrow_mut().truncate(depth);
+    scope.context_blocks.set(scope.context_blocks.get().saturating_sub(1));
+    Ok(())
+}
+
+/// Makes a stream, or none, the running fiber's own, and gives the one before.
+pub fn swap_stream(ruby: &Ruby, stream: Option<Stream>) -> Result<Option<Stream>> {
+    Ok(own(ruby)?.replace_stream(stream))
+}
+
+/// The current context. Without one, or after a reset, a primary context is made current.
+pub fn context(ruby: &Ruby) -> Result<Arc<Context>> {
+    let stack = stack(ruby)?;
+    let device = match stack.top() {
+        Some(context) if context.is_alive() || !context.is_primary() => return Ok(context),
+        Some(reset) => reset.device(),
+        None => Device::get(of_thread(ruby)?.device.get())?,
+    };
+    let context = Context::primary(device)?;
+    // Other fibers may have changed the stack while that waited.
+    match stack.top() {
+        Some(top) if top.is_alive() || !top.is_primary() => return Ok(context),
+        Some(_) => drop(stack.pop()),
+        None => {}
+    }
+    stack.push(context.clone());
+    Ok(context)
 }
 
 /// The stream of the innermost `CUStream#use` or `CUGraph.capture` block.
 #[inline]
 pub fn block_stream(ruby: &Ruby) -> Result<Option<Stream>> {
-    Ok(if WITH_STREAM.load(Relaxed) == 0 { None } else { state(ruby)?.stream.borrow().clone() })
+    if WITH_STREAM.load(Relaxed) == 0 { Ok(None) } else { find_block_stream(ruby) }
+}
+
+fn find_block_stream(ruby: &Ruby) -> Result<Option<Stream>> {
+    match of_fiber(ruby)?.and_then(|scope| scope.stream.borrow().clone()) {
+        Some(stream) => Ok(Some(stream)),
+        None => Ok(of_thread(ruby)?.stream.borrow().clone()),
+    }
 }
 
 /// The stream for work in `context` that names none.
 #[inline]
 pub fn stream(ruby: &Ruby, context: &Arc<Context>) -> Result<Stream> {
-    // A capture is given even for another context, so that the work is refused rather than run at once.
-    let own = block_stream(ruby)?.filter(|stream| stream.is_capture() || Arc::ptr_eq(stream.context(), context));
-    Ok(own.unwrap_or_else(|| context.default_stream()))
+    Ok(Stream::within(block_stream(ruby)?.as_ref(), context))
 }
 
-/// The stream that records this thread's work into a graph, if there is one.
+/// The stream that records the running fiber's work into a graph, if there is one.
 #[inline]
-pub fn capture(ruby: &Ruby, _context: &Arc<Context>) -> Result<Option<Stream>> {
+pub fn capture(ruby: &Ruby) -> Result<Option<Stream>> {
     Ok(block_stream(ruby)?.filter(Stream::is_capture))
 }
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
-    classes::wrapping::<ThreadState>(ruby, "ThreadState").map(drop)
+    classes::wrapping::<Scope>(ruby, "Scope").map(drop)
 }

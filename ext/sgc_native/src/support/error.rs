@@ -2,10 +2,10 @@
 
 use magnus::error::IntoError;
 use magnus::value::ReprValue;
-use magnus::{Exception, ExceptionClass, Module, RModule, Ruby, Value};
+use magnus::{Ruby, Value};
 use sgc_cuda::Error;
 
-use super::{classes, gvl};
+use super::{calls, interrupt};
 
 pub type Result<T> = std::result::Result<T, Raise>;
 
@@ -49,20 +49,14 @@ impl IntoError for Raise {
 
 fn exception(ruby: &Ruby, error: Error) -> std::result::Result<magnus::Error, magnus::Error> {
     Ok(match error {
-        Error::Cuda { status, message } => {
-            let errors: RModule = classes::cu(ruby)?.const_get("Error")?;
-            errors.funcall::<_, _, Exception>("for_status", (status, message))?.into()
-        }
-        Error::Compile { message, log } => {
-            let class: ExceptionClass = classes::cu(ruby)?.const_get("CUCompileError")?;
-            class.funcall::<_, _, Exception>("new", (message, log))?.into()
-        }
+        Error::Cuda { status, message } => calls::status_error(ruby, status, message)?.into(),
+        Error::Compile { message, log } => calls::compile_error(ruby, message, log)?.into(),
         Error::Argument(message) => magnus::Error::new(ruby.exception_arg_error(), message),
         Error::Type(message) => magnus::Error::new(ruby.exception_type_error(), message),
         Error::Range(message) => magnus::Error::new(ruby.exception_range_error(), message),
         Error::Index(message) => magnus::Error::new(ruby.exception_index_error(), message),
         Error::Interrupted => {
-            gvl::take_interrupt().unwrap_or_else(|| magnus::Error::new(ruby.exception_interrupt(), "interrupted"))
+            interrupt::take().unwrap_or_else(|| magnus::Error::new(ruby.exception_interrupt(), "interrupted"))
         }
     })
 }

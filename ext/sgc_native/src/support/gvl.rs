@@ -1,75 +1,72 @@
-//! Releasing Ruby's global lock, and carrying an interrupt's exception through Rust frames.
+//! Ruby as the core's host: its global lock, its interrupts, and its threads and fibers.
 
 #![allow(unsafe_code)]
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-use magnus::value::{BoxValue, ReprValue};
-use magnus::{Error, Ruby, Value, kwargs};
-use sgc_cuda::host::Host;
-use sgc_cuda::sync;
+use magnus::Ruby;
+use magnus::value::ReprValue;
+use sgc_cuda::fork;
+use sgc_cuda::host::{Caller, Host};
 
-/// What ended a wait, with its exception kept from the GC.
-type Interrupt = (Error, Option<BoxValue<Value>>);
+use super::interrupt::went_through;
+use super::{calls, fibers};
+
+/// Threads that Ruby did not start count as the tasks of this one, which never ends. No object has it for an id.
+const OUTSIDE_RUBY: u64 = 0;
+
+static OUTSIDERS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static RELEASED: Cell<bool> = const { Cell::new(false) };
-    // Never dropped with the thread, which by then may not call Ruby.
-    static INTERRUPT: RefCell<Option<ManuallyDrop<Interrupt>>> = const { RefCell::new(None) };
-}
-
-/// The exception, `throw` or kill behind the latest [`sgc_cuda::Error::Interrupted`].
-pub fn take_interrupt() -> Option<Error> {
-    INTERRUPT.take().map(|interrupt| ManuallyDrop::into_inner(interrupt).0)
-}
-
-/// Gives whether the call went through, and otherwise keeps its error.
-fn went_through<T>(result: Result<T, Error>) -> bool {
-    let Err(error) = result else { return true };
-    take_interrupt();
-    let kept = error.value().map(BoxValue::new);
-    INTERRUPT.set(Some(ManuallyDrop::new((error, kept))));
-    false
+    /// While the thread runs without the GVL, whose call that is.
+    static RELEASED_BY: Cell<Option<Caller>> = const { Cell::new(None) };
+    static OUTSIDER: Caller = Caller { thread: OUTSIDE_RUBY, task: Some(OUTSIDERS.fetch_add(1, Relaxed)) };
 }
 
 /// Ruby, if this thread holds its lock.
 fn holding() -> Option<Ruby> {
     // SAFETY: it may be called from any thread.
-    let ruby_thread = !RELEASED.get() && unsafe { rb_sys::ruby_native_thread_p() } != 0;
-    // SAFETY: a Ruby thread runs our code with the lock, except inside `blocking`.
+    let ruby_thread = RELEASED_BY.get().is_none() && unsafe { rb_sys::ruby_native_thread_p() } != 0;
+    // SAFETY: Ruby calls into our code only with the lock, and only `blocking` lets go of it.
     ruby_thread.then(|| unsafe { Ruby::get_unchecked() })
 }
 
 struct Job<'a> {
     work: &'a mut (dyn FnMut() + Send),
+    caller: Caller,
     outcome: Option<Result<(), Box<dyn Any + Send>>>,
 }
 
 unsafe extern "C" fn run(job: *mut c_void) -> *mut c_void {
     // SAFETY: `blocking` passes its own job, and waits for this call.
     let job = unsafe { &mut *job.cast::<Job<'_>>() };
-    RELEASED.set(true);
-    sync::set_serialized(false);
+    RELEASED_BY.set(Some(job.caller));
+    fork::set_serialized(false);
     job.outcome = Some(catch_unwind(AssertUnwindSafe(&mut job.work)));
-    sync::set_serialized(true);
-    RELEASED.set(false);
+    fork::set_serialized(true);
+    RELEASED_BY.set(None);
     ptr::null_mut()
 }
 
 pub struct RubyHost;
 
 impl Host for RubyHost {
+    fn is_exclusive(&self) -> bool {
+        holding().is_some()
+    }
+
     fn blocking(&self, work: &mut (dyn FnMut() + Send)) -> bool {
         let Some(ruby) = holding() else {
             work();
             return true;
         };
-        let mut job = Job { work, outcome: None };
+        let mut job = Job { work, caller: self.caller(), outcome: None };
         while went_through(ruby.thread_check_ints()) {
             // SAFETY: the job is `Send`, so it holds no Ruby value. This variant never raises: with an interrupt
             // pending, it returns without running the job.
@@ -82,9 +79,32 @@ impl Host for RubyHost {
         false
     }
 
+    fn is_task(&self) -> bool {
+        holding().is_some_and(|ruby| fibers::scheduler(&ruby).is_some())
+    }
+
+    fn sleep_task(&self, duration: Duration) -> bool {
+        let Some(ruby) = holding() else { return true };
+        fibers::scheduler(&ruby).is_none_or(|scheduler| went_through(calls::sleep_fiber(&ruby, scheduler, duration)))
+    }
+
     fn collect_garbage(&self, full: bool) -> bool {
-        holding().is_none_or(|ruby| {
-            went_through(ruby.module_gc().funcall::<_, _, Value>("start", (kwargs!(&ruby, "full_mark" => full),)))
-        })
+        holding().is_none_or(|ruby| went_through(calls::collect_garbage(&ruby, full)))
+    }
+
+    fn caller(&self) -> Caller {
+        let Some(ruby) = holding() else { return RELEASED_BY.get().unwrap_or_else(|| OUTSIDER.with(|own| *own)) };
+        let thread = fibers::id_of(ruby.thread_current().as_value()).unwrap_or(OUTSIDE_RUBY);
+        let task = fibers::scheduler(&ruby).and_then(|_| fibers::id_of(ruby.fiber_current().as_value()).ok());
+        Caller { thread, task }
+    }
+
+    fn living_threads(&self) -> Option<Vec<u64>> {
+        let Some(ruby) = holding() else { return Some(vec![OUTSIDE_RUBY]) };
+        let mut living = vec![OUTSIDE_RUBY];
+        let listed = calls::threads(&ruby).and_then(|threads| {
+            threads.into_iter().try_for_each(|thread| fibers::id_of(thread).map(|id| living.push(id)))
+        });
+        went_through(listed).then_some(living)
     }
 }

@@ -1,4 +1,4 @@
-//! Keyword arguments read straight from the call, for the one method that a Ruby wrapper would slow down.
+//! Keyword arguments read straight from the call, for the launches, which a Ruby wrapper would slow down.
 
 #![allow(unsafe_code)]
 
@@ -7,6 +7,7 @@ use magnus::value::{Lazy, ReprValue};
 use magnus::{RHash, Ruby, StaticSymbol, Value};
 use sgc_cuda::Error;
 
+use super::calls;
 use super::error::Result;
 
 /// The keywords of a method, the most used first.
@@ -49,7 +50,7 @@ impl<const N: usize> Keywords<N> {
     #[cold]
     fn unknown(&self, ruby: &Ruby, hash: RHash) -> Result<Error> {
         let known = ruby.ary_from_iter(self.0.iter().map(|name| ruby.get_inner(name)));
-        let unknown: Value = hash.funcall::<_, _, Value>("keys", ())?.funcall("-", (known,))?;
+        let unknown = calls::other_keys(hash, known)?;
         Ok(Error::Argument(format!("unknown keywords {}; the keywords are {}", unknown.inspect(), known.inspect())))
     }
 }

@@ -3,101 +3,57 @@
 use half::f16;
 use magnus::value::{Qfalse, Qtrue, ReprValue};
 use magnus::{Fixnum, Float, Integer, IntoValue, Object, RArray, RString, Ruby, Symbol, Value, function};
-use sgc_cuda::{DType, Error, host, status};
+use sgc_cuda::{DType, Error, Fit, Number, host, status};
 
-use super::error::{Result, describe, expected};
-use super::{bytes, classes};
-
-/// What becomes of a number that an integer type cannot hold as it is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// A Float is a `TypeError`.
-    Exact,
-    /// A Float loses its fraction.
-    Truncate,
-    /// As `Truncate`, and the high bits are dropped instead of raising `RangeError`.
-    Wrap,
-}
+use super::error::{Raise, Result, describe, expected};
+use super::{bytes, calls, classes};
 
 /// Elements converted between two chances for interrupts.
 const RUN: usize = 1 << 20;
 
-/// The value's bits, little-endian in the low bytes.
+/// The value as a number, if it is an Integer, a Float, true or false.
 #[inline(always)]
-pub fn encode(value: Value, dtype: DType, mode: Mode) -> Result<u64> {
-    if let Some(integer) = Fixnum::from_value(value).map(Fixnum::to_i64) {
-        return match dtype {
-            DType::Int32 if i32::try_from(integer).is_ok() => Ok(integer as u64),
-            DType::Int64 => Ok(integer as u64),
-            DType::Float32 => Ok((integer as f32).to_bits().into()),
-            _ => from_integer(integer.into(), value, dtype, mode),
-        };
+pub fn plain_number(value: Value) -> Result<Option<Number>> {
+    if let Some(fixnum) = Fixnum::from_value(value) {
+        return Ok(Some(Number::Integer(fixnum.to_i64().into())));
     }
     match Float::from_value(value) {
-        Some(float) if dtype.is_float() => Ok(float_bits(float.to_f64(), dtype)),
-        _ => encode_rare(value, dtype, mode),
+        Some(float) => Ok(Some(Number::Float(float.to_f64()))),
+        None => rare_number(value),
     }
+}
+
+fn rare_number(value: Value) -> Result<Option<Number>> {
+    if let Some(integer) = Integer::from_value(value) {
+        let huge = |_| calls::huge_integer(integer).map(Number::Huge);
+        return Ok(Some(integer.to_i128().map(Number::Integer).or_else(huge)?));
+    }
+    let is_bool = Qtrue::from_value(value).is_some() || Qfalse::from_value(value).is_some();
+    Ok(is_bool.then(|| Number::Bool(value.to_bool())))
+}
+
+/// The bits of any real number or bool as an element, little-endian in the low bytes.
+#[inline(always)]
+pub fn encode(value: Value, dtype: DType, fit: Fit) -> Result<u64> {
+    let number = match plain_number(value)? {
+        Some(number) => number,
+        None => other_number(value, dtype)?,
+    };
+    number.encode(dtype, fit).map_err(|error| naming(error, value))
 }
 
 #[cold]
-fn encode_rare(value: Value, dtype: DType, mode: Mode) -> Result<u64> {
-    let (yes, no) = (Qtrue::from_value(value).is_some(), Qfalse::from_value(value).is_some());
-    if dtype == DType::Bool && (yes || no) {
-        return Ok(yes.into());
-    }
-    let integer = Integer::from_value(value);
-    if let Some(small) = integer.and_then(|integer| integer.to_i128().ok()) {
-        return from_integer(small, value, dtype, mode);
-    }
-    let real = value.is_kind_of(Ruby::get_with(value).class_numeric()) && value.funcall::<_, _, bool>("real?", ())?;
-    if !real || (mode == Mode::Exact && integer.is_none() && !dtype.is_float()) {
-        let wanted = match dtype {
-            DType::Bool => "true or false",
-            _ if real => "an Integer",
-            _ => "a number",
-        };
-        return Err(expected(&format!("{wanted} for {dtype}"), value));
-    }
-    if let Some(integer) = integer {
-        // Beyond 127 bits, which only the widest types hold.
-        let bits = integer.funcall::<_, _, u64>("bit_length", ())?;
-        if bits > if dtype == DType::Float64 { 1023 } else { 127 } || !dtype.is_float() {
-            return Err(too_large(value, dtype));
-        }
-    }
-    let number: f64 = value.funcall("to_f", ())?;
-    match dtype {
-        _ if dtype.is_float() => Ok(float_bits(number, dtype)),
-        DType::Bool => Ok((number != 0.0).into()),
-        _ if number.is_finite() => from_integer(number as i128, value, dtype, mode),
-        _ => Err(too_large(value, dtype)),
-    }
-}
-
-fn from_integer(integer: i128, value: Value, dtype: DType, mode: Mode) -> Result<u64> {
-    match (dtype, dtype.integer_range()) {
-        (_, Some((least, most))) if mode == Mode::Wrap || (least..=most).contains(&integer) => Ok(integer as u64),
-        (DType::Float64, _) => Ok((integer as f64).to_bits()),
-        (DType::Float32, _) => Ok((integer as f32).to_bits().into()),
-        (DType::Float16, _) if integer.unsigned_abs() < 65520 => Ok(float_bits(integer as f64, dtype)),
-        (DType::Bool, _) if mode != Mode::Exact || matches!(integer, 0 | 1) => Ok((integer != 0).into()),
-        _ => Err(too_large(value, dtype)),
-    }
-}
-
-#[inline]
-fn float_bits(number: f64, dtype: DType) -> u64 {
-    match dtype {
-        DType::Float16 => f16::from_f64_const(number).to_bits().into(),
-        DType::Float32 => (number as f32).to_bits().into(),
-        _ => number.to_bits(),
-    }
+fn other_number(value: Value, dtype: DType) -> Result<Number> {
+    let wanted = if dtype == DType::Bool { "true or false" } else { "a number" };
+    calls::real_number(value)?.map(Number::Float).ok_or_else(|| expected(&format!("{wanted} for {dtype}"), value))
 }
 
 #[cold]
-fn too_large(value: Value, dtype: DType) -> super::error::Raise {
-    let range = dtype.integer_range().map(|(least, most)| format!(", which holds {least} to {most}"));
-    Error::Range(format!("{} does not fit in {dtype}{}", describe(value), range.unwrap_or_default())).into()
+fn naming(error: Error, value: Value) -> Raise {
+    match error {
+        Error::Type(wanted) => Error::Type(format!("{wanted}, got {}", describe(value))).into(),
+        other => other.into(),
+    }
 }
 
 /// `bytes` starts with one element.
@@ -123,7 +79,7 @@ pub fn decode(ruby: &Ruby, dtype: DType, bytes: &[u8]) -> Value {
 }
 
 /// Appends the elements of a flat Array.
-pub fn pack(values: RArray, dtype: DType, mode: Mode, into: &mut Vec<u8>) -> Result<()> {
+pub fn pack(values: RArray, dtype: DType, fit: Fit, into: &mut Vec<u8>) -> Result<()> {
     let (count, size) = (values.len(), dtype.size());
     into.try_reserve(count * size).map_err(|_| Error::cuda(status::OUT_OF_MEMORY, "out of host memory"))?;
     for index in 0..count {
@@ -131,7 +87,7 @@ pub fn pack(values: RArray, dtype: DType, mode: Mode, into: &mut Vec<u8>) -> Res
             host::checkpoint()?;
         }
         // Read afresh each time, as Ruby code may have changed the Array; a missing element is nil, and refused.
-        let bits = encode(values.entry(index as isize)?, dtype, mode)
+        let bits = encode(values.entry(index as isize)?, dtype, fit)
             .map_err(|error| error.reworded(|cause| format!("element {index}: {cause}")))?;
         into.extend_from_slice(&bits.to_le_bytes()[..size]);
     }
@@ -198,13 +154,13 @@ pub fn number(value: Value, what: &str) -> Result<u32> {
 
 fn pack_exact(ruby: &Ruby, values: RArray, name: Value) -> Result<RString> {
     let mut packed = Vec::new();
-    pack(values, dtype(name)?, Mode::Exact, &mut packed)?;
+    pack(values, dtype(name)?, Fit::Exact, &mut packed)?;
     Ok(ruby.str_from_slice(&packed))
 }
 
 fn unpack_string(ruby: &Ruby, packed: RString, name: Value) -> Result<RArray> {
     let dtype = dtype(name)?;
-    bytes::with_string(ruby, packed, |bytes| unpack(ruby, dtype, bytes))
+    bytes::with_string(packed, |bytes| unpack(ruby, dtype, bytes))
 }
 
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {

@@ -49,7 +49,7 @@ module SGC
         return tap { stored.parameters.write_pointer(offset, source, nbytes) } if source.is_a?(CUDevicePtr)
 
         bytes = ("\0" * nbytes).b
-        Native.copy(bytes, source, nbytes, :host, :host, nil, false)
+        Native.copy(bytes, source, bytes: nbytes, to_side: :host, from_side: :host)
         tap { stored.parameters.write(offset, bytes) }
       end
 
@@ -95,7 +95,7 @@ module SGC
       # @param stream [CUStream, Object] anything else stands for the default stream
       # @return [self]
       def launch_grid_async(x, y = 1, stream) # rubocop:disable Style/OptionalArguments
-        stored.parameters.launch(self, [count(x), count(y)], stored.block, stored.shared, stream)
+        stored.parameters.launch(self, grid: [count(x), count(y)], block: stored.block, shared: stored.shared, stream:)
         self
       end
 
@@ -109,7 +109,7 @@ module SGC
         raise TypeError, "expected an Array of kernel arguments, got #{args.class}" unless args.is_a?(Array)
 
         grid, block = [grid_x, grid_y, grid_z, block_x, block_y, block_z].map { |side| count(side) }.each_slice(3).to_a
-        ParameterBlock.of(args).launch(self, grid, block, count(shared), stream)
+        ParameterBlock.of(args).launch(self, grid:, block:, shared: count(shared), stream:)
         self
       end
 

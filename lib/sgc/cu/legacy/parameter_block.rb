@@ -61,10 +61,11 @@ module SGC
       @bytes[offset...stop] = bytes
     end
 
-    def launch(function, grid, block, shared, stream)
+    def launch(function, **launch)
       size = size_for(function)
       pointers = @pointers.filter_map { |start, address| address if start < size }
-      function.send(:launch_block, @bytes.byteslice(0, size).ljust(size, "\0"), pointers, grid, block, shared, stream)
+      packed = @bytes.byteslice(0, size).ljust(size, "\0")
+      function.send(:launch_packed, packed, pointers, **launch)
     end
 
     private

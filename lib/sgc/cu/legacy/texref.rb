@@ -104,7 +104,7 @@ module SGC
       # Nothing changes unless the driver agrees. Gives the driver's alignment offset, if it was asked.
       def change(pointer = nil, nbytes = nil, **changes)
         changed = Settings.new(*settings.to_h.merge(changes).values)
-        offset = @native&.apply(pointer, nbytes, *changed.to_a.drop(1))
+        offset = @native&.apply(pointer, nbytes, changed.to_h)
         @settings = changed
         offset
       end

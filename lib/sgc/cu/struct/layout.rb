@@ -3,7 +3,8 @@
 require "sgc/cu/device_ptr"
 
 module SGC
-  # The types of a {CU::CUStruct}'s fields. Each has `size`, `alignment`, `zero`, `checked`, `write` and `read`.
+  # C's layout, for {CU::CUStruct} and the runtime API's structs.
+  # Each type of field has `size`, `alignment`, `zero`, `checked`, `write` and `read`.
   # @api private
   module StructLayout
     VECTOR_ELEMENTS = {
@@ -16,6 +17,7 @@ module SGC
     def self.type(declared)
       case declared
       in :pointer then Pointer
+      in Record then declared
       in Symbol then vector(declared) || Scalar.new(declared)
       in [element, Integer => count] if count.positive? then List.new(type(element), count)
       in Class if declared < CU::CUStruct then Nested.new(declared)
@@ -146,6 +148,11 @@ module SGC
       def field(name) = fields.fetch(name) { raise ArgumentError, "no field #{name.inspect}; there are #{fields.keys}" }
       def zero = fields.transform_values { _1.type.zero }
       def read(binary, offset) = fields.transform_values { _1.type.read(binary, offset + _1.offset) }
+
+      # Gives the bytes, and each pointer that is yet to be written into them, with its offset.
+      def pack(values)
+        [("\0" * size).b, []].tap { |binary, pointers| write(values, binary, 0, pointers) }
+      end
 
       def write(values, binary, offset, pointers)
         fields.each { |name, field| field.type.write(values.fetch(name), binary, offset + field.offset, pointers) }

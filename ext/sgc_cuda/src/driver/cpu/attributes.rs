@@ -1,5 +1,8 @@
 //! What the CPU device says about itself: compute capability 8.0, with the shared memory of the largest GPUs.
 
+use crate::settings::CpuSettings;
+use crate::{Error, Result, status};
+
 use sgc_ptx::{MAX_SHARED_BYTES, MULTIPROCESSORS};
 
 pub const DRIVER_VERSION: i32 = 13000;
@@ -67,4 +70,12 @@ pub fn device_attribute(device: i32, attribute: u32) -> Option<i32> {
         _ => 0,
     };
     Some(value as i32)
+}
+
+pub fn check_device(settings: &CpuSettings, device: i32) -> Result<()> {
+    if (0..settings.devices).contains(&device) {
+        return Ok(());
+    }
+    let message = format!("there is no CPU device {device}; SGC_CPU_DEVICES is {}", settings.devices);
+    Err(Error::cuda(status::INVALID_DEVICE, message))
 }

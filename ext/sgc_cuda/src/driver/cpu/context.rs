@@ -1,9 +1,9 @@
-//! A context's settings, and the fault that it has yet to report.
+//! A context's settings.
 
 use std::collections::BTreeSet;
 
-use super::invalid;
-use super::queues::Ticket;
+use super::errors::invalid;
+use super::faults::Faults;
 use crate::driver::{ContextSetting, RawContext};
 use crate::{Error, Result, status};
 
@@ -27,9 +27,7 @@ pub struct Context {
     pub peers: BTreeSet<RawContext>,
     limits: [u64; LIMITS.len()],
     cache_config: u64,
-    fault: Option<(Ticket, Error)>,
-    /// Work up to here was already queued when a fault was reported.
-    excused: Ticket,
+    pub faults: Faults,
 }
 
 pub fn check_flags(flags: u32) -> Result<()> {
@@ -58,7 +56,7 @@ fn limit_index(limit: u32) -> Result<usize> {
 impl Context {
     pub fn new(device: i32) -> Self {
         let limits = LIMITS.map(|[first, ..]| first);
-        Self { device, peers: BTreeSet::new(), limits, cache_config: 0, fault: None, excused: Ticket::default() }
+        Self { device, peers: BTreeSet::new(), limits, cache_config: 0, faults: Faults::default() }
     }
 
     pub fn get(&self, setting: ContextSetting) -> Result<u64> {
@@ -87,24 +85,5 @@ impl Context {
 
     pub fn heap_limit(&self) -> usize {
         self.limits[HEAP] as usize
-    }
-
-    /// Keeps the first fault alone. Work that was queued before it was reported may fail because of it,
-    /// and would otherwise raise in whatever unrelated code waits next.
-    pub fn note_fault(&mut self, ticket: Ticket, error: Error) {
-        if ticket > self.excused {
-            self.fault.get_or_insert((ticket, error));
-        }
-    }
-
-    pub fn faulted_after(&self, ticket: Ticket) -> bool {
-        self.fault.as_ref().is_some_and(|(faulty, _)| *faulty > ticket)
-    }
-
-    /// Gives the fault, once. `latest` is the last work queued so far.
-    pub fn report_fault(&mut self, latest: Ticket) -> Result<()> {
-        let Some((_, error)) = self.fault.take() else { return Ok(()) };
-        self.excused = latest;
-        Err(error)
     }
 }

@@ -1,63 +1,72 @@
-//! The CPU device: a [`Driver`] that runs PTX with `sgc_ptx`, and answers with the statuses of NVIDIA's driver.
-//!
-//! It has no threads, so it goes on working after `fork`. Each stream is a queue: a submission to an idle one makes
-//! a start on its work, and each query does a slice more.
+//! The driver's calls, each under the one lock of the CPU devices' state.
 
-mod attributes;
-mod config;
-mod context;
-mod event;
-mod function;
-mod memory;
-mod module;
-mod output;
-mod queues;
-mod state;
-mod table;
-mod task;
-#[cfg(test)]
-mod tests;
+use std::sync::Arc;
 
-use config::Config;
-use event::{Event, Mark};
-use function::Function;
-use memory::check_range;
-use module::{Module, look_up};
-use queues::Lane;
-use state::{Retired, State};
-use task::{Recipe, STEP_BYTES, Task, copy_fault};
+use sgc_ptx::LostBytes;
 
-use super::{
-    Addresses, ContextSetting, Driver, FunctionSetting, MemoryKind, NON_BLOCKING, Op, RawContext, RawEvent,
-    RawFunction, RawGraph, RawModule, RawStream, RawTexRef, Texture,
-};
+use super::errors::{copy_fault, invalid, lost_error};
+use super::event::{Event, Mark};
+use super::function::Function;
+use super::memory::check_range;
+use super::module::{self, Module, look_up};
+use super::queues::Lane;
+use super::state::{Retired, State};
+use super::task::{Recipe, STEP_BYTES, Task};
+use super::{attributes, context, output};
+use crate::driver::interface::Driver;
+use crate::driver::op::Op;
+use crate::driver::types::*;
+use crate::host::{self, Caller};
+use crate::settings::CpuSettings;
 use crate::sync::Lock;
 use crate::{Error, Result, status};
 
 const PRIORITIES: (i32, i32) = (0, -5);
 
 pub struct Cpu {
-    config: Config,
+    settings: CpuSettings,
     /// Held by the thread that is next in line for `state`, so that one that polls cannot keep the others out.
     turnstile: Lock<()>,
     state: Lock<State>,
 }
 
-fn invalid(message: impl Into<String>) -> Error {
-    Error::cuda(status::INVALID_VALUE, message)
+/// A copy of host memory.
+///
+/// # Safety
+/// The range must be readable.
+unsafe fn copy_of(range: HostRange) -> Result<Vec<u8>> {
+    let mut data = Vec::new();
+    let refused = |_| Error::cuda(status::OUT_OF_MEMORY, "out of memory: the host has no room to queue the copy");
+    data.try_reserve_exact(range.len).map_err(refused)?;
+    // SAFETY: the caller vouches for the range, and the copy fills the room just reserved.
+    unsafe {
+        std::ptr::copy_nonoverlapping(range.address as *const u8, data.as_mut_ptr(), range.len);
+        data.set_len(range.len);
+    }
+    Ok(data)
+}
+
+/// The offset and length of each step of a copy.
+fn steps(len: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..len).step_by(STEP_BYTES as usize).map(move |at| (at, (len - at).min(STEP_BYTES as usize)))
 }
 
 impl Cpu {
-    /// Devices as the `SGC_CPU_*` environment variables describe them.
-    pub fn new() -> Result<Self> {
-        Config::from_env().map(Self::with_config)
+    pub fn new(settings: CpuSettings) -> Self {
+        Self { settings, turnstile: Lock::new(()), state: Lock::new(State::new(settings)) }
     }
 
-    fn with_config(config: Config) -> Self {
-        Self { config, turnstile: Lock::new(()), state: Lock::new(State::new(config)) }
+    fn check_device(&self, device: i32) -> Result<()> {
+        attributes::check_device(&self.settings, device)
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut State) -> T) -> T {
+    /// As [`Self::with`], for work that belongs to the caller.
+    fn with_caller<T>(&self, work: impl FnOnce(&mut State, Caller) -> T) -> T {
+        let caller = host::caller();
+        self.with(|state| work(state, caller))
+    }
+
+    pub(super) fn with<T>(&self, work: impl FnOnce(&mut State) -> T) -> T {
         let turn = self.turnstile.lock();
         let mut state = self.state.lock();
         drop(turn);
@@ -79,29 +88,29 @@ impl Driver for Cpu {
     }
 
     fn device_count(&self) -> Result<i32> {
-        Ok(self.config.devices)
+        Ok(self.settings.devices)
     }
 
     fn device_name(&self, device: i32) -> Result<String> {
-        self.config.check_device(device).map(|()| "SGC CPU device".into())
+        self.check_device(device).map(|()| "SGC CPU device".into())
     }
 
     fn device_attribute(&self, device: i32, attribute: u32) -> Result<i32> {
-        self.config.check_device(device)?;
+        self.check_device(device)?;
         attributes::device_attribute(device, attribute)
             .ok_or_else(|| invalid(format!("{attribute} is not a device attribute")))
     }
 
     fn device_memory(&self, device: i32) -> Result<u64> {
-        self.config.check_device(device).map(|()| self.config.memory)
+        self.check_device(device).map(|()| self.settings.memory)
     }
 
     fn device_can_access_peer(&self, device: i32, peer: i32) -> Result<bool> {
-        self.config.check_device(device).and(self.config.check_device(peer)).map(|()| device != peer)
+        self.check_device(device).and(self.check_device(peer)).map(|()| device != peer)
     }
 
     fn device_set_flags(&self, device: i32, flags: u32) -> Result<()> {
-        self.config.check_device(device).and(context::check_flags(flags))
+        self.check_device(device).and(context::check_flags(flags))
     }
 
     fn context_create(&self, device: i32, flags: Option<u32>) -> Result<RawContext> {
@@ -126,17 +135,23 @@ impl Driver for Cpu {
     }
 
     fn context_synchronize(&self, context: RawContext) -> Result<()> {
-        self.with(|state| state.report_fault(context))
+        self.with_caller(|state, caller| state.report_fault(context, |owner| caller.answers_for(owner)))
     }
 
-    fn context_abandon(&self, context: RawContext) {
-        self.with(|state| state.abandon(context));
+    fn context_report_fault(&self, context: RawContext, living_threads: &[u64]) -> Result<()> {
+        self.with_caller(|state, caller| {
+            state.report_fault(context, |owner| caller.answers_for(owner) || !living_threads.contains(&owner.thread))
+        })
+    }
+
+    fn context_abandon(&self, context: RawContext, waiter: Option<Caller>) {
+        self.with(|state| state.abandon(context, waiter));
     }
 
     fn memory_info(&self, context: RawContext) -> Result<(u64, u64)> {
         self.with(|state| {
             let device = state.context(context)?.device;
-            Ok((state.ledger.free_bytes(device), self.config.memory))
+            Ok((state.ledger.free_bytes(device), self.settings.memory))
         })
     }
 
@@ -171,7 +186,11 @@ impl Driver for Cpu {
         self.with(|state| state.ledger.unregister(&mut state.memory, host))
     }
 
-    fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
+    fn host_lost_bytes(&self, host: usize) -> Option<Arc<LostBytes>> {
+        self.with(|state| state.memory.lost_bytes(host as u64))
+    }
+
+    unsafe fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
         let parsed = module::parse(image)?;
         self.with(|state| Ok(RawModule(state.modules.insert(context, Module::load(&parsed, &mut state.memory)?))))
     }
@@ -253,9 +272,9 @@ impl Driver for Cpu {
 
     /// A blocking stream is not idle until the default stream is, since a download would have to wait for that too.
     fn stream_query(&self, context: RawContext, stream: RawStream) -> Result<bool> {
-        self.with(|state| {
+        self.with_caller(|state, caller| {
             let lane = state.lane(context, stream)?;
-            state.query(context, |queues| queues.is_idle(lane))
+            state.query(context, caller, |queues| queues.is_idle(lane))
         })
     }
 
@@ -287,9 +306,9 @@ impl Driver for Cpu {
     }
 
     fn event_query(&self, context: RawContext, event: RawEvent) -> Result<bool> {
-        self.with(|state| {
+        self.with_caller(|state, caller| {
             let mark = state.events.get(event.0)?.mark.clone();
-            state.query(context, |_| mark.as_ref().is_none_or(|mark| mark.get().is_some()))
+            state.query(context, caller, |_| mark.as_ref().is_none_or(|mark| mark.get().is_some()))
         })
     }
 
@@ -298,30 +317,41 @@ impl Driver for Cpu {
     }
 
     unsafe fn submit(&self, context: RawContext, stream: RawStream, op: &Op<'_>) -> Result<()> {
-        self.with(|state| {
+        self.with_caller(|state, caller| {
             let task = state.prepare(op)?.map(Recipe::start).transpose()?;
-            state.submit(state.lane(context, stream)?, task)
+            state.submit(state.lane(context, stream)?, caller, task)
         })
     }
 
-    fn upload(&self, context: RawContext, stream: RawStream, to: u64, data: &[u8]) -> Result<()> {
+    unsafe fn upload(&self, context: RawContext, stream: RawStream, to: u64, from: HostRange) -> Result<()> {
         let (lane, idle) = self.with(|state| {
-            check_range(&state.memory, to, data.len() as u64)?;
+            check_range(&state.memory, to, from.len as u64)?;
             state.lane(context, stream).map(|lane| (lane, state.queues.is_idle(lane)))
         })?;
-        if idle || data.is_empty() {
-            let mut steps = (0..).map(|step| to + step * STEP_BYTES).zip(data.chunks(STEP_BYTES as usize));
-            return steps
-                .try_for_each(|(to, part)| self.with(|state| state.memory.write(to, part)).map_err(copy_fault));
+        if !idle && from.len > 0 {
+            // SAFETY: the caller keeps the range readable.
+            let task = Task::Upload { to, data: unsafe { copy_of(from) }?, done: 0 };
+            return self.with_caller(|state, caller| state.submit(lane, caller, [task]));
         }
-        let task = Task::upload(to, data)?;
-        self.with(|state| state.submit(lane, [task]))
+        steps(from.len).try_for_each(|(at, len)| {
+            // SAFETY: it is a part of the range that the caller keeps readable.
+            let part = unsafe { copy_of(HostRange { address: from.address + at, len }) }?;
+            self.with(|state| state.memory.write(to + at as u64, &part)).map_err(copy_fault)
+        })
     }
 
-    fn download(&self, context: RawContext, _stream: RawStream, data: &mut [u8], from: u64) -> Result<()> {
-        self.with(|state| state.report_fault(context).and(check_range(&state.memory, from, data.len() as u64)))?;
-        let mut steps = data.chunks_mut(STEP_BYTES as usize).zip((0..).map(|step| from + step * STEP_BYTES));
-        steps.try_for_each(|(part, from)| self.with(|state| state.memory.read(from, part)).map_err(copy_fault))
+    unsafe fn download(&self, _context: RawContext, _stream: RawStream, to: HostRange, from: u64) -> Result<()> {
+        self.with(|state| check_range(&state.memory, from, to.len as u64))?;
+        let mut buffer = vec![0; to.len.min(STEP_BYTES as usize)];
+        steps(to.len).try_for_each(|(at, len)| {
+            self.with(|state| match state.memory.loss_in(from + at as u64, len) {
+                Some(loss) => Err(lost_error(&loss)),
+                None => state.memory.read(from + at as u64, &mut buffer[..len]).map_err(copy_fault),
+            })?;
+            // SAFETY: it is a part of the range that the caller keeps writable.
+            unsafe { std::ptr::copy_nonoverlapping(buffer.as_ptr(), (to.address + at) as *mut u8, len) };
+            Ok(())
+        })
     }
 
     unsafe fn graph_create(&self, context: RawContext, ops: &[Op<'_>]) -> Result<RawGraph> {
@@ -337,9 +367,9 @@ impl Driver for Cpu {
     }
 
     fn graph_launch(&self, context: RawContext, graph: RawGraph, stream: RawStream) -> Result<()> {
-        self.with(|state| {
+        self.with_caller(|state, caller| {
             let tasks: Vec<_> = state.graphs.get(graph.0)?.iter().cloned().map(Recipe::start).collect::<Result<_>>()?;
-            state.submit(state.lane(context, stream)?, tasks)
+            state.submit(state.lane(context, stream)?, caller, tasks)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use super::invalid;
+use super::errors::invalid;
 use crate::{Error, Result, status};
 
 const DISABLE_TIMING: u32 = 2;

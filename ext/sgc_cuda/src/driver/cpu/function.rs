@@ -9,7 +9,7 @@ use super::attributes::{
     MULTIPROCESSOR_SHARED, MULTIPROCESSOR_THREADS, RESERVED_SHARED, WARP,
 };
 use super::context::check_cache_config;
-use super::invalid;
+use super::errors::invalid;
 use crate::driver::{FunctionSetting, Geometry, RawModule};
 use crate::{Error, Result, status};
 

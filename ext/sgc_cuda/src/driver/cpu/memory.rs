@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memmap2::{MmapOptions, MmapRaw};
-use sgc_ptx::{HostMemory, Memory};
+use sgc_ptx::{HostMemory, LostBytes, Memory};
 
-use super::invalid;
+use super::errors::invalid;
 use crate::driver::{Addresses, MemoryKind, RawContext};
 use crate::{Error, Result, status};
 
@@ -17,6 +17,7 @@ const HOST_MEMORY_NOT_REGISTERED: u32 = 713;
 struct Window {
     start: usize,
     size: usize,
+    lost: Arc<LostBytes>,
     /// The pages behind managed memory. Registered memory is its caller's.
     _pages: Option<MmapRaw>,
 }
@@ -34,13 +35,18 @@ impl HostMemory for Window {
     }
 
     fn read(&self, offset: usize, into: &mut [u8]) {
-        // SAFETY: the range is inside the window, whose memory is valid for as long as it is mapped.
+        // SAFETY: the range is inside the window. Its pages are its own, or are registered memory, which is valid until
+        // the ledger unmaps the window. The host may race on them, so no reference to them is made.
         unsafe { std::ptr::copy(self.at(offset, into.len()), into.as_mut_ptr(), into.len()) }
     }
 
     fn write(&self, offset: usize, from: &[u8]) {
         // SAFETY: as in `read`.
         unsafe { std::ptr::copy(from.as_ptr(), self.at(offset, from.len()), from.len()) }
+    }
+
+    fn lost(&self) -> Arc<LostBytes> {
+        self.lost.clone()
     }
 }
 
@@ -79,7 +85,12 @@ fn map(memory: &mut Memory, window: Window, label: &str) -> Result<Addresses, sg
 
 fn allocate_managed(memory: &mut Memory, size: usize) -> Option<Addresses> {
     let pages = MmapRaw::from(MmapOptions::new().len(size).map_anon().ok()?);
-    map(memory, Window { start: pages.as_mut_ptr() as usize, size, _pages: Some(pages) }, "managed allocation").ok()
+    map(
+        memory,
+        Window { start: pages.as_mut_ptr() as usize, size, lost: Arc::default(), _pages: Some(pages) },
+        "managed allocation",
+    )
+    .ok()
 }
 
 /// Checks that a range lies within one allocation.
@@ -150,7 +161,7 @@ impl Ledger {
         if host == 0 || size == 0 {
             return Err(invalid("cannot page-lock an empty range"));
         }
-        let addresses = map(memory, Window { start: host, size, _pages: None }, "host buffer")
+        let addresses = map(memory, Window { start: host, size, lost: Arc::default(), _pages: None }, "host buffer")
             .map_err(|error| Error::cuda(HOST_MEMORY_ALREADY_REGISTERED, format!("cannot page-lock memory {error}")))?;
         self.blocks.insert(host as u64, Block { context, addresses, charge: None });
         Ok(addresses.device)

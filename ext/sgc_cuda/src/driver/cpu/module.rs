@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sgc_ptx::{LoadError, Memory, Program, Type};
 
 use super::attributes::TEXTURE_ALIGNMENT;
-use super::invalid;
+use super::errors::invalid;
 use crate::driver::Texture;
 use crate::{Error, Result, image, status};
 

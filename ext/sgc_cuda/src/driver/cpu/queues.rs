@@ -5,6 +5,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use super::task::Task;
 use crate::driver::{RawContext, RawStream};
+use crate::host::Caller;
 
 /// A task's place among all that have been queued, on any stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +26,13 @@ impl Lane {
     }
 }
 
-type Queue = VecDeque<(Ticket, Task)>;
+pub struct Queued {
+    pub ticket: Ticket,
+    pub owner: Caller,
+    pub task: Task,
+}
+
+type Queue = VecDeque<Queued>;
 
 #[derive(Default)]
 pub struct Queues {
@@ -37,7 +44,7 @@ pub struct Queues {
 }
 
 fn first_ticket(queue: &Queue) -> Ticket {
-    queue[0].0
+    queue[0].ticket
 }
 
 impl Queues {
@@ -50,9 +57,9 @@ impl Queues {
         self.busy.values().map(first_ticket).min()
     }
 
-    pub fn push(&mut self, lane: Lane, task: Task) {
+    pub fn push(&mut self, lane: Lane, owner: Caller, task: Task) {
         self.latest.0 += 1;
-        self.busy.entry(lane).or_default().push_back((self.latest, task));
+        self.busy.entry(lane).or_default().push_back(Queued { ticket: self.latest, owner, task });
     }
 
     /// Whether new work on the lane would have nothing to wait for.
@@ -74,13 +81,13 @@ impl Queues {
 
     /// The lane's first task, if it can run.
     fn ready(&self, lane: Lane) -> Option<&Task> {
-        let (ticket, task) = self.busy.get(&lane)?.front()?;
+        let Queued { ticket, task, .. } = self.busy.get(&lane)?.front()?;
         (!task.is_blocked() && !self.is_held_back(lane, *ticket)).then_some(task)
     }
 
     /// A lane whose first task can run, and takes no time.
     pub fn instant(&self) -> Option<Lane> {
-        let mut lanes = self.busy.iter().filter(|(_, queue)| queue[0].1.is_instant()).map(|(&lane, _)| lane);
+        let mut lanes = self.busy.iter().filter(|(_, queue)| queue[0].task.is_instant()).map(|(&lane, _)| lane);
         lanes.find(|&lane| self.ready(lane).is_some())
     }
 
@@ -91,7 +98,7 @@ impl Queues {
         self.served
     }
 
-    pub fn front(&mut self, lane: Lane) -> Option<&mut (Ticket, Task)> {
+    pub fn front(&mut self, lane: Lane) -> Option<&mut Queued> {
         self.busy.get_mut(&lane)?.front_mut()
     }
 
@@ -104,13 +111,27 @@ impl Queues {
         }
     }
 
-    /// Keeps only those of a context's tasks that `keep` accepts.
-    pub fn retain(&mut self, context: RawContext, mut keep: impl FnMut(&mut Task) -> bool) {
+    /// Drops a context's kernels whose owners are chosen.
+    pub fn drop_kernels(&mut self, context: RawContext, is_chosen: impl Fn(Caller) -> bool) {
+        let dropped = |queued: Queued| match is_chosen(queued.owner) {
+            true => Queued { task: queued.task.without_kernel(), ..queued },
+            false => queued,
+        };
+        for (_, queue) in self.busy.iter_mut().filter(|(lane, _)| lane.context == context) {
+            *queue = queue.drain(..).map(dropped).collect();
+        }
+    }
+
+    /// Takes all of a context's tasks away, in the order in which they were queued.
+    pub fn remove(&mut self, context: RawContext) -> Vec<Task> {
+        let mut removed = Vec::new();
         self.busy.retain(|lane, queue| {
             if lane.context == context {
-                queue.retain_mut(|(_, task)| keep(task));
+                removed.extend(queue.drain(..));
             }
             !queue.is_empty()
         });
+        removed.sort_by_key(|queued| queued.ticket);
+        removed.into_iter().map(|queued| queued.task).collect()
     }
 }

@@ -6,17 +6,19 @@ use std::time::{Duration, Instant};
 
 use sgc_ptx::{Launch, Memory, Program};
 
-use super::config::Config;
+use super::attributes::check_device;
 use super::context::Context;
+use super::errors::invalid;
 use super::event::Event;
 use super::function::Function;
-use super::invalid;
 use super::memory::{Block, Ledger, check_range};
 use super::module::Module;
-use super::queues::{Lane, Queues, Ticket};
+use super::queues::{Lane, Queued, Queues, Ticket};
 use super::table::Table;
-use super::task::{Fill, Recipe, Task, Transfer};
+use super::task::{Failure, Fill, Recipe, Task, Transfer};
 use crate::driver::{Op, Place, RawContext, RawModule, RawStream};
+use crate::host::Caller;
+use crate::settings::CpuSettings;
 use crate::{Error, Result, status};
 
 /// How long a query works for.
@@ -31,7 +33,7 @@ pub enum Retired {
 }
 
 pub struct State {
-    config: Config,
+    settings: CpuSettings,
     /// One address space serves all devices.
     pub memory: Memory,
     pub ledger: Ledger,
@@ -63,11 +65,11 @@ fn address(place: Place) -> u64 {
 }
 
 impl State {
-    pub fn new(config: Config) -> Self {
+    pub fn new(settings: CpuSettings) -> Self {
         Self {
-            config,
+            settings,
             memory: Memory::new(),
-            ledger: Ledger::new(config.devices, config.memory),
+            ledger: Ledger::new(settings.devices, settings.memory),
             contexts: BTreeMap::new(),
             contexts_made: 0,
             modules: Table::new("module"),
@@ -96,12 +98,9 @@ impl State {
         self.contexts.remove(&context).ok_or_else(destroyed)?;
         self.contexts.values_mut().for_each(|other| _ = other.peers.remove(&context));
         // Its frees still happen, and its events are still reached, since other contexts may wait for them.
-        self.queues.retain(context, |task| {
-            if task.is_instant() {
-                _ = task.step(&mut self.memory, &mut self.output);
-            }
-            false
-        });
+        for mut task in self.queues.remove(context).into_iter().map(Task::without_kernel).filter(Task::is_instant) {
+            _ = task.step(&mut self.memory, &mut self.output);
+        }
         self.modules.remove_owned(context, |module| module.program.unload(&mut self.memory));
         self.functions.remove_owned(context, |_| ());
         self.texrefs.remove_owned(context, |_| ());
@@ -141,20 +140,22 @@ impl State {
                     block: geometry.block,
                     dynamic_shared: geometry.shared as usize,
                     params: params.to_vec(),
-                    check_races: self.config.check_races,
+                    check_races: self.settings.check_races,
                     cooperative: geometry.cooperative,
                     textures: module.textures(),
                 };
                 Recipe::Kernel(module.program.clone(), function.index, launch)
             }
-            Op::Copy { to, from, bytes } => Recipe::Copy(Transfer::linear(memory, address(to), address(from), bytes)?),
-            Op::Copy2D { to, to_pitch, from, from_pitch, width, height } => {
+            Op::Copy { to, from, bytes, .. } => {
+                Recipe::Copy(Transfer::linear(memory, address(to), address(from), bytes)?)
+            }
+            Op::Copy2D { to, to_pitch, from, from_pitch, width, height, .. } => {
                 let (to, from) = ((address(to), to_pitch), (address(from), from_pitch));
                 Recipe::Copy(Transfer::pitched(memory, to, from, width, height)?)
             }
             Op::Memset { to, value, size, count } => Recipe::Fill(Fill::new(memory, to, value, size, count)?),
             Op::Prefetch { address, bytes, device } => {
-                device.map(|device| self.config.check_device(device)).transpose()?;
+                device.map(|device| check_device(&self.settings, device)).transpose()?;
                 check_range(memory, address, bytes)?;
                 let managed = self.ledger.is_managed(memory, address);
                 return if managed { Ok(None) } else { Err(invalid("only managed memory can be prefetched")) };
@@ -162,43 +163,45 @@ impl State {
         }))
     }
 
-    /// Queues a task without working on anything that takes time.
+    /// Queues a task that takes no time and cannot fail, and so needs no owner.
     pub fn enqueue(&mut self, lane: Lane, task: Task) {
-        self.queues.push(lane, task);
+        self.queues.push(lane, Caller::default(), task);
         self.settle();
     }
 
     /// Queues tasks, and makes a start on them if nothing is ahead of them. Otherwise it does no work, since the caller
     /// holds up the host's other threads. If it gives an error, none of the tasks is still queued.
-    pub fn submit(&mut self, lane: Lane, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
+    pub fn submit(&mut self, lane: Lane, owner: Caller, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
         let (before, idle) = (self.queues.latest(), self.queues.is_idle(lane));
-        tasks.into_iter().for_each(|task| self.queues.push(lane, task));
+        tasks.into_iter().for_each(|task| self.queues.push(lane, owner, task));
         if !idle {
             return Ok(());
         }
         for _ in 0..SUBMIT_STEPS {
             self.step(lane);
         }
-        if self.queues.is_idle(lane) && self.context(lane.context)?.faulted_after(before) {
-            return self.report_fault(lane.context);
+        if self.queues.is_idle(lane) && self.context(lane.context)?.faults.any_after(before) {
+            return self.report_fault(lane.context, |faulty| faulty == owner);
         }
         Ok(())
     }
 
-    /// Works for a slice unless `done` holds sooner, and gives whether it does, or else the context's fault.
-    pub fn query(&mut self, context: RawContext, done: impl Fn(&Queues) -> bool) -> Result<bool> {
-        self.report_fault(context)?;
+    /// Works for a slice unless `done` holds sooner, and gives whether it does, or else a fault of the caller's.
+    pub fn query(&mut self, context: RawContext, caller: Caller, done: impl Fn(&Queues) -> bool) -> Result<bool> {
+        self.report_fault(context, |owner| caller.answers_for(owner))?;
         let done = self.work_until(done);
-        self.report_fault(context).map(|()| done)
+        self.report_fault(context, |owner| caller.answers_for(owner)).map(|()| done)
     }
 
-    pub fn report_fault(&mut self, context: RawContext) -> Result<()> {
-        let latest = self.queues.latest();
-        self.context(context)?.report_fault(latest)
+    /// Gives the oldest fault of an owner that `is_due`, once.
+    pub fn report_fault(&mut self, context: RawContext, is_due: impl Fn(Caller) -> bool) -> Result<()> {
+        let queued = self.queues.earliest().map(|first| (first, self.queues.latest()));
+        self.context(context)?.faults.report(is_due, queued)
     }
 
-    pub fn abandon(&mut self, context: RawContext) {
-        self.queues.retain(context, |task| !matches!(task, Task::Kernel(_)));
+    /// Drops the context's kernels that `waiter` answers for, or all of them.
+    pub fn abandon(&mut self, context: RawContext, waiter: Option<Caller>) {
+        self.queues.drop_kernels(context, |owner| waiter.is_none_or(|waiter| waiter.answers_for(owner)));
         self.settle();
     }
 
@@ -222,13 +225,16 @@ impl State {
     }
 
     fn step(&mut self, lane: Lane) {
-        let Some((ticket, task)) = self.queues.front(lane) else { return };
+        let Some(Queued { ticket, owner, task }) = self.queues.front(lane) else { return };
         let Some(context) = self.contexts.get_mut(&lane.context) else { return self.queues.pop(lane) };
         self.memory.set_heap_limit(context.heap_limit());
         match task.step(&mut self.memory, &mut self.output) {
             Ok(false) => return,
             Ok(true) => {}
-            Err(fault) => context.note_fault(*ticket, fault),
+            Err(Failure { error, loss }) => {
+                let until_reported = context.faults.note(*owner, *ticket, error);
+                loss.or(until_reported).inspect(|loss| task.lose_targets(&mut self.memory, loss));
+            }
         }
         self.queues.pop(lane);
     }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sgc_ptx::{AccessError, Execution, Fault, FaultKind, Launch, LaunchError, Memory, Program, Progress};
+use sgc_ptx::{Execution, Launch, LaunchError, Loss, Memory, Program, Progress};
 
 use super::attributes::PITCH;
+use super::errors::{copy_fault, dropped, invalid, kernel_fault, lost_error};
 use super::event::Mark;
-use super::invalid;
 use super::memory::{Block, check_range};
-use crate::{Error, Result, image, status};
+use crate::{Error, Result, status};
 
 /// A step is about a tenth of a millisecond of either kind of work.
 const STEP_INSTRUCTIONS: u64 = 50_000;
@@ -29,10 +29,29 @@ pub enum Task {
     Kernel(Box<Execution>),
     Copy(Transfer),
     Fill(Fill),
-    Upload { to: u64, data: Vec<u8>, done: usize },
+    Upload {
+        to: u64,
+        data: Vec<u8>,
+        done: usize,
+    },
     Record(Mark),
     Wait(Mark),
     Free(Block),
+    /// A kernel that will not run, or not to its end. Its turn marks what it would have written.
+    Dropped(Box<Execution>),
+}
+
+/// Why a task ended early.
+pub struct Failure {
+    pub error: Error,
+    /// Set if it read lost bytes.
+    pub loss: Option<Arc<Loss>>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, loss: None }
+    }
 }
 
 /// The start of a side's first row, and the distance between its rows.
@@ -75,7 +94,7 @@ impl Transfer {
         Ok(Self { to, from, width, height, done: 0 })
     }
 
-    fn step(&mut self, memory: &mut Memory) -> Result<bool, AccessError> {
+    fn step(&mut self, memory: &mut Memory) -> Result<bool, Failure> {
         let (total, mut spent) = (self.width * self.height, 0);
         while self.done < total && spent < STEP_BYTES {
             let (row, copied) = (self.done / self.width, self.done % self.width);
@@ -83,7 +102,10 @@ impl Transfer {
             let bytes = STEP_BYTES.min(self.width - copied);
             let overlaps_ahead = to > from && to - from < self.width;
             let offset = if overlaps_ahead { self.width - copied - bytes } else { copied };
-            memory.copy(to + offset, from + offset, bytes as usize)?;
+            if let Some(loss) = memory.loss_in(from + offset, bytes as usize) {
+                return Err(Failure { error: lost_error(&loss), loss: Some(loss) });
+            }
+            memory.copy(to + offset, from + offset, bytes as usize).map_err(copy_fault)?;
             self.done += bytes;
             spent += bytes + ROW_COST;
         }
@@ -100,10 +122,10 @@ impl Fill {
         Ok(Self { to, value, size, count })
     }
 
-    fn step(&mut self, memory: &mut Memory) -> Result<bool, AccessError> {
+    fn step(&mut self, memory: &mut Memory) -> Result<bool, Failure> {
         let count = self.count.min(STEP_BYTES / u64::from(self.size));
         if count > 0 {
-            memory.fill(self.to, &self.value.to_le_bytes()[..self.size.into()], count as usize)?;
+            memory.fill(self.to, &self.value.to_le_bytes()[..self.size.into()], count as usize).map_err(copy_fault)?;
         }
         self.to += count * u64::from(self.size);
         self.count -= count;
@@ -127,18 +149,9 @@ impl Recipe {
 }
 
 impl Task {
-    /// Takes a copy of the data, for a stream that has other work to do first.
-    pub fn upload(to: u64, source: &[u8]) -> Result<Self> {
-        let mut data = Vec::new();
-        data.try_reserve_exact(source.len())
-            .map_err(|_| Error::cuda(status::OUT_OF_MEMORY, "out of memory: the host has no room to queue the copy"))?;
-        data.extend_from_slice(source);
-        Ok(Self::Upload { to, data, done: 0 })
-    }
-
     /// Whether it takes no time once its turn has come.
     pub fn is_instant(&self) -> bool {
-        matches!(self, Self::Record(_) | Self::Wait(_) | Self::Free(_))
+        matches!(self, Self::Record(_) | Self::Wait(_) | Self::Free(_) | Self::Dropped(_))
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -146,15 +159,21 @@ impl Task {
     }
 
     /// Does a little of the work, adding what a kernel prints to `output`. Gives true when it is done.
-    pub fn step(&mut self, memory: &mut Memory, output: &mut Vec<u8>) -> Result<bool> {
+    pub fn step(&mut self, memory: &mut Memory, output: &mut Vec<u8>) -> Result<bool, Failure> {
         match self {
             Self::Kernel(execution) => {
                 let progress = execution.run(memory, STEP_INSTRUCTIONS);
                 output.append(&mut execution.take_output());
-                Ok(matches!(progress.map_err(|fault| kernel_fault(*fault))?, Progress::Done))
+                progress.map(|progress| progress == Progress::Done).map_err(|fault| match execution.loss() {
+                    Some(loss) => Failure {
+                        error: Error::cuda(loss.code, kernel_fault(*fault).to_string()),
+                        loss: Some(loss.clone()),
+                    },
+                    None => kernel_fault(*fault).into(),
+                })
             }
-            Self::Copy(transfer) => transfer.step(memory).map_err(copy_fault),
-            Self::Fill(fill) => fill.step(memory).map_err(copy_fault),
+            Self::Copy(transfer) => transfer.step(memory),
+            Self::Fill(fill) => fill.step(memory),
             Self::Upload { to, data, done } => {
                 let end = data.len().min(*done + STEP_BYTES as usize);
                 memory.write(*to + *done as u64, &data[*done..end]).map_err(copy_fault)?;
@@ -170,26 +189,27 @@ impl Task {
                 block.release(memory);
                 Ok(true)
             }
+            Self::Dropped(execution) => {
+                execution.abandon(memory, &dropped(execution.kernel_name()));
+                Ok(true)
+            }
         }
     }
-}
 
-fn kernel_fault(mut fault: Fault) -> Error {
-    const HARDWARE_STACK_ERROR: u32 = 714;
-    const ILLEGAL_INSTRUCTION: u32 = 715;
+    /// The same task, unless it is a kernel.
+    pub fn without_kernel(self) -> Self {
+        if let Self::Kernel(execution) = self { Self::Dropped(execution) } else { self }
+    }
 
-    let status = match fault.kind {
-        FaultKind::OutOfBounds | FaultKind::UseAfterFree => status::ILLEGAL_ADDRESS,
-        FaultKind::Misaligned => status::MISALIGNED_ADDRESS,
-        FaultKind::Assert => status::ASSERT,
-        FaultKind::StackOverflow => HARDWARE_STACK_ERROR,
-        FaultKind::IllegalInstruction | FaultKind::Unsupported => ILLEGAL_INSTRUCTION,
-        _ => status::LAUNCH_FAILED,
-    };
-    fault.kernel = image::demangle(&fault.kernel);
-    Error::cuda(status, fault.to_string())
-}
-
-pub fn copy_fault(error: AccessError) -> Error {
-    Error::cuda(status::ILLEGAL_ADDRESS, format!("a copy or memset reached memory {error}"))
+    /// Marks all that a failed task would have written.
+    pub fn lose_targets(&mut self, memory: &mut Memory, loss: &Arc<Loss>) {
+        match self {
+            Self::Kernel(execution) => execution.abandon(memory, loss),
+            Self::Copy(Transfer { to: (start, pitch), width, height, .. }) => {
+                (0..*height).for_each(|row| memory.lose(*start + row * *pitch, *width as usize, loss));
+            }
+            // The others fail only where there is no memory to write.
+            _ => {}
+        }
+    }
 }

@@ -1,7 +1,10 @@
 //! The ordering of queued work, which the checked core above would hide from a test in Ruby.
 
-use super::*;
-use crate::driver::{Geometry, Place};
+use super::Cpu;
+use super::task::STEP_BYTES;
+use crate::driver::*;
+use crate::settings::CpuSettings;
+use crate::{Result, status};
 
 const DEFAULT: RawStream = RawStream::DEFAULT;
 /// Turns of a loop that neither a submission nor one query can finish.
@@ -37,9 +40,10 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
-        let cpu = Cpu::with_config(Config { devices: 2, ..Config::default() });
+        let cpu = Cpu::new(CpuSettings { devices: 2, ..CpuSettings::default() });
         let context = cpu.context_create(0, None).unwrap();
-        let module = cpu.module_load(context, PTX.as_bytes()).unwrap();
+        // SAFETY: it is PTX that ends in a NUL.
+        let module = unsafe { cpu.module_load(context, PTX.as_bytes()) }.unwrap();
         Self { cpu, context, module }
     }
 
@@ -60,7 +64,7 @@ impl Rig {
         let function = self.cpu.module_function(self.context, self.module, kernel)?;
         let params = [&address.to_le_bytes()[..], &turns.to_le_bytes(), &digit.to_le_bytes()].concat();
         let geometry = Geometry { grid: [1; 3], block: [1; 3], shared: 0, cooperative: false };
-        self.submit(stream, Op::Launch { function, geometry, params: &params, offsets: &[] })
+        self.submit(stream, Op::Launch { function, geometry, params: &params, offsets: &[], one_by_one: false })
     }
 
     fn wait(&self, stream: RawStream) -> Result<()> {
@@ -68,10 +72,22 @@ impl Rig {
         Ok(())
     }
 
-    fn bytes(&self, address: u64, length: usize) -> Vec<u8> {
-        let mut data = vec![0; length];
-        self.wait(DEFAULT).and_then(|()| self.cpu.download(self.context, DEFAULT, &mut data, address)).unwrap();
-        data
+    fn upload(&self, to: u64, data: &[u8]) {
+        let from = HostRange { address: data.as_ptr() as usize, len: data.len() };
+        // SAFETY: the range is that of a live slice.
+        unsafe { self.cpu.upload(self.context, DEFAULT, to, from) }.unwrap();
+    }
+
+    fn read(&self, address: u64, len: usize) -> Result<Vec<u8>> {
+        self.wait(DEFAULT)?;
+        let mut data = vec![0; len];
+        let to = HostRange { address: data.as_mut_ptr() as usize, len };
+        // SAFETY: the range is that of a live vector.
+        unsafe { self.cpu.download(self.context, DEFAULT, to, address) }.map(|()| data)
+    }
+
+    fn bytes(&self, address: u64, len: usize) -> Vec<u8> {
+        self.read(address, len).unwrap()
     }
 
     fn word(&self, address: u64) -> u32 {
@@ -137,7 +153,8 @@ fn a_free_comes_after_earlier_work_and_before_later_work() {
         let rig = Rig::new();
         let (cell, copy) = (rig.cpu.memory_allocate(rig.context, 4, kind).unwrap().device, rig.allocate(4));
         rig.launch(DEFAULT, "count", cell, LONG, 5).unwrap();
-        rig.submit(DEFAULT, Op::Copy { to: Place::Device(copy), from: Place::Device(cell), bytes: 4 }).unwrap();
+        rig.submit(DEFAULT, Op::Copy { to: Place::Device(copy), from: Place::Device(cell), bytes: 4, peers: None })
+            .unwrap();
         rig.cpu.memory_free(rig.context, cell, 4, kind).unwrap();
         rig.launch(DEFAULT, "count", cell, 1, 6).unwrap();
         assert!(rig.wait(DEFAULT).unwrap_err().to_string().contains("freed"));
@@ -158,14 +175,17 @@ fn a_fault_is_reported_once_and_covers_the_work_queued_before_the_report() {
 }
 
 #[test]
-fn abandoning_drops_kernels_and_keeps_copies() {
+fn abandoning_keeps_copies_and_marks_what_kernels_would_have_written_in_their_turn() {
     let rig = Rig::new();
-    let (flag, cell) = (rig.allocate(4), rig.allocate(4));
+    let (flag, early, late) = (rig.allocate(4), rig.allocate(4), rig.allocate(4));
     rig.launch(DEFAULT, "await", flag, 0, 0).unwrap();
-    rig.cpu.upload(rig.context, DEFAULT, cell, &4_u32.to_le_bytes()).unwrap();
-    rig.launch(DEFAULT, "count", cell, 1, 1).unwrap();
-    rig.cpu.context_abandon(rig.context);
-    assert_eq!(rig.word(cell), 4);
+    rig.upload(early, &4_u32.to_le_bytes());
+    rig.launch(DEFAULT, "count", early, 1, 1).unwrap();
+    rig.launch(DEFAULT, "count", late, 1, 1).unwrap();
+    rig.upload(late, &5_u32.to_le_bytes());
+    rig.cpu.context_abandon(rig.context, None);
+    assert_eq!((rig.word(flag), rig.word(late)), (0, 5));
+    assert_eq!(status_of(rig.read(early, 4)), status::LAUNCH_TIMEOUT);
 }
 
 #[test]
@@ -175,9 +195,9 @@ fn copies_of_many_steps_may_overlap() {
     for (to, from) in [(1000, 3), (3, 1000)] {
         let rig = Rig::new();
         let (base, bytes) = (rig.allocate(length as u64), length - 1000);
-        rig.cpu.upload(rig.context, DEFAULT, base, &data).unwrap();
+        rig.upload(base, &data);
         let place = |offset| Place::Device(base + offset as u64);
-        rig.submit(DEFAULT, Op::Copy { to: place(to), from: place(from), bytes: bytes as u64 }).unwrap();
+        rig.submit(DEFAULT, Op::Copy { to: place(to), from: place(from), bytes: bytes as u64, peers: None }).unwrap();
         let mut expected = data.clone();
         expected.copy_within(from..from + bytes, to);
         assert!(rig.bytes(base, length) == expected);
@@ -190,10 +210,10 @@ fn made_up_ranges_are_invalid_values() {
     let base = rig.allocate(64);
     let (to, from) = (Place::Device(base), Place::Device(base));
     for op in [
-        Op::Copy { to, from, bytes: 65 },
-        Op::Copy { to: Place::Device(u64::MAX), from, bytes: 1 },
-        Op::Copy2D { to, to_pitch: 8, from, from_pitch: 8, width: 8, height: u64::MAX },
-        Op::Copy2D { to, to_pitch: 4, from, from_pitch: 8, width: 8, height: 2 },
+        Op::Copy { to, from, bytes: 65, peers: None },
+        Op::Copy { to: Place::Device(u64::MAX), from, bytes: 1, peers: None },
+        Op::Copy2D { to, to_pitch: 8, from, from_pitch: 8, width: 8, height: u64::MAX, peers: None },
+        Op::Copy2D { to, to_pitch: 4, from, from_pitch: 8, width: 8, height: 2, peers: None },
         Op::Memset { to: base + 2, value: 0, size: 4, count: 1 },
         Op::Memset { to: base, value: 0, size: 4, count: u64::MAX },
         Op::Prefetch { address: base, bytes: 64, device: None },

@@ -106,6 +106,8 @@ symbols! {
     cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, bytes: u64, stream: Handle);
     cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: u64, stream: Handle);
     cuMemcpy2DAsync_v2(copy: &sys::CUDA_MEMCPY2D, stream: Handle);
+    cuMemcpyPeerAsync(to: u64, to_context: Handle, from: u64, from_context: Handle, bytes: u64, stream: Handle);
+    cuMemcpy3DPeerAsync(copy: &sys::CUDA_MEMCPY3D_PEER, stream: Handle);
     cuMemsetD8Async(to: u64, value: u8, count: u64, stream: Handle);
     cuMemsetD16Async(to: u64, value: u16, count: u64, stream: Handle);
     cuMemsetD32Async(to: u64, value: u32, count: u64, stream: Handle);
@@ -199,7 +201,7 @@ pub fn out<T: Default>(fill: impl FnOnce(&mut T) -> Result<()>) -> Result<T> {
 
 /// Calls a function of the driver.
 ///
-/// For calls whose soundness rests only on the promise that [`crate::driver`] states: each handle is alive and of
+/// For calls whose soundness rests only on the promise that [`crate::driver::Driver`] rests on: each handle is alive and of
 /// the bound context. Their results go through references, and the driver checks device addresses itself.
 /// Calls that take a host address have an `unsafe` block of their own.
 macro_rules! cu {

@@ -13,8 +13,10 @@ use foldhash::HashMap;
 
 use self::api::{Api, cu, out};
 use self::pool::Pool;
-use super::*;
-use crate::{Error, status};
+use super::interface::Driver;
+use super::op::Op;
+use super::types::*;
+use crate::{Error, Result, status};
 
 const ATTACH_GLOBAL: u32 = 1;
 const REGISTER_PORTABLE_AND_MAPPED: u32 = 1 | 2;
@@ -179,8 +181,6 @@ impl Driver for Nvidia {
         cu!(api, cuCtxSynchronize())
     }
 
-    fn context_abandon(&self, _context: RawContext) {}
-
     fn memory_info(&self, context: RawContext) -> Result<(u64, u64)> {
         self.with_pool(context, |pool, api| {
             let (free, total): (u64, u64) = out(|(free, total)| cu!(api, cuMemGetInfo_v2(free, total)))?;
@@ -224,13 +224,13 @@ impl Driver for Nvidia {
         cu!(api, cuMemHostUnregister(host))
     }
 
-    fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
+    unsafe fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
         let api = self.bind(context)?;
         self.prints.fetch_or(crate::image::may_print(image), Relaxed);
         let mut log = [0_u8; 4096];
         let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
         let options = JIT_ERROR_LOG_AND_ITS_SIZE.as_ptr();
-        // SAFETY: the core has checked that the image ends inside the slice, and the log is as long as stated.
+        // SAFETY: the caller vouches that the image ends inside the slice, and the log is as long as stated.
         let loaded =
             out(|module| unsafe { api.cuModuleLoadDataEx(module, image.as_ptr(), 2, options, values.as_mut_ptr()) });
         loaded.map(RawModule).map_err(|error| error.reworded(|cause| format!("{cause}\n{}", text(&log)).trim().into()))
@@ -373,15 +373,16 @@ impl Driver for Nvidia {
         unsafe { submit::submit(self.bind(context)?, stream.0, op) }
     }
 
-    fn upload(&self, context: RawContext, stream: RawStream, to: u64, data: &[u8]) -> Result<()> {
-        // SAFETY: the driver has read pageable memory when the call returns; the core passes no other kind.
-        unsafe { self.bind(context)?.cuMemcpyHtoDAsync_v2(to, data.as_ptr(), data.len() as u64, stream.0) }
+    unsafe fn upload(&self, context: RawContext, stream: RawStream, to: u64, from: HostRange) -> Result<()> {
+        let api = self.bind(context)?;
+        // SAFETY: the caller keeps the range readable, and the driver has read pageable memory when the call returns.
+        unsafe { api.cuMemcpyHtoDAsync_v2(to, from.address as _, from.len as u64, stream.0) }
     }
 
-    fn download(&self, context: RawContext, stream: RawStream, data: &mut [u8], from: u64) -> Result<()> {
+    unsafe fn download(&self, context: RawContext, stream: RawStream, to: HostRange, from: u64) -> Result<()> {
         let api = self.bind(context)?;
-        // SAFETY: the slice stays borrowed until the stream has finished the copy.
-        unsafe { api.cuMemcpyDtoHAsync_v2(data.as_mut_ptr(), from, data.len() as u64, stream.0) }?;
+        // SAFETY: the caller keeps the range writable until this returns, which is after the copy has ended.
+        unsafe { api.cuMemcpyDtoHAsync_v2(to.address as _, from, to.len as u64, stream.0) }?;
         cu!(api, cuStreamSynchronize(stream.0))
     }
 

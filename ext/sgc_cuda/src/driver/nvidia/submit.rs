@@ -1,13 +1,14 @@
 //! Turns an [`Op`] into the driver call that queues it, and a list of them into a graph.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use cudarc::driver::sys;
 use smallvec::SmallVec;
 
 use super::api::{Api, cu, out};
-use crate::driver::{Geometry, NON_BLOCKING, Op, Place, RawFunction};
+use crate::driver::{Geometry, NON_BLOCKING, Op, Place};
 use crate::{Error, Result, status};
 
 const HOST_DEVICE: i32 = -1;
@@ -15,15 +16,55 @@ const CAPTURE_RELAXED: u32 = 2;
 
 /// # Safety
 /// As for [`crate::driver::Driver::submit`], with the context bound.
-#[inline]
+#[inline(always)]
 pub unsafe fn submit(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
     match *op {
+        Op::Launch { function, geometry, params, one_by_one: false, .. } if !geometry.cooperative => {
+            launch_block(api, stream, function.0, geometry, params)
+        }
+        // SAFETY: the caller meets the same contract.
+        _ => unsafe { submit_rare(api, stream, op) },
+    }
+}
+
+/// # Safety
+/// As for [`submit`].
+unsafe fn submit_rare(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
+    match *op {
         // SAFETY: the caller vouches for the length of `params`.
-        Op::Launch { function, geometry, params, offsets } => unsafe {
-            launch(api, stream, function, geometry, params, offsets)
+        Op::Launch { function, geometry, params, offsets, .. } => unsafe {
+            launch_one_by_one(api, stream, function.0, geometry, params, offsets)
         },
+        // The plain calls fail between the pools of two devices.
+        Op::Copy { to: Place::Device(to), from: Place::Device(from), bytes, peers: Some(peers) } => {
+            cu!(api, cuMemcpyPeerAsync(to, peers.to.0, from, peers.from.0, bytes, stream))
+        }
+        Op::Copy2D {
+            to: Place::Device(to),
+            to_pitch,
+            from: Place::Device(from),
+            from_pitch,
+            width,
+            height,
+            peers: Some(peers),
+        } => {
+            let mut copy = MaybeUninit::<sys::CUDA_MEMCPY3D_PEER>::zeroed();
+            let fields = copy.as_mut_ptr();
+            // SAFETY: these two are the only fields for which zero is no valid value, and each is written whole.
+            let mut copy = unsafe {
+                (&raw mut (*fields).srcMemoryType).write(sys::CUmemorytype::CU_MEMORYTYPE_DEVICE);
+                (&raw mut (*fields).dstMemoryType).write(sys::CUmemorytype::CU_MEMORYTYPE_DEVICE);
+                copy.assume_init()
+            };
+            let height = height as usize;
+            (copy.srcDevice, copy.srcContext, copy.srcPitch) = (from, peers.from.0 as _, from_pitch as usize);
+            (copy.dstDevice, copy.dstContext, copy.dstPitch) = (to, peers.to.0 as _, to_pitch as usize);
+            (copy.srcHeight, copy.dstHeight) = (height, height);
+            (copy.WidthInBytes, copy.Height, copy.Depth) = (width as usize, height, 1);
+            cu!(api, cuMemcpy3DPeerAsync(&copy, stream))
+        }
         // SAFETY: the caller vouches for the host ranges.
-        Op::Copy { to, from, bytes } => unsafe {
+        Op::Copy { to, from, bytes, .. } => unsafe {
             match (to, from) {
                 (Place::Device(to), Place::Device(from)) => api.cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
                 (Place::Device(to), Place::Host(from)) => api.cuMemcpyHtoDAsync_v2(to, from as _, bytes, stream),
@@ -31,7 +72,7 @@ pub unsafe fn submit(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
                 (Place::Host(to), Place::Host(from)) => api.cuMemcpyAsync(to as u64, from as u64, bytes, stream),
             }
         },
-        Op::Copy2D { to, to_pitch, from, from_pitch, width, height } => {
+        Op::Copy2D { to, to_pitch, from, from_pitch, width, height, .. } => {
             let ((to_type, to_host, to_device), (from_type, from_host, from_device)) = (side(to), side(from));
             let copy = sys::CUDA_MEMCPY2D {
                 srcXInBytes: 0,
@@ -70,22 +111,10 @@ fn side(place: Place) -> (sys::CUmemorytype, *mut c_void, u64) {
     }
 }
 
-/// # Safety
-/// If there are `offsets`, there is one for each of the kernel's parameters, and `params` holds them all.
-#[inline]
-unsafe fn launch(
-    api: &Api,
-    stream: usize,
-    RawFunction(function): RawFunction,
-    geometry: Geometry,
-    params: &[u8],
-    offsets: &[u32],
-) -> Result<()> {
-    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, cooperative } = geometry;
-    if cooperative {
-        // SAFETY: the caller meets the same contract.
-        return unsafe { launch_cooperative(api, stream, function, geometry, params, offsets) };
-    }
+/// Hands the driver the whole block of parameters, whose length it checks.
+#[inline(always)]
+fn launch_block(api: &Api, stream: usize, function: usize, geometry: Geometry, params: &[u8]) -> Result<()> {
+    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, .. } = geometry;
     let size = params.len();
     // CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE and CU_LAUNCH_PARAM_END.
     let block: [*const c_void; 5] = [
@@ -100,12 +129,11 @@ unsafe fn launch(
     unsafe { api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null(), extra) }
 }
 
-/// This kind of launch takes no whole block, but the address of each parameter.
+/// Hands the driver the address of each parameter. A cooperative launch takes nothing else.
 ///
 /// # Safety
-/// As for [`launch`].
-#[inline(never)]
-unsafe fn launch_cooperative(
+/// If there are `offsets`, there is one for each of the kernel's parameters, and `params` holds them all.
+unsafe fn launch_one_by_one(
     api: &Api,
     stream: usize,
     function: usize,
@@ -117,12 +145,18 @@ unsafe fn launch_cooperative(
         let message = "a cooperative launch needs the kernel's signature; load it from source or PTX";
         return Err(Error::cuda(status::NOT_SUPPORTED, message));
     }
-    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, .. } = geometry;
+    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, cooperative } = geometry;
     let pointers: SmallVec<[*const c_void; 16]> =
         offsets.iter().map(|&offset| params.as_ptr().wrapping_add(offset as usize).cast()).collect();
     let each = if offsets.is_empty() { ptr::null() } else { pointers.as_ptr() };
     // SAFETY: the driver copies each parameter, all of which lie inside `params`, before it returns.
-    unsafe { api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each) }
+    unsafe {
+        if cooperative {
+            api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each)
+        } else {
+            api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each, ptr::null())
+        }
+    }
 }
 
 /// Captures the operations on a stream of its own, and gives the executable graph.

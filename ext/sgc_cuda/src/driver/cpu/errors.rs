@@ -1,0 +1,46 @@
+//! What goes wrong on the CPU device, under the statuses of NVIDIA's driver.
+
+use std::sync::Arc;
+
+use sgc_ptx::{AccessError, Fault, FaultKind, Loss};
+
+use crate::{Error, image, status};
+
+pub fn invalid(message: impl Into<String>) -> Error {
+    Error::cuda(status::INVALID_VALUE, message)
+}
+
+pub fn kernel_fault(mut fault: Fault) -> Error {
+    const HARDWARE_STACK_ERROR: u32 = 714;
+    const ILLEGAL_INSTRUCTION: u32 = 715;
+
+    let status = match fault.kind {
+        FaultKind::OutOfBounds | FaultKind::UseAfterFree => status::ILLEGAL_ADDRESS,
+        FaultKind::Misaligned => status::MISALIGNED_ADDRESS,
+        FaultKind::Assert => status::ASSERT,
+        FaultKind::StackOverflow => HARDWARE_STACK_ERROR,
+        FaultKind::IllegalInstruction | FaultKind::Unsupported => ILLEGAL_INSTRUCTION,
+        _ => status::LAUNCH_FAILED,
+    };
+    fault.kernel = image::demangle(&fault.kernel);
+    Error::cuda(status, fault.to_string())
+}
+
+pub fn copy_fault(error: AccessError) -> Error {
+    Error::cuda(status::ILLEGAL_ADDRESS, format!("a copy or memset reached memory {error}"))
+}
+
+/// The loss of what a dropped kernel would have written.
+pub fn dropped(symbol: &str) -> Arc<Loss> {
+    let reason = format!(
+        "this memory was to be written by the kernel {}, which was dropped when a wait was interrupted; \
+         compute or fill it again before reading it",
+        image::demangle(symbol)
+    );
+    Loss::new(status::LAUNCH_TIMEOUT, reason)
+}
+
+/// The error for a read of lost bytes.
+pub fn lost_error(loss: &Loss) -> Error {
+    Error::cuda(loss.code, &*loss.reason)
+}

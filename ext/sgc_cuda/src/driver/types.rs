@@ -1,0 +1,85 @@
+//! The handles and plain values that cross the driver's seam.
+
+macro_rules! handles {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub usize);
+    )*};
+}
+
+handles!(RawContext, RawStream, RawEvent, RawModule, RawFunction, RawTexRef, RawGraph);
+
+impl RawStream {
+    /// The legacy default stream: it is ordered with every stream that was made without [`NON_BLOCKING`].
+    pub const DEFAULT: Self = Self(0);
+}
+
+/// The stream flag that lifts the ordering with the default stream.
+pub const NON_BLOCKING: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryKind {
+    /// `cuMemAlloc`. Freeing it may wait for the device.
+    Plain,
+    /// Allocated and freed in the order of the default stream, without waiting.
+    Pooled,
+    /// Shared with the host. Freeing it may wait for the device.
+    Managed,
+}
+
+/// Memory that both sides can reach, under each side's address.
+#[derive(Clone, Copy, Debug)]
+pub struct Addresses {
+    pub device: u64,
+    /// Null unless the memory is managed.
+    pub host: usize,
+}
+
+/// Host memory by its address. Others may be using it, so it is never made a slice.
+#[derive(Clone, Copy, Debug)]
+pub struct HostRange {
+    pub address: usize,
+    pub len: usize,
+}
+
+/// A number that a context holds.
+#[derive(Clone, Copy, Debug)]
+pub enum ContextSetting {
+    /// A `CUlimit`.
+    Limit(u32),
+    CacheConfig,
+    /// Read only.
+    ApiVersion,
+}
+
+/// A number that a kernel holds.
+#[derive(Clone, Copy, Debug)]
+pub enum FunctionSetting {
+    /// A `CUfunction_attribute`.
+    Attribute(u32),
+    /// Write only.
+    CacheConfig,
+}
+
+/// The whole state of a texture reference.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Texture {
+    /// The address and length of the linear memory bound to it.
+    pub memory: Option<(u64, u64)>,
+    pub address_modes: [u32; 3],
+    pub filter_mode: u32,
+    pub flags: u32,
+    /// A `CUarray_format` and a number of channels, if set.
+    pub format: Option<(u32, u32)>,
+}
+
+/// The numbers of the device attributes that this crate reads.
+pub(crate) mod attribute {
+    pub const MAX_BLOCK_DIM_X: u32 = 2;
+    pub const MAX_GRID_DIM_X: u32 = 5;
+    pub const MULTIPROCESSORS: u32 = 16;
+    pub const MAJOR: u32 = 75;
+    pub const MINOR: u32 = 76;
+    pub const CONCURRENT_MANAGED_ACCESS: u32 = 89;
+    pub const MAX_SHARED_OPT_IN: u32 = 97;
+}

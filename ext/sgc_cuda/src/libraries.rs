@@ -1,0 +1,115 @@
+//! Finding NVIDIA's libraries on disk, without loading anything.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::settings::Places;
+
+/// The major versions of CUDA whose libraries are used, newest first.
+pub const MAJORS: [i32; 2] = [13, 12];
+
+/// Where libraries lie below a toolkit, a conda environment, or a folder of Python packages.
+const FOLDERS: [&str; 8] = [
+    "",
+    "lib64",
+    "lib",
+    "nvidia/cu*/lib",
+    "lib/python3*/site-packages/nvidia/cu*/lib",
+    "lib/python3*/dist-packages/nvidia/cu*/lib",
+    "lib/*-linux-gnu",
+    "targets/*/lib",
+];
+
+/// What decides which of CUDA's major versions can serve a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Hardware {
+    /// 1000 × major + 10 × minor of the newest CUDA that the driver supports, if it tells.
+    pub driver: Option<i32>,
+    pub capability: (i32, i32),
+}
+
+impl Hardware {
+    /// Why the libraries of this major version cannot serve, if they cannot.
+    ///
+    /// A driver loads no code of a later major version than its own, and each version drops the oldest cards.
+    pub fn objection_to(self, major: i32) -> Option<String> {
+        let oldest = if major >= 13 { (7, 5) } else { (5, 0) };
+        let (card_major, card_minor) = self.capability;
+        match self.driver {
+            Some(driver) if driver / 1000 < major => Some(format!(
+                "the driver is for CUDA {}.{}, and cannot load what CUDA {major} makes",
+                driver / 1000,
+                driver % 1000 / 10
+            )),
+            _ if self.capability < oldest => Some(format!(
+                "the card has compute capability {card_major}.{card_minor}, and CUDA {major} needs {}.{}",
+                oldest.0, oldest.1
+            )),
+            _ => None,
+        }
+    }
+
+    /// The newest major version that can serve, if any can.
+    pub fn best_major(self) -> Option<i32> {
+        MAJORS.into_iter().find(|&major| self.objection_to(major).is_none())
+    }
+}
+
+/// A copy of a library.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub path: PathBuf,
+    pub major: i32,
+}
+
+/// The copies of `lib{name}.so.12` and `.13`: below `chosen` if that is given, and otherwise in the usual places.
+/// Those that suit the hardware come first, and among equals, those of earlier places.
+pub fn find(name: &str, chosen: Option<&Path>, places: &Places, hardware: Option<Hardware>) -> Vec<Found> {
+    let roots = chosen.map_or_else(|| roots(places), |root| vec![root.to_owned()]);
+    let mut found: Vec<_> = roots.iter().flat_map(|root| below(root, name)).collect();
+    found.sort_by_key(|copy| hardware.is_some_and(|hardware| hardware.objection_to(copy.major).is_some()));
+    found
+}
+
+/// The copies in the folders of libraries below `root`, or `root` itself if it is one.
+fn below(root: &Path, name: &str) -> Vec<Found> {
+    if root.is_file() {
+        let names = [root.to_owned(), root.canonicalize().unwrap_or_default()];
+        let is_major = |major: &i32| names.iter().any(|path| path.to_string_lossy().contains(&format!(".so.{major}")));
+        return Vec::from_iter(MAJORS.into_iter().find(is_major).map(|major| Found { path: root.to_owned(), major }));
+    }
+    let folders: Vec<_> = FOLDERS.iter().flat_map(|folder| matching(root, folder)).collect();
+    let copy = |major, folder: &PathBuf| Found { path: folder.join(format!("lib{name}.so.{major}")), major };
+    let copies = MAJORS.into_iter().flat_map(|major| folders.iter().map(move |folder| copy(major, folder)));
+    copies.filter(|copy| copy.path.is_file()).collect()
+}
+
+/// The places to search, in order: the gem's own, those that the environment names, the system's, and Python's.
+fn roots(places: &Places) -> Vec<PathBuf> {
+    let prefixes_of = |program: &'static str| {
+        let folders = places.path.iter().filter(move |bin| bin.join(program).is_file());
+        folders.filter_map(|bin| Some(bin.parent()?.to_owned()))
+    };
+    let mut roots = Vec::from_iter(places.own.as_ref().map(|own| own.join("nvrtc")));
+    roots.extend(places.prefixes.iter().chain(&places.library_path).cloned().chain(prefixes_of("nvcc")));
+    roots.extend(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
+    roots.extend(matching(Path::new("/usr/local"), "cuda-*"));
+    for list in matching(Path::new("/etc/ld.so.conf.d"), "*.conf").into_iter().flat_map(fs::read_to_string) {
+        roots.extend(list.lines().map(str::trim).filter(|line| line.starts_with('/')).map(PathBuf::from));
+    }
+    roots.extend(places.python_path.iter().cloned().chain(prefixes_of("python3")));
+    roots.extend(places.home.as_ref().map(|home| home.join(".local")));
+    roots.extend(["/usr/local", "/usr"].map(PathBuf::from));
+    roots
+}
+
+/// The paths below `base` that match a glob, later names first. A plain name is given whether it exists or not.
+pub fn matching(base: &Path, pattern: &str) -> Vec<PathBuf> {
+    if !pattern.contains('*') {
+        return vec![base.join(pattern)];
+    }
+    let whole = format!("{}/{pattern}", glob::Pattern::escape(&base.to_string_lossy()));
+    let mut paths: Vec<_> = glob::glob(&whole).into_iter().flatten().flatten().collect();
+    paths.reverse();
+    paths
+}

@@ -1,0 +1,121 @@
+//! The one encoder of the host language's numbers as elements of a dtype.
+
+use half::f16;
+
+use crate::{DType, Error, Result};
+
+/// A number of the host language, which has no dtype of its own.
+#[derive(Clone, Copy, Debug)]
+pub enum Number {
+    Bool(bool),
+    Integer(i128),
+    /// An integer beyond i128, rounded.
+    Huge(f64),
+    Float(f64),
+}
+
+/// What becomes of a number that a dtype cannot hold as it is. A float is always rounded to a narrower float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// It is refused. Kernel arguments and struct fields take numbers so.
+    Exact,
+    /// A float loses its fraction. Host buffers take numbers so.
+    Truncate,
+    /// As `Truncate`, and an integer loses its high bits.
+    Wrap,
+    /// As `Truncate`; besides, a bool is 0 or 1, and an integer too large for a float type is infinite.
+    /// Arrays take numbers so.
+    Cast,
+}
+
+impl Number {
+    /// The element's bits, little-endian in the low bytes.
+    #[inline(always)]
+    pub fn encode(self, dtype: DType, fit: Fit) -> Result<u64> {
+        match (self, dtype) {
+            (Self::Float(value), DType::Float32) => Ok((value as f32).to_bits().into()),
+            (Self::Float(value), DType::Float64) => Ok(value.to_bits()),
+            (Self::Integer(value), DType::Int32) if i32::try_from(value).is_ok() => Ok((value as u32).into()),
+            (Self::Integer(value), DType::Int64) if i64::try_from(value).is_ok() => Ok(value as u64),
+            (Self::Integer(value), DType::Float32) if i64::try_from(value).is_ok() => {
+                Ok((value as i64 as f32).to_bits().into())
+            }
+            _ => self.encode_any(dtype, fit),
+        }
+    }
+
+    fn encode_any(self, dtype: DType, fit: Fit) -> Result<u64> {
+        match self {
+            Self::Bool(_) if dtype != DType::Bool && fit != Fit::Cast => {
+                Err(Error::Type(format!("expected a number for {dtype}")))
+            }
+            Self::Float(_) if fit == Fit::Exact && !dtype.is_float() => {
+                let wanted = if dtype == DType::Bool { "true or false" } else { "an Integer" };
+                Err(Error::Type(format!("expected {wanted} for {dtype}")))
+            }
+            _ if dtype.is_float() => self.encode_float(dtype, fit),
+            _ if dtype == DType::Bool && fit == Fit::Exact && !matches!(self.truncated(), Some(0 | 1)) => {
+                Err(self.too_large(dtype))
+            }
+            _ if dtype == DType::Bool => Ok((self.real() != 0.0).into()),
+            _ => match self.truncated() {
+                Some(value) if fit == Fit::Wrap || self.fits(dtype) => {
+                    Ok(value as u64 & (u64::MAX >> (64 - 8 * dtype.size())))
+                }
+                _ => Err(self.too_large(dtype)),
+            },
+        }
+    }
+
+    fn encode_float(self, dtype: DType, fit: Fit) -> Result<u64> {
+        let (bits, infinite) = match dtype {
+            DType::Float16 => {
+                let rounded = f16::from_f64_const(self.real());
+                (rounded.to_bits().into(), rounded.is_infinite())
+            }
+            DType::Float32 => {
+                // By way of f64, a large integer would be rounded twice.
+                let rounded = if let Self::Integer(value) = self { value as f32 } else { self.real() as f32 };
+                (rounded.to_bits().into(), rounded.is_infinite())
+            }
+            _ => (self.real().to_bits(), self.real().is_infinite()),
+        };
+        let overflowed = infinite && !matches!(self, Self::Float(_));
+        if overflowed && fit != Fit::Cast { Err(self.too_large(dtype)) } else { Ok(bits) }
+    }
+
+    /// Whether its whole part lies in the range of an integer dtype. Any other dtype takes every number.
+    pub fn fits(self, dtype: DType) -> bool {
+        let Some((least, most)) = dtype.integer_range() else { return true };
+        self.truncated().is_some_and(|value| (least..=most).contains(&value))
+    }
+
+    /// The nearest float.
+    pub fn real(self) -> f64 {
+        match self {
+            Self::Bool(value) => u8::from(value).into(),
+            Self::Integer(value) => value as f64,
+            Self::Huge(value) | Self::Float(value) => value,
+        }
+    }
+
+    fn truncated(self) -> Option<i128> {
+        match self {
+            Self::Bool(value) => Some(value.into()),
+            Self::Integer(value) => Some(value),
+            Self::Huge(_) => None,
+            Self::Float(value) => value.is_finite().then_some(value as i128),
+        }
+    }
+
+    #[cold]
+    fn too_large(self, dtype: DType) -> Error {
+        let text = match self {
+            Self::Integer(value) => value.to_string(),
+            Self::Huge(_) => "an Integer of more than 127 bits".into(),
+            _ => format!("{:?}", self.real()),
+        };
+        let range = dtype.integer_range().map(|(least, most)| format!(", which holds {least} to {most}"));
+        Error::Range(format!("{text} does not fit in {dtype}{}", range.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,57 @@
+//! When to collect the host's garbage, for the sake of memory that its collector cannot see.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::{Result, host};
+
+/// Host buffers and modules.
+pub static HOST_PRESSURE: Pressure = Pressure::new(Pressure::HOST_FLOOR);
+
+/// What a module counts for.
+pub const MODULE_WEIGHT: u64 = 2 << 20;
+
+/// Counts bytes that the host's collector cannot see, and runs it when they have grown enough.
+pub struct Pressure {
+    live: AtomicU64,
+    threshold: AtomicU64,
+    floor: u64,
+}
+
+impl Pressure {
+    pub const HOST_FLOOR: u64 = 256 << 20;
+
+    pub const fn new(floor: u64) -> Self {
+        Self { live: AtomicU64::new(0), threshold: AtomicU64::new(floor), floor }
+    }
+
+    pub fn add(&self, bytes: u64) {
+        self.live.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn remove(&self, bytes: u64) {
+        self.live.fetch_sub(bytes, Relaxed);
+    }
+
+    pub fn live(&self) -> u64 {
+        self.live.load(Relaxed)
+    }
+
+    /// Called before allocating. `reap` lets go of what finished work still holds.
+    #[inline]
+    pub fn relieve(&self, bytes: u64, reap: impl FnOnce() -> Result<()>) -> Result<()> {
+        let before = self.live();
+        if before <= self.threshold.load(Relaxed) {
+            return Ok(());
+        }
+        host::collect_garbage(false)?;
+        reap()?;
+        if self.live() > before - before / 4 {
+            host::collect_garbage(true)?;
+        }
+        // Leave room for several more such requests, so that no size makes every turn of a loop collect.
+        let room = bytes.saturating_mul(8).min(self.floor.saturating_mul(8));
+        let live = self.live();
+        self.threshold.store(live.saturating_add(live.max(room).max(self.floor)), Relaxed);
+        Ok(())
+    }
+}

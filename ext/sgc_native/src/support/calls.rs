@@ -1,0 +1,109 @@
+//! Every call of a Ruby method, and every lookup of a Ruby constant, that the extension makes.
+//!
+//! Each may run any Ruby code, raise, and let other threads run. So hold no lock and no borrow of a `RefCell` across
+//! one, and do not count afterwards on anything that Ruby code could change.
+
+use std::time::Duration;
+
+use magnus::block::Proc;
+use magnus::value::ReprValue;
+use magnus::{
+    Error, Exception, ExceptionClass, Integer, Module, RArray, RClass, RHash, RModule, RString, Ruby, Value, kwargs,
+};
+
+use super::classes;
+
+type Called<T> = Result<T, Error>;
+
+/// A class under `SGC::CU` that Ruby defines.
+pub fn cu_class(ruby: &Ruby, name: &str) -> Called<RClass> {
+    classes::cu(ruby)?.const_get(name)
+}
+
+/// The exception for a status of the driver.
+pub fn status_error(ruby: &Ruby, status: u32, message: String) -> Called<Exception> {
+    classes::cu(ruby)?.const_get::<_, RModule>("Error")?.funcall("for_status", (status, message))
+}
+
+pub fn compile_error(ruby: &Ruby, message: String, log: String) -> Called<Exception> {
+    cu_class(ruby, "CUCompileError")?.funcall("new", (message, log))
+}
+
+pub fn madison_error_class(ruby: &Ruby) -> Called<ExceptionClass> {
+    ruby.class_object().const_get::<_, RModule>("Madison")?.const_get("Error")
+}
+
+/// The Symbol of the elements of a class of buffers.
+pub fn element_type(class: RClass) -> Called<Value> {
+    class.funcall("dtype", ())
+}
+
+/// The nearest Float, unless the value is no real number.
+pub fn real_number(value: Value) -> Called<Option<f64>> {
+    let real = value.is_kind_of(Ruby::get_with(value).class_numeric()) && value.funcall("real?", ())?;
+    real.then(|| value.funcall("to_f", ())).transpose()
+}
+
+/// The nearest Float, without the warning that `to_f` gives for Infinity.
+pub fn huge_integer(integer: Integer) -> Called<f64> {
+    integer.funcall("fdiv", (1,))
+}
+
+/// What an array takes a value for, when it is neither an array nor a plain number.
+pub fn array_operand(array: Value, value: Value) -> Called<Value> {
+    array.funcall("operand", (value,))
+}
+
+/// A `CUStruct`'s bytes, their alignment, and each of its pointers with its offset. None for any other value.
+pub fn struct_layout(value: Value) -> Called<Option<(RString, u32, RArray)>> {
+    value.respond_to("kernel_layout", true)?.then(|| value.funcall("kernel_layout", ())).transpose()
+}
+
+/// The `x`, `y` and `z` of a value that has them, such as a `Dim3`.
+pub fn axes(value: Value) -> Called<Option<[Value; 3]>> {
+    if !value.respond_to("z", false)? {
+        return Ok(None);
+    }
+    Ok(Some([value.funcall("x", ())?, value.funcall("y", ())?, value.funcall("z", ())?]))
+}
+
+/// The `CUStream` inside a stream of the runtime API. None for any other value.
+pub fn wrapped_stream(value: Value) -> Called<Option<Value>> {
+    value.respond_to("cu_stream", true)?.then(|| value.funcall("cu_stream", ())).transpose()
+}
+
+/// Where an object that is not one of our pointers points: another pointer of ours, `[address, size]`, or nil.
+pub fn foreign_pointer(ruby: &Ruby, value: Value) -> Called<Value> {
+    classes::native(ruby)?.funcall("foreign_pointer", (value,))
+}
+
+/// Takes a method away from one object.
+pub fn undefine(object: Value, name: &str) -> Called<()> {
+    object.funcall::<_, _, Value>("singleton_class", ())?.funcall::<_, _, Value>("undef_method", (name,)).map(drop)
+}
+
+/// The keys of a Hash that are not among those known.
+pub fn other_keys(hash: RHash, known: RArray) -> Called<Value> {
+    hash.funcall::<_, _, Value>("keys", ())?.funcall("-", (known,))
+}
+
+pub fn is_ascii(string: RString) -> Called<bool> {
+    string.funcall("ascii_only?", ())
+}
+
+pub fn report_progress(progress: Proc, done: usize) -> Called<()> {
+    progress.call::<_, Value>((done,)).map(drop)
+}
+
+pub fn collect_garbage(ruby: &Ruby, full: bool) -> Called<()> {
+    ruby.module_gc().funcall::<_, _, Value>("start", (kwargs!(ruby, "full_mark" => full),)).map(drop)
+}
+
+/// Lets a fiber scheduler run its other fibers.
+pub fn sleep_fiber(ruby: &Ruby, scheduler: Value, duration: Duration) -> Called<()> {
+    classes::native(ruby)?.funcall::<_, _, Value>("sleep_fiber", (scheduler, duration.as_secs_f64())).map(drop)
+}
+
+pub fn threads(ruby: &Ruby) -> Called<RArray> {
+    ruby.class_thread().funcall("list", ())
+}
