@@ -54,7 +54,33 @@ class ImagesTest < Minitest::Test
     end
   end
 
+  # From CUDA 13.5: cubins for sm_90 and sm_120, whose section table is not aligned, and PTX.
+  def test_a_fat_binary_of_a_newer_toolkit_loads
+    assert_answers CUModule.new.load_data(image("blackwell.fatbin"))
+    assert_equal image("blackwell.fatbin"), native.kernel_images(image("blackwell.fatbin")).first.chop
+  end
+
+  def test_an_entry_that_cannot_be_read_is_left_out
+    whole = image("blackwell.fatbin")
+    cubins = (0...whole.size).select { whole[_1, 4] == "\x7FELF".b }
+
+    assert_equal 2, cubins.size
+    cubins.each do |start|
+      damaged = whole.dup.tap { _1[start + 40, 8] = [1 << 40].pack("Q") }
+
+      assert_answers CUModule.new.load_data(damaged)
+      assert_equal 1, native.kernel_images(damaged).first.scan("\x7FELF".b).size
+    end
+  end
+
   private
+
+  def assert_answers(mod)
+    out = DeviceArray.zeros(1, dtype: :int32)
+    mod.function("k").call(out, block: 1)
+
+    assert_equal [42], out.to_a
+  end
 
   def image(name) = File.binread(fixture("images", name))
   def hopper? = gpu? && CUDevice.get(0).compute_capability[:major] == 9

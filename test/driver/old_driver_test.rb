@@ -1,22 +1,14 @@
 # frozen_string_literal: true
 
-require "test_helper"
+require_relative "stand_in_helper"
 
 # The NVIDIA backend over a stand-in library, for drivers that no test machine has.
 class OldDriverTest < Minitest::Test
+  include StandInHelper
+
   def with_old_driver(program, env = {})
-    Dir.mktmpdir do |folder|
-      library = File.join(folder, "libcuda.so.1")
-      assert system("cc", "-shared", "-fPIC", "-o", library, fixture("driver", "old_driver.c")), "cc failed"
-      in_process(<<~RUBY, env: { "LD_LIBRARY_PATH" => folder, "SGC_DEVICE" => nil, **env }).lines(chomp: true)
-        require "rubycu"
-        include SGC::CU
-        $stdout.sync = true
-        def add = CUModule.new.load(#{fixture("images", "vadd.ptx").dump}).function("vadd_int")
-        def attempt = (yield rescue puts $!.class.name[/\\w+\\z/], $!.message)
-        #{program}
-      RUBY
-    end
+    add = "def add = CUModule.new.load(#{fixture("images", "vadd.ptx").dump}).function('vadd_int')"
+    over_stand_in("old_driver.c", "#{add}\n#{program}", env)
   end
 
   def test_missing_symbols_cost_only_their_feature
