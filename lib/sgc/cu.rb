@@ -16,6 +16,7 @@ require "sgc/cu/profiler"
 require "sgc/cu/stream"
 require "sgc/cu/struct"
 require "sgc/cu/legacy"
+require "sgc/profile"
 
 module SGC
   # CUDA's driver API, and all that is built on it. Programs `include SGC::CU`.

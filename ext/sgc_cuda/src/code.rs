@@ -14,6 +14,8 @@ use crate::{Error, Result, host, status};
 pub struct Code {
     pub context: Arc<Context>,
     pub raw: RawModule,
+    /// The CUDA C that it was compiled from.
+    pub source: Option<Arc<str>>,
     /// The memory that each texture reference is bound to.
     pub bound: Lock<HashMap<RawTexRef, Resource>>,
     pub held_in: HeldIn,
@@ -24,7 +26,7 @@ impl Code {
     /// # Safety
     /// As for [`crate::driver::Driver::module_load`].
     #[allow(unsafe_code)]
-    pub unsafe fn load(context: &Arc<Context>, image: &[u8]) -> Result<Arc<Self>> {
+    pub unsafe fn load(context: &Arc<Context>, image: &[u8], source: Option<Arc<str>>) -> Result<Arc<Self>> {
         HOST_PRESSURE.relieve(MODULE_WEIGHT, || Ok(()))?;
         // A GPU's driver may wait for running kernels before it loads code, and no interrupt would reach it there.
         if context.is_gpu() {
@@ -35,7 +37,7 @@ impl Code {
         let raw = host::blocking(|| context.call(|driver, raw| unsafe { driver.module_load(raw, image) }))??;
         HOST_PRESSURE.add(MODULE_WEIGHT);
         let (bound, held_in, unloaded) = Default::default();
-        Ok(Arc::new(Self { context: context.clone(), raw, bound, held_in, unloaded }))
+        Ok(Arc::new(Self { context: context.clone(), raw, source, bound, held_in, unloaded }))
     }
 
     /// Makes its kernels and variables fail from now on.

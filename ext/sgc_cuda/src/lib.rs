@@ -19,6 +19,7 @@ pub mod memory;
 mod module;
 mod number;
 mod pressure;
+pub mod profile;
 pub mod settings;
 pub mod signature;
 pub mod status;

@@ -32,20 +32,22 @@ impl Module {
         context.check()?;
         let (image, contents) = host::blocking(|| image::prepare(image))??;
         // SAFETY: the image has just been prepared.
-        let code = unsafe { Code::load(context, &image) }?;
+        let code = unsafe { Code::load(context, &image, None) }?;
         Ok(Self::new(code, contents, String::new(), None))
     }
 
     pub fn compile(context: &Arc<Context>, source: Source) -> Result<Arc<Self>> {
         context.check()?;
         let program = compile::compile(&source, context.target())?;
+        let text = String::from_utf8_lossy(&source.text).into();
         // SAFETY: the image is NVRTC's, or a copy from the cache that only this user could have written.
-        let code = unsafe { Code::load(context, &program.image) }.map_err(|error| {
-            match compile::mismatch(context.target()) {
-                Some(mismatch) => error.reworded(|cause| format!("{cause}. {mismatch}")),
-                None => error,
-            }
-        })?;
+        let code =
+            unsafe { Code::load(context, &program.image, Some(text)) }.map_err(|error| {
+                match compile::mismatch(context.target()) {
+                    Some(mismatch) => error.reworded(|cause| format!("{cause}. {mismatch}")),
+                    None => error,
+                }
+            })?;
         Ok(Self::new(code, program.contents, program.log, Some(source)))
     }
 

@@ -15,6 +15,7 @@ mod launch;
 mod madison;
 mod module;
 mod pointer;
+mod profile;
 mod stream;
 mod support;
 
@@ -37,6 +38,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     graph::init(ruby)?;
     copy::init(ruby)?;
     compiler::init(ruby)?;
+    profile::init(ruby)?;
     diagnostics::init(ruby)?;
     array::init(ruby)?;
     madison::init(ruby)?;

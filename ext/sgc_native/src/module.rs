@@ -8,7 +8,7 @@ use magnus::value::ReprValue;
 use magnus::{Module as _, Object, RArray, RString, Ruby, TryConvert, Value, function, method};
 use sgc_cuda::compile::Source;
 use sgc_cuda::driver::Texture;
-use sgc_cuda::{Module, host, image};
+use sgc_cuda::{Module, host, image, profile};
 
 use crate::context::RbContext;
 use crate::end::{End, Part};
@@ -44,6 +44,7 @@ impl RbModule {
             options: options.get("options")?,
             instantiate: options.get("instantiate")?,
         };
+        profile::note_program(&source);
         this.0.replace(Some(Module::compile(&current::context(ruby)?, source)?));
         Ok(())
     }

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "sgc/cu/handle"
+require "sgc/results"
 
 module SGC
   module CU
@@ -18,18 +19,19 @@ module SGC
         # @return [Float] the milliseconds between two events that have been reached
         def elapsed_time(start, stop) = Native.elapsed_ms(start, stop)
 
-        # Times the work that the block queues, on the device's clock, and waits for it.
+        # Times the work that the block queues, on the device's clock, and waits for it. If the block's value is an
+        # array, or an Array of them, their pending work is part of that.
         #
         # @param stream [CUStream, nil] made current for the block
         # @return [Float] milliseconds
-        def measure(stream: nil, &block)
-          raise ArgumentError, "measure needs a block" unless block
+        def measure(stream: nil)
+          raise ArgumentError, "measure needs a block" unless block_given?
           raise TypeError, "expected a CUStream or nil for stream" unless stream.nil? || stream.is_a?(CUStream)
 
           stream ||= CUStream.current
           start, stop = stream.context.use { [create, create] }
           start.record(stream)
-          stream.use(&block)
+          stream.use { Results.evaluate(yield(stream)) }
           elapsed_time(start, stop.record(stream).synchronize)
         end
       end

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::image;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Source {
     pub text: Vec<u8>,
     /// Shown in messages. Quoted includes are first looked for beside it.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::capture::{Recording, not_recordable};
 use super::work::Stream;
-use crate::context::{Context, HeldIn};
+use crate::context::{Context, HeldIn, Ledger};
 use crate::driver::{Driver, RawGraph};
+use crate::profile::Label;
 use crate::sync::Lock;
 use crate::{Result, host};
 
@@ -48,10 +49,12 @@ impl Graph {
             self.recording.lend_to(&self.context)?;
             driver.graph_launch(context, executable.raw, stream)
         };
-        stream.enqueue(&self.recording.device, launch, |ledger| {
+        let hold = |ledger: &mut Ledger| {
             ledger.hold(self, &self.held_in);
             ledger.note_launch(&self.name);
-        })
+        };
+        let label = || Label { name: self.name.clone(), source: None };
+        stream.profiled(label, || stream.enqueue(&self.recording.device, launch, hold))
     }
 
     pub fn context(&self) -> &Arc<Context> {

@@ -6,19 +6,34 @@ use super::work::Stream;
 use crate::driver::{Geometry, MemoryKind};
 use crate::function::Function;
 use crate::memory::Allocation;
+use crate::profile::Label;
 use crate::{Error, Result, status};
 
 impl Stream {
     #[inline]
-    #[allow(unsafe_code)]
     pub fn launch(&self, function: &Function, geometry: Geometry, args: &Args) -> Result<()> {
+        let label = || Label { name: function.name.clone(), source: function.code.source.clone() };
+        self.launch_as(label, function, geometry, args)
+    }
+
+    /// As [`Self::launch`], under another label in profiles.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub fn launch_as(
+        &self,
+        label: impl FnOnce() -> Label,
+        function: &Function,
+        geometry: Geometry,
+        args: &Args,
+    ) -> Result<()> {
         self.same_context(function.context(), "kernel")?;
         let op = function.prepare(geometry, &args.block)?;
         if let Some(stranger) = args.device.iter().find(|allocation| !self.is_home(allocation)) {
             self.check_strangers(function, stranger, args)?;
         }
+        let uses = Uses { device: &args.device, host: &args.host, function: Some(function) };
         // SAFETY: `prepare` has checked the length of the parameters.
-        unsafe { self.submit(&op, Uses { device: &args.device, host: &args.host, function: Some(function) }) }
+        self.profiled(label, || unsafe { self.submit(&op, uses) })
             .map_err(|error| function.explain(error, &geometry))?;
         if self.context().facts.launch_blocking && !self.is_capture() { self.synchronize() } else { Ok(()) }
     }

@@ -9,6 +9,7 @@ use crate::context::{Context, Ledger, Queue};
 use crate::driver::{Driver, MemoryKind, Op, RawContext, RawStream};
 use crate::event::Event;
 use crate::memory::Allocation;
+use crate::profile::{self, Label};
 use crate::{Error, Result, status};
 
 #[derive(Clone)]
@@ -146,6 +147,23 @@ impl Stream {
             driver.stream_wait_event(context, stream, event.raw())
         };
         self.enqueue(&[], wait, |_| ())
+    }
+
+    /// Runs `work`, which queues one piece of work here, and times that for any profile being recorded.
+    #[inline]
+    pub fn profiled(&self, label: impl FnOnce() -> Label, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let start = if profile::is_recording() && !self.is_capture() { Some(self.timed_event()?) } else { None };
+        work()?;
+        if let Some(start) = start {
+            profile::add(profile::Queued { stop: self.timed_event()?, start, label: label(), stream: self.raw() });
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn timed_event(&self) -> Result<Arc<Event>> {
+        let event = Event::create(&self.context, 0)?;
+        self.record(&event).map(|()| event)
     }
 
     /// Lets another library queue work that uses these allocations.
