@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+# The everyday programs of bench/workloads/programs.rb against PyTorch: ruby -Ilib bench/workloads.rb
+#
+# Ours run in two processes. The first starts with empty caches, the driver's too. It gives the first calls, and the
+# calls straight after them, for which the compiler is often not ready. The second finds the caches as the first left
+# them, and gives the warm times.
+
+require "open3"
+require "tmpdir"
+require "rubycu"
+
+abort "bench/workloads.rb needs a GPU" unless SGC.gpu?
+
+Timing = Struct.new(:first_call, :warm, :checksum)
+
+def timings(env, *command)
+  out, err, status = Open3.capture3(env, *command)
+  failures = out.lines.grep(/ERROR/)
+  abort "#{command.join(" ")} failed:\n#{failures.join}#{err}" unless status.success? && failures.empty?
+  out.lines.grep_v(/^#/).map(&:split).to_h { |name, *figures| [File.basename(name), Timing.new(*figures.map(&:to_f))] }
+end
+
+def ms(seconds) = format(seconds < 0.001 ? "%.3f ms" : "%.1f ms", seconds * 1e3)
+
+def row(*cells) = puts("| #{cells.join(" | ")} |")
+
+def geometric_mean(ratios) = Math.exp(ratios.sum { Math.log(_1) } / ratios.size)
+
+cold, warm = Dir.mktmpdir do |caches|
+  env = { "SGC_CACHE_DIR" => "#{caches}/gem", "CUDA_CACHE_PATH" => "#{caches}/driver" }
+  Array.new(2) { timings(env, RbConfig.ruby, "-I#{__dir__}/../lib", "#{__dir__}/workloads/programs.rb") }
+end
+torch = timings({}, "python3", "#{__dir__}/peers/workloads.py", "torch")
+names = warm.keys & torch.keys
+
+names.product([cold, warm]) do |name, run|
+  ours, theirs = [run, torch].map { _1[name].checksum }
+  tolerance = name == "monte_carlo" ? 5e-3 : 1e-3
+  abort "#{name} gave #{ours}, and PyTorch #{theirs}" unless (ours - theirs).abs <= tolerance * theirs.abs
+end
+
+ratios = ->(run) { names.to_h { [_1, run[_1].warm / torch[_1].warm] } }
+row "Program", "Warm", "PyTorch, warm", "Ratio", "First call", "PyTorch, first call", "The calls after the first"
+puts "#{"|---" * 7}|"
+ratios[warm].each do |name, ratio|
+  row name, ms(warm[name].warm), ms(torch[name].warm), format("%.2f", ratio),
+      ms(cold[name].first_call), ms(torch[name].first_call), ms(cold[name].warm)
+end
+
+first_calls = [cold, torch].map { |run| names.sum { run[_1].first_call } }
+heat = [warm["heat"].warm, torch["heat_compiled"].warm]
+puts "", "| Against PyTorch | Ours / theirs | Target |", "|---|---|---|"
+row "Warm, geometric mean", format("%.2f", geometric_mean(ratios[warm].values)), "at most 0.55"
+row "Warm, the worst", format("%.2f", ratios[warm].values.max), "at most 1.1"
+row "The calls after the first, geometric mean", format("%.2f", geometric_mean(ratios[cold].values)), "none"
+row "`heat`, against `torch.compile`: #{heat.map { ms(_1) }.join(" and ")}", format("%.2f", heat.reduce(:/)), "at most 1"
+row "First calls, in total: #{first_calls.map { ms(_1) }.join(" and ")}", format("%.2f", first_calls.reduce(:/)),
+    "at most 2"
