@@ -6,6 +6,7 @@
 //! Operations take the stream to queue on: the context's default stream, or one that records a graph.
 
 mod array;
+pub mod backend;
 mod cublas;
 mod elementwise;
 mod expression;
@@ -16,6 +17,7 @@ mod layout;
 mod matmul;
 pub mod npy;
 mod operation;
+pub mod program;
 mod promotion;
 mod random;
 mod reduce;
@@ -27,8 +29,9 @@ mod walk;
 
 pub use array::Array;
 pub use elementwise::Operand;
-pub use layout::{Pick, Shape};
+pub use layout::{Layout, Pick, Shape};
 pub use operation::Operation;
 pub use promotion::promote;
 pub use random::{Distribution, Draw};
 pub use reduce::Reduction;
+pub use view::View;
