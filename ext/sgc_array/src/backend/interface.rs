@@ -26,6 +26,11 @@ pub trait Backend: Sync {
     /// Whether a program that passes over each row again after reducing it is better than one program for each pass.
     fn holds_rows(&self, context: &Context, rows: Rows) -> bool;
 
+    /// Whether a product with a vector is better as a program, which fuses, than as a call of [`Self::multiply`].
+    fn fuses_vector_products(&self) -> bool {
+        true
+    }
+
     /// Fails as a program would if it had this code over operands of these dtypes, and a `result` of that one.
     fn check_custom(&self, stream: &Stream, custom: &Custom, operands: &[DType], result: DType) -> Result<()>;
 
