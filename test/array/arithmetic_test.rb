@@ -102,4 +102,41 @@ class ArrayArithmeticTest < ArrayTest
     assert_raises(ArgumentError) { DeviceArray.map("1", "a b": x) }
     assert_raises(TypeError) { DeviceArray.map("1") }
   end
+
+  def test_a_map_of_several_statements_needs_a_return
+    x = array([1, 5])
+    ["x = x * 2; x + 1", "x = x * 2; /* return */ x + 1"].each do |code|
+      assert_raises_with(ArgumentError, /return/) { x.map(code) }
+    end
+    ["x * 2 + 1;", "x * 2 + 1 // a; b", "x * 2 + (';' == 59)", "x = x * 2; return x + 1"].each do |code|
+      assert_equal [3, 11], x.map(code).to_a, code
+    end
+  end
+
+  def test_the_macros_of_one_map_do_not_reach_another
+    x = array([1, 5])
+    first = x.map("#define K 2\n#define y x\nreturn y * K;")
+    assert_equal [12, 20], DeviceArray.map("int K = 10; return y + K;", y: first).to_a
+  end
+
+  def test_a_map_knows_the_usual_constants
+    x = array([1.0])
+    assert_equal [[Math::PI], [INF], [3.4028234663852886e38]], %w[M_PI INFINITY FLT_MAX].map { x.map("x * #{_1}").to_a }
+  end
+
+  def test_the_quotient_of_divmod_is_rubys
+    pairs = [[-60_000.0, 49_984.0], [2.5, -INF], [-2.5, INF], [2.5, INF], [7.0, -2.0], [-7.5, -2.0], [6.0, -3.0]]
+    cases = %i[float16 float32 float64].product(pairs) + [[:float64, [-1.5e308, 1e308]], [:float32, [-3e38, 2e38]]]
+    cases.each do |dtype, (a, b)|
+      assert_equal [a.divmod(b).first], array([a], dtype).divmod(b).first.to_a, [dtype, a, b].inspect
+    end
+  end
+
+  def test_comparing_a_whole_array_with_a_number_warns
+    a = counting(4)
+    assert_output(nil, /#{__FILE__}:#{__LINE__}.*eq\(3\)/) { assert_same false, a == 3 }
+    assert_output(nil, /ne\(3\)/) { assert_same true, a != 3 }
+    assert_output(nil, /~/) { assert_same false, !a }
+    assert_silent { assert_equal [true, false, false], [a == a.dup, a != [0, 1, 2, 3], a == "a"] }
+  end
 end

@@ -29,6 +29,18 @@ class ArrayTest < Minitest::Test
     assert_equal expected.inspect, (actual.is_a?(DeviceArray) ? actual.to_a : actual).inspect, message
   end
 
+  # Random floats in memory.
+  def floats(*shape, dtype: :float32) = DeviceArray.from(random_list(shape.reduce(1, :*), -2.0..2.0), dtype:, shape:)
+
+  # How many kernels, host programs and library calls the block makes, with the evaluation of its value.
+  def launches(&) = SGC.profile(&).launches.size
+
+  def assert_all_close(expected, actual, tolerance = 1e-5)
+    expected, actual = [expected, actual].map { |values| values.to_a.flatten }
+    assert_equal expected.size, actual.size
+    assert_empty expected.zip(actual).reject { |x, y| (x - y).abs <= tolerance * [x.abs, 1].max }.first(3)
+  end
+
   def doubler
     CUModule.compile(<<~CUDA).function("twice")
       __global__ void twice(int* x, int n) {

@@ -103,6 +103,55 @@ class ArrayIndexingTest < ArrayTest
     assert_equal [[0, 1, 2], [3, 4, 5]], a.to_a
   end
 
+  def test_index_arrays_on_strided_views
+    a = counting(4, 5, 6).transpose(2, 0, 1)[1.., true, -1.step(0, -2)]
+    values = a.to_a.flatten
+    places = random_list(40, -a.size...a.size)
+    assert_equal values.values_at(*places), a[array(places)].to_a
+    a[array(places)] = counting(40)
+    places.each_with_index { |place, value| values[place] = value }
+    assert_equal values, a.to_a.flatten
+  end
+
+  def test_an_index_array_is_checked_again_once_it_changes
+    a = counting(3)
+    index = array([0, 2])
+    assert_equal [0, 2], a[index].to_a
+    assert_raises_with(IndexError, /index 2/) { a[0..1][index] }
+    doubler.call(index, 2, threads: 2)
+    assert_raises_with(IndexError, /index 4/) { a[index] }
+    index[1] = -3
+    assert_equal [0, 0], a[index].to_a
+    assert_raises_with(IndexError, /index #{2**63}/) { a[array([2**63], :uint64)] }
+  end
+
+  def test_a_lookup_in_a_graph_raises_for_a_bad_index_at_the_next_wait
+    table = counting(3, 2)
+    ids = array([2, 0])
+    rows = nil
+    graph = CUGraph.capture { rows = table[ids, true] }
+    graph.launch
+    assert_equal [[4, 5], [0, 1]], rows.to_a
+    ids[0] = 3
+    graph.launch
+    ids[0] = -2
+    graph.launch
+    assert_raises_with(IndexError, /axis 0/, /\[3, 2\]/) { CUContext.synchronize }
+    assert_equal [[2, 3], [0, 1]], rows.to_a
+  end
+
+  def test_a_masked_store_keeps_the_writes_of_other_threads
+    [false, true].each do |exposed|
+      a = DeviceArray.zeros(50_000, dtype: :int32)
+      a.ptr if exposed
+      mask = DeviceArray.seq(50_000, dtype: :int32) >= 100
+      masker = Thread.new { 10.times { |round| a[mask & (a >= 0)] = round } }
+      100.times { |place| (a[place] = 99) && Thread.pass }
+      masker.join
+      assert_equal ([99] * 100) + ([9] * 49_900), a.to_a
+    end
+  end
+
   def test_joining
     a = counting(2, 2)
     assert_equal [[0, 1, 9], [2, 3, 8]], a.concatenate([[9], [8]], axis: -1).to_a

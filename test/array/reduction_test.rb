@@ -55,6 +55,16 @@ class ArrayReductionTest < ArrayTest
     assert_in_epsilon Math.sqrt(values.sum { |x| (x - mean)**2 } / (values.size - 1)), a.stddev, 1e-6
   end
 
+  def test_the_deviation_of_float32_has_its_whole_range
+    [1e-30, 1e-20, 1, 1e20, 1e30].each do |scale|
+      values = Array.new(1001) { single((100 + rng.rand) * scale) }
+      mean = values.sum / values.size
+      expected = Math.sqrt(values.sum { |x| (x - mean)**2 } / (values.size - 1))
+      assert_in_epsilon expected, array(values, :float32).stddev, 1e-6, scale
+    end
+    assert_equal [single(0.1), 0.0], DeviceArray.full(777, 0.1, dtype: :float32).then { |a| [a.mean, a.var] }
+  end
+
   def test_nan_follows_numo
     a = array([2.0, NAN, -1.0, 5.0])
     {

@@ -1,5 +1,7 @@
 //! Where the elements of an n-dimensional view lie. Every way to make a layout keeps it inside its parent.
 
+use std::ops::RangeInclusive;
+
 use sgc_cuda::{Error, Result};
 use smallvec::{SmallVec, smallvec};
 
@@ -93,6 +95,61 @@ impl Layout {
             expected *= extent as i64;
         }
         true
+    }
+
+    /// The first and the last position that it names.
+    pub fn span(&self) -> RangeInclusive<u64> {
+        let reaches =
+            self.shape.iter().zip(&self.strides).map(|(&length, &stride)| (length.max(1) - 1) as i64 * stride);
+        let (down, up) = reaches.fold((0, 0), |(down, up), reach| (down + reach.min(0), up + reach.max(0)));
+        self.offset.wrapping_add_signed(down)..=self.offset.wrapping_add_signed(up)
+    }
+
+    /// Where the element at a row-major position lies.
+    pub fn offset_of(&self, mut position: u64) -> u64 {
+        if self.is_contiguous() {
+            return self.offset + position;
+        }
+        self.shape.iter().zip(&self.strides).rev().fold(self.offset, |offset, (&length, &stride)| {
+            let index = position % length;
+            position /= length;
+            offset.wrapping_add_signed(index as i64 * stride)
+        })
+    }
+
+    /// The length and the stride of each run of axes that it steps through evenly, outermost first.
+    pub fn joined(&self) -> SmallVec<[(u64, i64); 4]> {
+        let mut axes = SmallVec::<[(u64, i64); 4]>::new();
+        for (&length, &stride) in self.shape.iter().zip(&self.strides).filter(|(length, _)| **length != 1) {
+            match axes.last_mut() {
+                Some(outer) if outer.1 == stride * length as i64 => *outer = (outer.0 * length, stride),
+                _ => axes.push((length, stride)),
+            }
+        }
+        axes
+    }
+
+    /// Layouts that together name each position below `size` that this one does not. It must not be empty.
+    pub fn complement(&self, size: u64) -> Vec<Self> {
+        let mut axes: Vec<(u64, i64)> = self.joined().iter().map(|&(length, stride)| (length, stride.abs())).collect();
+        axes.sort_by_key(|&(_, stride)| -stride);
+        let make = |axes: &[(u64, i64)], run: u64, offset: u64| Self {
+            shape: axes.iter().map(|axis| axis.0).chain([run]).collect(),
+            strides: axes.iter().map(|axis| axis.1).chain([1]).collect(),
+            offset,
+        };
+        let (first, mut inner, mut parts) = (*self.span().start(), 1, Vec::new());
+        // Between two neighbouring blocks along an axis lies a gap, whatever is inside them.
+        while let Some((length, stride)) = axes.pop() {
+            parts.push(make(&[&axes[..], &[(length - 1, stride)]].concat(), stride as u64 - inner, first + inner));
+            inner += (length - 1) * stride as u64;
+        }
+        match (first, size - first - inner) {
+            (before, after) if before == after => parts.push(make(&[(2, (first + inner) as i64)], before, 0)),
+            (before, after) => parts.extend([make(&[], before, 0), make(&[], after, first + inner)]),
+        }
+        parts.retain(|part| part.size() > 0);
+        parts
     }
 
     /// The strides that read this layout as `shape`, to which it must broadcast.

@@ -1,37 +1,24 @@
-//! N-dimensional device arrays: layout, expressions and fusion.
+//! N-dimensional arrays, and the compiler that runs them.
 //!
-//! An element-wise operation only builds an expression. It becomes one kernel when its elements are
-//! needed, alone or inside a reduction or scan. [`storage`] keeps that from ever being seen.
+//! ```text
+//! array -> graph -> schedule -> program -> backend
+//! ```
 //!
-//! Operations take the stream to queue on: the context's default stream, or one that records a graph.
+//! An operation on an [`Array`] only adds a node to the graph. When elements are needed, the scheduler turns nodes into
+//! programs, and a back end runs those. Operations take the stream to queue on, which may be recording a graph.
 
 mod array;
 pub mod backend;
-mod cublas;
-mod elementwise;
-mod expression;
-mod fusion;
-mod index;
-mod kernel;
+mod graph;
 mod layout;
-mod matmul;
 pub mod npy;
-mod operation;
 pub mod program;
 mod promotion;
-mod random;
-mod reduce;
-mod scan;
-mod sort;
-mod storage;
+mod schedule;
 mod view;
-mod walk;
 
-pub use array::Array;
-pub use elementwise::Operand;
+pub use array::{Array, Distribution, Draw, Element, Elements, Index, Interval, Operand, Selected};
 pub use layout::{Layout, Pick, Shape};
-pub use operation::Operation;
+pub use program::{Operation, Reduction};
 pub use promotion::promote;
-pub use random::{Distribution, Draw};
-pub use reduce::Reduction;
 pub use view::View;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use sgc_cuda::{Allocation, Args, Context, DType, Result, Span};
 
 use crate::layout::{Layout, checked_size};
-use crate::walk::Walk;
 
 #[derive(Clone)]
 pub struct View {
@@ -38,12 +37,5 @@ impl View {
     /// Appends a pointer to the first element.
     pub fn pack_pointer(&self, args: &mut Args) {
         args.memory(&self.allocation, self.byte_offset());
-    }
-
-    /// Appends the `View` of kernels/array/walk.cuh.
-    pub fn pack(&self, args: &mut Args) {
-        let Layout { shape, strides, .. } = &self.layout;
-        self.pack_pointer(args);
-        Walk::new(shape, std::slice::from_ref(strides), 0..shape.len()).pack(args);
     }
 }

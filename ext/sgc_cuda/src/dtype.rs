@@ -2,78 +2,88 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum DType {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
     Bool,
-    Int8,
-    Int16,
-    Int32,
-    Int64,
-    UInt8,
-    UInt16,
-    UInt32,
-    UInt64,
-    Float16,
-    Float32,
-    Float64,
+    Signed,
+    Unsigned,
+    Float,
 }
 
-use DType::*;
+macro_rules! dtypes {
+    ($($variant:ident $name:literal $class:ident $size:literal $stored:literal;)*) => {
+        /// Within a class the wider is the greater, and any float is greater than any integer.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum DType { $($variant,)* }
+
+        impl DType {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// Bytes in one element, which is also its alignment.
+            #[inline]
+            pub fn size(self) -> usize {
+                match self { $(Self::$variant => $size,)* }
+            }
+
+            /// The type of an element in memory, as kernels/array/types.cuh calls it.
+            pub fn stored_name(self) -> &'static str {
+                match self { $(Self::$variant => $stored,)* }
+            }
+
+            #[inline]
+            fn class(self) -> Class {
+                match self { $(Self::$variant => Class::$class,)* }
+            }
+        }
+    };
+}
+
+dtypes! {
+    Bool "bool" Bool 1 "flag";
+    Int8 "int8" Signed 1 "i8";
+    Int16 "int16" Signed 2 "i16";
+    Int32 "int32" Signed 4 "i32";
+    Int64 "int64" Signed 8 "i64";
+    UInt8 "uint8" Unsigned 1 "u8";
+    UInt16 "uint16" Unsigned 2 "u16";
+    UInt32 "uint32" Unsigned 4 "u32";
+    UInt64 "uint64" Unsigned 8 "u64";
+    Float16 "float16" Float 2 "f16";
+    Float32 "float32" Float 4 "f32";
+    Float64 "float64" Float 8 "f64";
+}
 
 impl DType {
-    pub const ALL: [Self; 12] =
-        [Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float16, Float32, Float64];
-
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|dtype| dtype.name() == name)
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Bool => "bool",
-            Int8 => "int8",
-            Int16 => "int16",
-            Int32 => "int32",
-            Int64 => "int64",
-            UInt8 => "uint8",
-            UInt16 => "uint16",
-            UInt32 => "uint32",
-            UInt64 => "uint64",
-            Float16 => "float16",
-            Float32 => "float32",
-            Float64 => "float64",
-        }
-    }
-
-    /// Bytes in one element, which is also its alignment.
-    pub fn size(self) -> usize {
-        match self {
-            Bool | Int8 | UInt8 => 1,
-            Int16 | UInt16 | Float16 => 2,
-            Int32 | UInt32 | Float32 => 4,
-            Int64 | UInt64 | Float64 => 8,
-        }
-    }
-
+    #[inline]
     pub fn is_float(self) -> bool {
-        matches!(self, Float16 | Float32 | Float64)
+        self.class() == Class::Float
     }
 
+    #[inline]
     pub fn is_integer(self) -> bool {
-        self.integer_range().is_some()
+        matches!(self.class(), Class::Signed | Class::Unsigned)
     }
 
+    #[inline]
     pub fn is_signed_integer(self) -> bool {
-        matches!(self, Int8 | Int16 | Int32 | Int64)
+        self.class() == Class::Signed
     }
 
     /// The least and greatest value of an integer type.
     pub fn integer_range(self) -> Option<(i128, i128)> {
         let bits = 8 * self.size();
-        match self {
-            Int8 | Int16 | Int32 | Int64 => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
-            UInt8 | UInt16 | UInt32 | UInt64 => Some((0, (1 << bits) - 1)),
-            Bool | Float16 | Float32 | Float64 => None,
+        match self.class() {
+            Class::Signed => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
+            Class::Unsigned => Some((0, (1 << bits) - 1)),
+            Class::Bool | Class::Float => None,
         }
     }
 }

@@ -35,7 +35,8 @@ impl Event {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        self.marker.wait().map_err(|error| self.context.explain(error))
+        self.marker.wait().map_err(|error| self.context.explain(error))?;
+        self.context.sound_alarms()
     }
 
     pub fn elapsed_ms(&self, stop: &Self) -> Result<f32> {

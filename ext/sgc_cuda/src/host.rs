@@ -64,6 +64,11 @@ pub fn is_exclusive() -> bool {
     HOST.get().is_none_or(|host| host.is_exclusive())
 }
 
+#[inline]
+pub fn is_task() -> bool {
+    HOST.get().is_some_and(|host| host.is_task())
+}
+
 pub fn caller() -> Caller {
     HOST.get().map_or_else(Caller::default, |host| host.caller())
 }
@@ -106,7 +111,7 @@ pub fn poll(mut done: impl FnMut() -> Result<bool> + Send) -> Result<()> {
     const LONGEST_SLEEP: Duration = Duration::from_millis(1);
     const WORKING: Duration = Duration::from_micros(50);
 
-    let is_task = HOST.get().is_some_and(|host| host.is_task());
+    let is_task = is_task();
     let slice = if is_task { Duration::from_micros(100) } else { Duration::from_millis(10) };
     let start = Instant::now();
     // Gives nothing once it is done, and otherwise how long to sleep.

@@ -24,6 +24,11 @@ impl<T> Lock<T> {
         let section = Section::enter();
         Guard { inner: self.0.lock().unwrap_or_else(PoisonError::into_inner), _section: section }
     }
+
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl<T> Deref for Guard<'_, T> {

@@ -7,7 +7,7 @@ module SGC
     # An n-dimensional array in device memory, with the names and habits of Numo::NArray.
     #
     # Operations are queued and return at once; only methods that give Ruby values wait. Element-wise
-    # operations are fused into one kernel, with the results that running them one by one would give.
+    # operations, views, lookups and reductions are fused, with the results that running them one by one would give.
     # The garbage collector frees the memory, or {#free} does. See docs/arrays.md.
     #
     # @example
@@ -18,6 +18,8 @@ module SGC
     #   @return [Array<Integer>] the length of each axis
     # @!method size
     #   @return [Integer] the number of elements
+    # @!method ndim
+    #   @return [Integer] the number of axes
     # @!method dtype
     #   @return [Symbol] the element type, one of {DTYPES}
     # @!method bytesize
@@ -39,22 +41,36 @@ module SGC
     #   @return [nil]
     # @!method freed?
     #   @return [Boolean] whether {#free} was called, on this array or one that shares its memory
+    # @!method item
+    #   Waits for the element of an array that has just one.
+    #   @return [Integer, Float, Boolean]
+    #   @raise [ArgumentError] for any other size
+    # @!method store(values)
+    #   Overwrites the elements with `values`, cast to this dtype and broadcast to this shape.
+    #   @param values [DeviceArray, Array, Numeric, Boolean] may overlap this array
+    #   @return [self]
+    # @!method dot(other)
+    #   The matrix product, over the last two axes, with the axes before them broadcast as a batch.
+    #
+    #   An array with one axis is a row on the left and a column on the right. Floats are multiplied in full
+    #   precision; integers wrap in their common dtype.
+    #   @param other [DeviceArray, Array, Numeric]
+    #   @return [DeviceArray, Numeric] a number for two vectors, which waits
+    #   @raise [ArgumentError] if the inner lengths differ
     # @!method to_binary
     #   Waits for the elements.
     #   @return [String] the elements in row-major order, little-endian, a bool as one byte
     class DeviceArray
-      # The element types.
-      DTYPES = %i[bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64].freeze
-
-      FLOATS = %i[float16 float32 float64].freeze
       Arrays = Native::Arrays
+
+      # The element types.
+      DTYPES = Arrays.dtypes.map(&:first).freeze
+
+      FLOATS = Arrays.dtypes.select(&:last).map(&:first).freeze
       private_constant :FLOATS, :Arrays
 
       alias length size
       alias byte_size bytesize
-
-      # @return [Integer] the number of axes
-      def ndim = shape.size
 
       # @return [Boolean] whether there are no elements
       def empty? = size.zero?
@@ -68,16 +84,6 @@ module SGC
           length = lengths[axis]
           Array.new(lengths.first(axis).reduce(:*)) { |row| items[row * length, length] }
         end
-      end
-
-      # Waits for the element of an array that has just one.
-      #
-      # @return [Integer, Float, Boolean]
-      # @raise [ArgumentError] for any other size
-      def item
-        raise ArgumentError, "an array of shape #{shape} is not one element" unless size == 1
-
-        Arrays.elements(self).first
       end
 
       # Waits for the elements, and yields each in row-major order.
@@ -106,15 +112,6 @@ module SGC
       def cast(dtype) = Arrays.cast(self, dtype)
       alias cast_to cast
 
-      # Overwrites the elements with `values`, cast to this dtype and broadcast to this shape.
-      #
-      # @param values [DeviceArray, Array, Numeric, Boolean] may overlap this array
-      # @return [self]
-      def store(values)
-        Arrays.store(self, assignable(values))
-        self
-      end
-
       # Sets every element.
       #
       # @param value [Numeric, Boolean]
@@ -135,13 +132,28 @@ module SGC
         self
       end
 
-      # Waits, and compares shapes and elements. {#eq} compares element by element.
+      # Waits, and compares shapes and elements. {#eq} compares element by element, so a number here warns.
       #
       # @return [Boolean]
       def ==(other)
-        return to_a == other if other.is_a?(Array)
+        warn_of_whole("== #{other}", false, "eq(#{other})") if HostData.scalar?(other)
+        same?(other)
+      end
 
-        other.is_a?(DeviceArray) && shape == other.shape && eq(other).all?
+      # The opposite of {#==}. {#ne} compares element by element, so a number here warns.
+      #
+      # @return [Boolean]
+      def !=(other)
+        warn_of_whole("!= #{other}", true, "ne(#{other})") if HostData.scalar?(other)
+        !same?(other)
+      end
+
+      # Warns, since `~` is what negates a mask.
+      #
+      # @return [false]
+      def !
+        warn("`!array` is always false; use `~array` to negate each element, or `array.nil?`", uplevel: 1)
+        false
       end
 
       # @return [String] the dtype and shape; it never waits
@@ -155,9 +167,21 @@ module SGC
 
       def float? = FLOATS.include?(dtype)
 
+      def same?(other)
+        return to_a == other if other.is_a?(Array)
+
+        other.is_a?(DeviceArray) && shape == other.shape && eq(other).all?
+      end
+
+      def warn_of_whole(comparison, outcome, remedy)
+        warn("`array #{comparison}` compares the whole array, and is always #{outcome}; " \
+             "use `array.#{remedy}` to compare each element", uplevel: 2)
+      end
+
       # The extension calls this for an operand that is neither an array of ours nor a plain number.
       def operand(value) = value.is_a?(Numeric) ? HostData.real(value) : HostData.upload(value, near: self)
 
+      # The extension calls this before it stores an Array, or stores in a frozen array.
       def assignable(values)
         raise FrozenError.new("can't modify frozen #{inspect}", receiver: self) if frozen?
 
@@ -168,6 +192,6 @@ module SGC
 end
 
 %w[
-  arguments host_data creation sequences random shaping selection indexing arithmetic math
-  reductions statistics ordering dot files
+  arguments host_data creation sequences random shaping indexing arithmetic math
+  reductions statistics ordering files
 ].each { |part| require "sgc/cu/device_array/#{part}" }

@@ -1,6 +1,6 @@
 //! All that a device must supply.
 
-use sgc_cuda::{Context, DType, Result, Span, Stream};
+use sgc_cuda::{Allocation, Context, DType, Result, Span, Stream};
 
 use crate::program::{Custom, Reduction, Run};
 use crate::view::View;
@@ -16,7 +16,7 @@ pub trait Backend: Sync {
     /// Runs a program whose first output is one element and has no memory, and waits for that element's bytes.
     fn value(&self, stream: &Stream, run: &Run) -> Result<[u8; 8]> {
         let size = run.program.step(run.program.stores[0].value).dtype.size();
-        let (memory, mut run, mut bytes) = (stream.context().allocate(size as u64)?, run.clone(), [0; 8]);
+        let (memory, mut run, mut bytes) = (Allocation::pooled(stream.context(), size as u64)?, run.clone(), [0; 8]);
         run.outputs[0].memory = Some(memory.clone());
         self.run(stream, &run)?;
         stream.download(&Span::whole(&memory), &mut bytes[..size])?;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashSet;
+use sgc_cuda::profile;
 use sgc_cuda::sync::Lock;
 
 use super::Program;
@@ -31,6 +32,7 @@ impl Interned {
             return entry.0.clone();
         }
         debug_assert_eq!(program.verify(), Ok(()), "\n{program}");
+        profile::note_program(program);
         if known.len() >= CAPACITY {
             known.clear();
         }
@@ -38,11 +40,6 @@ impl Interned {
             Arc::new(Self { program: program.clone(), id: COUNT.fetch_add(1, Relaxed), name: program.name() });
         known.insert(Entry(interned.clone()));
         interned
-    }
-
-    /// How many distinct programs this process has met.
-    pub fn count() -> u64 {
-        COUNT.load(Relaxed)
     }
 
     /// No other program of this process has this number.

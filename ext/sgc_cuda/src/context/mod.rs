@@ -1,5 +1,6 @@
 //! A context: the life of its parts, each of which has a file here and knows nothing of the whole.
 
+mod alarms;
 mod facts;
 mod garbage;
 mod gate;
@@ -13,8 +14,9 @@ mod queues;
 mod sharing;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use alarms::{Alarm, Alarms};
 use facts::Facts;
 pub(crate) use garbage::Garbage;
 use garbage::Pile;
@@ -45,6 +47,7 @@ pub struct Context {
     garbage: Pile,
     locals: Locals,
     limit_changes: AtomicU64,
+    is_watched: AtomicBool,
 }
 
 impl Context {
@@ -85,6 +88,7 @@ impl Context {
             garbage: Pile::default(),
             locals: Locals::new(),
             limit_changes: AtomicU64::new(0),
+            is_watched: AtomicBool::new(false),
         });
         CONTEXTS.lock().push(context.clone());
         Ok(context)
@@ -253,7 +257,19 @@ impl Context {
             host::blocking(|| self.call(|driver, raw| driver.context_synchronize(raw)))??;
             self.sweep()?;
         }
-        Ok(())
+        self.sound_alarms()
+    }
+
+    /// Has every later wait call `alarm`, and fail if that does, until it gives false.
+    pub fn watch(&self, alarm: Alarm) {
+        self.local::<Alarms>().add(alarm);
+        self.is_watched.store(true, SeqCst);
+    }
+
+    /// Reports what queued work has found wrong. Every wait ends with this.
+    #[inline]
+    pub fn sound_alarms(&self) -> Result<()> {
+        if self.is_watched.load(SeqCst) { self.local::<Alarms>().sound() } else { Ok(()) }
     }
 
     /// Waits for the work of every stream.

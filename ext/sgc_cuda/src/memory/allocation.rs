@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 use super::reclaim::{human, with_retries};
+use super::users::Users;
 use crate::code::Code;
 use crate::context::{Context, Garbage, HeldIn, Queue};
 use crate::driver::{Addresses, MemoryKind, attribute};
@@ -23,6 +24,7 @@ pub struct Allocation {
     /// The streams not ordered with the default one that have used it since that one did.
     visited: Lock<Vec<Weak<Queue>>>,
     away: AtomicBool,
+    pub(crate) users: Users,
 }
 
 impl Allocation {
@@ -91,8 +93,8 @@ impl Allocation {
     }
 
     fn new(context: &Arc<Context>, addresses: Addresses, len: u64, kind: MemoryKind) -> Self {
-        let (code, held_in, when_dropped, visited, away) = Default::default();
-        Self { context: context.clone(), addresses, len, kind, code, held_in, when_dropped, visited, away }
+        let (code, held_in, when_dropped, visited, away, users) = Default::default();
+        Self { context: context.clone(), addresses, len, kind, code, held_in, when_dropped, visited, away, users }
     }
 
     pub(crate) fn of_variable(code: &Arc<Code>, address: u64, len: u64) -> Self {

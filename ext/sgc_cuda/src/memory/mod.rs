@@ -8,6 +8,7 @@ mod reclaim;
 mod rectangle;
 pub mod registry;
 mod span;
+pub(crate) mod users;
 
 pub use allocation::Allocation;
 pub use host_memory::HostMemory;

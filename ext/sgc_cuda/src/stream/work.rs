@@ -9,6 +9,7 @@ use crate::context::{Context, Ledger, Queue};
 use crate::driver::{Driver, MemoryKind, Op, RawContext, RawStream};
 use crate::event::Event;
 use crate::memory::Allocation;
+use crate::memory::users::Usage;
 use crate::profile::{self, Label};
 use crate::{Error, Result, status};
 
@@ -16,6 +17,8 @@ use crate::{Error, Result, status};
 pub struct Stream {
     context: Arc<Context>,
     kind: Kind,
+    /// Whether its user calls [`Self::claim`] for what its work uses.
+    claims: bool,
 }
 
 #[derive(Clone)]
@@ -39,11 +42,11 @@ impl PartialEq for Stream {
 impl Stream {
     pub fn create(context: &Arc<Context>, flags: u32, priority: i32) -> Result<Self> {
         let queue = context.queues.create(flags, priority).map_err(|error| context.explain(error))?;
-        Ok(Self { context: context.clone(), kind: Kind::Own(queue) })
+        Ok(Self { context: context.clone(), kind: Kind::Own(queue), claims: false })
     }
 
     pub fn default_of(context: &Arc<Context>) -> Self {
-        Self { context: context.clone(), kind: Kind::Default }
+        Self { context: context.clone(), kind: Kind::Default, claims: false }
     }
 
     /// The stream for work in `context` that names none, inside the block of `enclosing` if there is one.
@@ -58,10 +61,29 @@ impl Stream {
         self.is_capture() || Arc::ptr_eq(&self.context, context)
     }
 
+    /// This stream, for array work, which must [`Self::claim`] the memory that it shares with other work.
+    #[inline]
+    #[must_use]
+    pub fn for_arrays(self) -> Self {
+        Self { claims: true, ..self }
+    }
+
+    /// Orders the array work that comes next after every other stream's use of an allocation, and later uses after it.
+    /// Only reads by array work run side by side.
+    #[inline]
+    pub fn claim(&self, allocation: &Allocation, writes: bool) -> Result<()> {
+        let usage = if writes { Usage::ArrayWrite } else { Usage::ArrayRead };
+        if let Kind::Own(_) = self.kind {
+            self.with_queue(|queue| allocation.users.enter(queue, usage))
+        } else {
+            Ok(())
+        }
+    }
+
     /// A stream that records its work instead of running it.
     pub fn capture(context: &Arc<Context>) -> Result<Self> {
         context.check()?;
-        Ok(Self { context: context.clone(), kind: Kind::Capture(Arc::new(Capture::new())) })
+        Ok(Self { context: context.clone(), kind: Kind::Capture(Arc::new(Capture::new())), claims: false })
     }
 
     pub(super) fn end_recording(&self) -> Result<Recording> {
@@ -80,7 +102,7 @@ impl Stream {
 
     /// Gives the stream up. The driver's own goes once its work has ended and no other handle is left.
     pub fn release(self) -> Result<()> {
-        let Self { context, kind } = self;
+        let Self { context, kind, .. } = self;
         drop(kind);
         context.check()?;
         context.is_idle().map(drop)
@@ -107,14 +129,14 @@ impl Stream {
 
     pub fn synchronize(&self) -> Result<()> {
         if self.query()? {
-            return Ok(());
+            return self.context.sound_alarms();
         }
         self.with_queue(|queue| {
             queue.finish()?;
             if self.is_default() {
                 self.context.queues.blocking_ones_are_busy()?;
             }
-            Ok(())
+            self.context.sound_alarms()
         })
     }
 
@@ -123,7 +145,7 @@ impl Stream {
     /// An empty stream counts as idle while the default stream works, yet its next operation would wait for that.
     pub(super) fn drain(&self) -> Result<()> {
         if !self.is_default() && !self.queue()?.non_blocking && self.context.queues.default.is_pending() {
-            return self.with_queue(|queue| queue.finish());
+            return self.with_queue(|queue| queue.finish()).and_then(|()| self.context.sound_alarms());
         }
         self.synchronize()
     }
@@ -273,6 +295,9 @@ impl Stream {
     #[inline]
     fn order(&self, queue: &Arc<Queue>, allocation: &Allocation) -> Result<()> {
         allocation.check()?;
+        if !self.is_default() && !self.claims && allocation.kind() != MemoryKind::Plain {
+            allocation.users.enter(queue, Usage::Other)?;
+        }
         let away = !self.is_home(allocation) || (queue.non_blocking && allocation.kind() != MemoryKind::Plain);
         if away || allocation.is_away() { self.change_sides(queue, allocation, away) } else { Ok(()) }
     }

@@ -1,15 +1,15 @@
 //! Views and operations.
 
-use magnus::typed_data::Obj;
 use magnus::value::ReprValue;
 use magnus::{Object, RArray, RModule, Ruby, Symbol, TryConvert, Value, function};
+use sgc_array::program::Custom;
 use sgc_array::{Array, Distribution, Draw, Operand, Operation, Reduction};
-use sgc_cuda::{Error, Stream};
+use sgc_cuda::{DType, Error, Stream};
 use smallvec::SmallVec;
 
 use super::convert::{self, Held};
-use super::{DeviceArray, context_near, stream_in};
-use crate::support::error::{Raise, Result};
+use super::wrapper::{DeviceArray, element, stream_in, stream_near};
+use crate::support::error::Result;
 use crate::support::scalar;
 
 type Made = Result<DeviceArray>;
@@ -29,7 +29,7 @@ fn from_operands(
     let (near, array) = first.ok_or_else(|| Error::Type("at least one operand must be a DeviceArray".into()))?;
     let stream = stream_in(ruby, array.context())?;
     let mut held = SmallVec::<[Held; 3]>::new();
-    for &value in values {
+    for value in values {
         held.push(Held::new(value, near)?);
     }
     Ok(DeviceArray(make(&stream, &held.iter().map(Held::operand).collect::<SmallVec<[_; 3]>>())?))
@@ -48,7 +48,16 @@ fn custom(ruby: &Ruby, arguments: &[Value]) -> Made {
     };
     let (code, names) = (String::try_convert(*code)?, Vec::try_convert(*names)?);
     let dtype = (!dtype.is_nil()).then(|| scalar::dtype(*dtype)).transpose()?;
-    from_operands(ruby, values, |stream, operands| Array::custom(stream, code, names, operands, dtype))
+    from_operands(ruby, values, |stream, operands| Array::custom(stream, Custom { code, names }, operands, dtype))
+}
+
+/// The name of each element-wise operation, with its number of operands.
+fn operations(ruby: &Ruby) -> RArray {
+    ruby.ary_from_iter(Operation::ALL.iter().map(|operation| (ruby.to_symbol(operation.name()), operation.arity())))
+}
+
+fn dtypes(ruby: &Ruby) -> RArray {
+    ruby.ary_from_iter(DType::ALL.map(|dtype| (ruby.to_symbol(dtype.name()), dtype.is_float())))
 }
 
 fn promote(ruby: &Ruby, a: Value, b: Value) -> Result<Symbol> {
@@ -57,14 +66,6 @@ fn promote(ruby: &Ruby, a: Value, b: Value) -> Result<Symbol> {
 
 fn cast(ruby: &Ruby, array: &DeviceArray, dtype: Value) -> Made {
     Ok(DeviceArray(array.0.cast(&array.stream(ruby)?, scalar::dtype(dtype)?)?))
-}
-
-fn store(ruby: &Ruby, array: Obj<DeviceArray>, values: Value) -> Result<()> {
-    Ok(array.0.store(&array.stream(ruby)?, Held::new(values, array.as_value())?.operand())?)
-}
-
-fn slice(array: &DeviceArray, picks: RArray) -> Made {
-    Ok(DeviceArray(array.0.slice(&convert::each::<_, Vec<_>>(picks, convert::pick)?)?))
 }
 
 fn permute(array: &DeviceArray, axes: RArray) -> Made {
@@ -76,7 +77,7 @@ fn reshape(array: &DeviceArray, shape: RArray) -> Made {
 }
 
 fn positions(ruby: &Ruby, near: Option<&DeviceArray>, shape: RArray) -> Made {
-    Ok(DeviceArray(Array::positions(&stream_in(ruby, &context_near(ruby, near)?)?, &convert::shape(shape)?)?))
+    Ok(DeviceArray(Array::positions(&stream_near(ruby, near)?, &convert::shape(shape)?)?))
 }
 
 fn random(
@@ -92,7 +93,7 @@ fn random(
         (low, high) => Distribution::Uniform { low, high },
     };
     let (shape, dtype) = (convert::shape(shape)?, scalar::dtype(dtype)?);
-    let stream = stream_in(ruby, &context_near(ruby, near)?)?;
+    let stream = stream_near(ruby, near)?;
     Ok(DeviceArray(Array::random(&stream, &shape, dtype, distribution, Draw { seed, number })?))
 }
 
@@ -102,8 +103,11 @@ fn reduce(ruby: &Ruby, array: &DeviceArray, name: Value, axes: RArray, keep_dims
 }
 
 fn reduce_whole(ruby: &Ruby, array: &DeviceArray, name: Value) -> Result<Value> {
-    let (dtype, bytes) = array.0.reduce_whole(&array.stream(ruby)?, named(name, Reduction::from_name)?)?;
-    Ok(scalar::decode(ruby, dtype, &bytes))
+    Ok(element(ruby, array.0.reduce_whole(&array.stream(ruby)?, named(name, Reduction::from_name)?)?))
+}
+
+fn wide_sum(ruby: &Ruby, array: &DeviceArray, axes: RArray, keep_dims: bool) -> Made {
+    Ok(DeviceArray(array.0.wide_sum(&array.stream(ruby)?, &convert::axes(axes)?, keep_dims)?))
 }
 
 fn scan(ruby: &Ruby, array: &DeviceArray, product: bool, axis: Option<usize>) -> Made {
@@ -118,9 +122,8 @@ fn take(ruby: &Ruby, array: &DeviceArray, positions: &DeviceArray) -> Made {
     Ok(DeviceArray(array.0.take(&array.stream(ruby)?, &positions.0)?))
 }
 
-fn put(ruby: &Ruby, array: Obj<DeviceArray>, positions: &DeviceArray, values: Value) -> Result<()> {
-    let values = Held::new(values, array.as_value())?;
-    array.0.put(&array.stream(ruby)?, &positions.0, values.operand()).map_err(Raise::from)
+fn true_positions(ruby: &Ruby, array: &DeviceArray) -> Made {
+    Ok(DeviceArray(array.0.true_positions(&array.stream(ruby)?)?))
 }
 
 fn bincount(ruby: &Ruby, array: &DeviceArray, bins: Value, weights: Option<&DeviceArray>) -> Made {
@@ -128,20 +131,13 @@ fn bincount(ruby: &Ruby, array: &DeviceArray, bins: Value, weights: Option<&Devi
     Ok(DeviceArray(array.0.bincount(&array.stream(ruby)?, bins, weights.map(|weights| &weights.0))?))
 }
 
-fn matmul(ruby: &Ruby, left: &DeviceArray, right: &DeviceArray) -> Made {
-    Ok(DeviceArray(left.0.matmul(&left.stream(ruby)?, &right.0)?))
-}
-
 pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("apply", function!(apply, -1))?;
     functions.define_singleton_method("custom", function!(custom, -1))?;
     functions.define_singleton_method("promote", function!(promote, 2))?;
     functions.define_singleton_method("cast", function!(cast, 2))?;
-    functions.define_singleton_method("store", function!(store, 2))?;
-    functions.define_singleton_method("slice", function!(slice, 2))?;
     functions.define_singleton_method("permute", function!(permute, 2))?;
     functions.define_singleton_method("reshape", function!(reshape, 2))?;
-    functions.define_singleton_method("pending?", function!(|array: &DeviceArray| array.0.is_pending(), 1))?;
     functions.define_singleton_method("positions", function!(positions, 2))?;
     functions.define_singleton_method("random", function!(random, 5))?;
     functions.define_singleton_method("reduce", function!(reduce, 4))?;
@@ -149,7 +145,9 @@ pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("scan", function!(scan, 3))?;
     functions.define_singleton_method("sort", function!(sort, 2))?;
     functions.define_singleton_method("take", function!(take, 2))?;
-    functions.define_singleton_method("put", function!(put, 3))?;
+    functions.define_singleton_method("true_positions", function!(true_positions, 1))?;
     functions.define_singleton_method("bincount", function!(bincount, 3))?;
-    functions.define_singleton_method("matmul", function!(matmul, 2))
+    functions.define_singleton_method("wide_sum", function!(wide_sum, 3))?;
+    functions.define_singleton_method("operations", function!(operations, 0))?;
+    functions.define_singleton_method("dtypes", function!(dtypes, 0))
 }

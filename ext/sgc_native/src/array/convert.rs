@@ -1,14 +1,14 @@
 //! Ruby arguments as the values that `sgc_array` takes.
 
 use magnus::value::ReprValue;
-use magnus::{RArray, TryConvert, Value};
-use sgc_array::{Array, Operand, Pick, Shape};
-use sgc_cuda::Number;
+use magnus::{Fixnum, RArray, Range, Ruby, Symbol, TryConvert, Value};
+use sgc_array::{Array, Index, Interval, Operand, Shape};
+use sgc_cuda::{Error, Number};
 use smallvec::SmallVec;
 
-use super::DeviceArray;
+use super::wrapper::DeviceArray;
 use crate::support::calls;
-use crate::support::error::{Result, expected};
+use crate::support::error::{Raise, Result, expected};
 use crate::support::scalar::{self, plain_number};
 
 /// Borrows from the value, which keeps the array alive only as long as the collector can see it.
@@ -29,46 +29,97 @@ pub fn axes(axes: RArray) -> Result<SmallVec<[usize; 8]>> {
     each(axes, |axis| Ok(usize::try_convert(axis)?))
 }
 
-/// An Integer, `[start, count, step]`, or nil for a new axis.
-pub fn pick(pick: Value) -> Result<Pick> {
-    if pick.is_nil() {
-        return Ok(Pick::NewAxis);
-    }
-    if RArray::from_value(pick).is_none() {
-        return Ok(Pick::At(u64::try_convert(pick)?));
-    }
-    let (start, count, step) = TryConvert::try_convert(pick)?;
-    Ok(Pick::Run { start, count, step })
-}
-
 pub fn number(value: Value) -> Result<Number> {
     plain_number(value)?.ok_or_else(|| expected("a number", value))
 }
 
-/// An operand that does not depend on any Ruby object staying alive.
-pub enum Held {
-    Array(Array),
+/// An operand. It borrows from a value that is already an array, which the caller must keep where the collector sees it.
+pub enum Held<'a> {
+    Borrowed(&'a Array),
+    Owned(Box<Array>),
     Number(Number),
 }
 
-impl Held {
+impl<'a> Held<'a> {
     /// What is neither an array nor a plain number goes through the private `operand` of the array it is `near`.
     #[inline]
-    pub fn new(value: Value, near: Value) -> Result<Self> {
-        if let Some(array) = array(&value) {
-            return Ok(Self::Array(array.clone()));
+    pub fn new(value: &'a Value, near: Value) -> Result<Self> {
+        if let Some(array) = array(value) {
+            return Ok(Self::Borrowed(array));
         }
-        if let Some(number) = plain_number(value)? {
+        if let Some(number) = plain_number(*value)? {
             return Ok(Self::Number(number));
         }
-        let converted = calls::array_operand(near, value)?;
-        array(&converted).map_or_else(|| number(converted).map(Self::Number), |array| Ok(Self::Array(array.clone())))
+        let converted = calls::array_operand(near, *value)?;
+        match array(&converted) {
+            Some(array) => Ok(Self::Owned(Box::new(array.clone()))),
+            None => number(converted).map(Self::Number),
+        }
     }
 
     pub fn operand(&self) -> Operand<'_> {
         match self {
-            Self::Array(array) => Operand::Array(array),
+            Self::Borrowed(array) => Operand::Array(array),
+            Self::Owned(array) => Operand::Array(array),
             Self::Number(number) => Operand::Number(*number),
         }
     }
+}
+
+/// The arguments of `[]` on the array `near`.
+#[inline]
+pub fn indices(values: &[Value], near: Value) -> Result<SmallVec<[Index; 4]>> {
+    let mut indices = SmallVec::new();
+    for &value in values {
+        indices.push(match Fixnum::from_value(value) {
+            Some(position) => Index::At(position.to_i64().into()),
+            None => index(value, near)?,
+        });
+    }
+    Ok(indices)
+}
+
+fn index(value: Value, near: Value) -> Result<Index> {
+    let ruby = Ruby::get_with(value);
+    match plain_number(value)? {
+        Some(Number::Bool(whole)) => return Ok(if whole { Index::All } else { Index::Rest }),
+        Some(Number::Float(_)) | None => {}
+        Some(integer) => return Ok(Index::At(saturated(integer))),
+    }
+    if let Some(range) = Range::from_value(value) {
+        return interval(value, [range.beg()?, range.end()?, ruby.integer_from_i64(1).as_value()], range.excl());
+    }
+    if let Some(array) = array(&value) {
+        return Ok(Index::Array(Box::new(array.clone())));
+    }
+    if Symbol::from_value(value).map(Symbol::name).transpose()?.is_some_and(|name| name == "new") {
+        return Ok(Index::New);
+    }
+    if let Some(list) = RArray::from_value(value) {
+        let position = |at| Some(Fixnum::from_value(list.entry(at as isize).ok()?)?.to_i64());
+        if let Some(positions) = (0..list.len()).map(position).collect() {
+            return Ok(Index::List(positions));
+        }
+    }
+    let converted = calls::array_index(near, value)?;
+    match array(&converted) {
+        Some(array) => Ok(Index::Array(Box::new(array.clone()))),
+        None => {
+            let (first, last, step, excludes_last) = TryConvert::try_convert(converted)?;
+            interval(value, [first, last, step], excludes_last)
+        }
+    }
+}
+
+fn saturated(integer: Number) -> i128 {
+    if let Number::Integer(value) = integer { value } else { integer.real() as i128 }
+}
+
+fn interval(range: Value, [first, last, step]: [Value; 3], excludes_last: bool) -> Result<Index> {
+    let integer = |value: Value| match plain_number(value)? {
+        Some(number @ (Number::Integer(_) | Number::Huge(_))) => Ok(saturated(number)),
+        _ => Err(Raise::from(Error::Type(format!("{} is not a range of Integers", range.inspect())))),
+    };
+    let end = |value: Value| (!value.is_nil()).then(|| integer(value)).transpose();
+    Ok(Index::Interval(Interval { first: end(first)?, last: end(last)?, excludes_last, step: integer(step)? }))
 }

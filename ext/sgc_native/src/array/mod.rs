@@ -2,22 +2,19 @@
 
 mod compute;
 mod convert;
+mod operators;
 mod transfer;
+mod wrapper;
 
 use std::sync::Arc;
 
-use magnus::typed_data::Obj;
-use magnus::value::ReprValue;
-use magnus::{Class, Module, RArray, RString, Ruby, Symbol, TypedData, Value, method};
-use sgc_array::Array;
-use sgc_cuda::{Allocation, Context, DType, Stream};
+use magnus::{Class, Module, RArray, Ruby, Symbol, TypedData, Value, method};
+use sgc_cuda::{Allocation, DType, Stream};
 
+use self::wrapper::DeviceArray;
 use crate::pointer::Pointer;
 use crate::support::error::Result;
-use crate::support::{bytes, classes, current};
-
-#[magnus::wrap(class = "SGC::CU::DeviceArray", free_immediately, size)]
-struct DeviceArray(Array);
+use crate::support::{classes, current};
 
 /// The contiguous memory of an array, ready for a kernel or a copy to read and write.
 pub struct ArrayMemory {
@@ -36,25 +33,12 @@ pub fn is_array(value: Value) -> bool {
 #[inline(always)]
 pub fn memory_of(value: Value) -> Result<Option<ArrayMemory>> {
     let Some(array) = convert::array(&value) else { return Ok(None) };
-    let captured = current::capture(&Ruby::get_with(value))?.is_some();
-    let allocation = array.writable_memory(captured)?;
+    let stream = current::block_stream(&Ruby::get_with(value))?;
+    let allocation = array.writable_memory(stream.as_ref().is_some_and(Stream::is_capture), stream.as_ref())?;
     Ok(Some(ArrayMemory { allocation, offset: array.byte_offset(), bytes: array.byte_size(), dtype: array.dtype() }))
 }
 
-fn stream_in(ruby: &Ruby, context: &Arc<Context>) -> Result<Stream> {
-    Ok(current::capture(ruby)?.unwrap_or_else(|| Stream::default_of(context)))
-}
-
-/// The context for a new array: that of the one it is `near`, or else the thread's.
-fn context_near(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Arc<Context>> {
-    near.map_or_else(|| current::context(ruby), |near| Ok(near.0.context().clone()))
-}
-
 impl DeviceArray {
-    fn stream(&self, ruby: &Ruby) -> Result<Stream> {
-        stream_in(ruby, self.0.context())
-    }
-
     fn shape(ruby: &Ruby, this: &Self) -> RArray {
         ruby.ary_from_iter(this.0.shape().iter().copied())
     }
@@ -65,17 +49,6 @@ impl DeviceArray {
 
     fn ptr(ruby: &Ruby, this: &Self) -> Result<Value> {
         Pointer::device_ptr(ruby, this.0.lend()?, this.0.byte_offset())
-    }
-
-    fn evaluate(this: Obj<Self>) -> Result<Value> {
-        this.0.evaluate()?;
-        Ok(this.as_value())
-    }
-
-    fn to_binary(ruby: &Ruby, this: &Self) -> Result<RString> {
-        let stream = this.stream(ruby)?;
-        let span = this.0.readable_span(&stream)?;
-        bytes::new_string(span.len(), |bytes| Ok(stream.read(&span, bytes)?))
     }
 }
 
@@ -92,8 +65,9 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_method("freed?", method!(|this: &DeviceArray| this.0.is_freed(), 0))?;
     class.define_method("free", method!(|this: &DeviceArray| this.0.free(), 0))?;
     class.define_method("ptr", method!(DeviceArray::ptr, 0))?;
-    class.define_method("evaluate", method!(DeviceArray::evaluate, 0))?;
+    class.define_method("ndim", method!(|this: &DeviceArray| this.0.shape().len(), 0))?;
     class.define_method("to_binary", method!(DeviceArray::to_binary, 0))?;
+    operators::init(class)?;
 
     let functions = classes::native(ruby)?.define_module("Arrays")?;
     transfer::init(functions)?;

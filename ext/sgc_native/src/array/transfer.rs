@@ -1,15 +1,29 @@
 //! Making arrays, and moving their elements to and from the host.
 
+use std::sync::Arc;
+
 use magnus::value::ReprValue;
 use magnus::{Object, RArray, RModule, RString, Ruby, Symbol, TryConvert, Value, function};
 use sgc_array::{Array, npy};
-use sgc_cuda::{Device, Error, Fit};
+use sgc_cuda::{Context, Device, Error, Fit, Stream};
 
-use super::{DeviceArray, context_near, convert};
+use super::convert;
+use super::wrapper::DeviceArray;
 use crate::pointer;
 use crate::support::error::{Result, expected};
 use crate::support::scalar;
 use crate::support::{bytes, current};
+
+/// The context for a new array: that of the one it is `near`, or else the thread's.
+fn context_near(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Arc<Context>> {
+    near.map_or_else(|| current::context(ruby), |near| Ok(near.0.context().clone()))
+}
+
+/// Data from Ruby is uploaded now, even while a graph is being recorded.
+fn live_stream(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Stream> {
+    let enclosing = current::block_stream(ruby)?.filter(|stream| !stream.is_capture());
+    Ok(Stream::within(enclosing.as_ref(), &context_near(ruby, near)?).for_arrays())
+}
 
 fn empty(ruby: &Ruby, near: Option<&DeviceArray>, shape: RArray, dtype: Value, managed: bool) -> Result<DeviceArray> {
     let (shape, dtype) = (convert::shape(shape)?, scalar::dtype(dtype)?);
@@ -33,8 +47,8 @@ fn upload(
             return Err(Error::Argument(format!("{length} bytes are not a whole number of {dtype} elements")).into());
         }
     };
-    let context = context_near(ruby, near)?;
-    Ok(DeviceArray(bytes::with_string(packed, |bytes| Array::upload(&context, bytes, &shape, dtype, managed))?))
+    let stream = live_stream(ruby, near)?;
+    Ok(DeviceArray(bytes::with_string(packed, |bytes| Array::upload(&stream, bytes, &shape, dtype, managed))?))
 }
 
 fn pack(ruby: &Ruby, elements: RArray, dtype: Value) -> Result<RString> {
@@ -60,7 +74,8 @@ fn prefetch(ruby: &Ruby, array: &DeviceArray, to: Value) -> Result<()> {
         None if to.is_kind_of(ruby.class_integer()) => Some(Device::get(i32::try_convert(to)?)?),
         _ => return Err(expected("a CUDevice, its number, :device or :host", to)),
     };
-    Ok(array.stream(ruby)?.prefetch(&array.0.whole_span()?, device)?)
+    let stream = array.stream(ruby)?;
+    Ok(stream.prefetch(&array.0.whole_span(&stream)?, device)?)
 }
 
 /// A file in Fortran order gives a transposed view.
@@ -73,7 +88,7 @@ fn parse_npy(ruby: &Ruby, contents: RString) -> Result<DeviceArray> {
         }
         let stored: Vec<u64> = axes.iter().map(|&axis| file.shape[axis]).collect();
         Ok(DeviceArray(
-            Array::upload(&current::context(ruby)?, &file.data, &stored, file.dtype, false)?.permute(&axes)?,
+            Array::upload(&live_stream(ruby, None)?, &file.data, &stored, file.dtype, false)?.permute(&axes)?,
         ))
     })
 }

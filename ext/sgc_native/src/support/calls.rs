@@ -54,6 +54,16 @@ pub fn array_operand(array: Value, value: Value) -> Called<Value> {
     array.funcall("operand", (value,))
 }
 
+/// What an array takes an unusual index for: an array, or the first, last, step and exclusion of a stepped range.
+pub fn array_index(array: Value, value: Value) -> Called<Value> {
+    array.funcall("index_of", (value,))
+}
+
+/// What an array would store for a value. It raises if the array is frozen.
+pub fn array_assignable(array: Value, value: Value) -> Called<Value> {
+    array.funcall("assignable", (value,))
+}
+
 /// A `CUStruct`'s bytes, their alignment, and each of its pointers with its offset. None for any other value.
 pub fn struct_layout(value: Value) -> Called<Option<(RString, u32, RArray)>> {
     value.respond_to("kernel_layout", true)?.then(|| value.funcall("kernel_layout", ())).transpose()

@@ -24,6 +24,7 @@ module SGC
         # The axes that a reduction was given, by position or by keyword. None stands for all.
         def axes(listed, keyword, shape)
           return (0...shape.size).to_a if listed.empty? && keyword.nil?
+          return [axis(keyword, shape)] if listed.empty? && keyword.is_a?(Integer)
           raise ArgumentError, "give axes as arguments or with axis:, not both" unless listed.empty? || keyword.nil?
 
           given = (keyword.nil? ? listed : [keyword]).flatten

@@ -52,76 +52,77 @@ module SGC
       # @return [Array]
       def coerce(number) = [Coerced.new(number), self]
 
-      # @return [DeviceArray] the sums
-      def +(other) = Arrays.apply(:add, self, other)
+      # @!method +(other)
+      #   @return [DeviceArray] the sums
 
-      # @return [DeviceArray] the differences
-      def -(other) = Arrays.apply(:sub, self, other)
+      # @!method -(other)
+      #   @return [DeviceArray] the differences
 
-      # @return [DeviceArray] the products, element by element; {#dot} multiplies matrices
-      def *(other) = Arrays.apply(:mul, self, other)
+      # @!method *(other)
+      #   @return [DeviceArray] the products, element by element; {#dot} multiplies matrices
 
-      # @return [DeviceArray] the quotients; those of integers round down, as in Ruby, and are 0 for a divisor of 0
-      def /(other) = Arrays.apply(:div, self, other)
+      # @!method /(other)
+      #   @return [DeviceArray] the quotients; those of integers round down, as in Ruby, and are 0 for a divisor of 0
 
-      # @return [DeviceArray] the remainders, with the divisor's sign; those of integers are 0 for a divisor of 0
-      def %(other) = Arrays.apply(:modulo, self, other)
+      # @!method %(other)
+      #   @return [DeviceArray] the remainders, with the divisor's sign; those of integers are 0 for a divisor of 0
 
-      # @return [DeviceArray] the powers; an integer to a negative power is truncated
-      def **(other) = Arrays.apply(:pow, self, other)
+      # @!method **(other)
+      #   @return [DeviceArray] the powers; an integer to a negative power is truncated
+
+      # @!method &(other)
+      #   @return [DeviceArray] the bitwise or logical and
+
+      # @!method |(other)
+      #   @return [DeviceArray] the bitwise or logical or
+
+      # @!method ^(other)
+      #   @return [DeviceArray] the bitwise or logical exclusive or
+
+      # @!method <<(other)
+      #   @return [DeviceArray] the bits shifted left
+
+      # @!method >>(other)
+      #   @return [DeviceArray] the bits shifted right, keeping the sign
+
+      # @!method eq(other)
+      #   @return [DeviceArray] bools: where the elements are equal
+
+      # @!method ne(other)
+      #   @return [DeviceArray] bools: where the elements differ
+
+      # @!method <(other)
+      #   @return [DeviceArray] bools: where this array is less
+
+      # @!method <=(other)
+      #   @return [DeviceArray] bools: where this array is less or equal
+
+      # @!method >(other)
+      #   @return [DeviceArray] bools: where this array is greater
+
+      # @!method >=(other)
+      #   @return [DeviceArray] bools: where this array is greater or equal
+
       alias pow **
-
-      # @return [DeviceArray] the bitwise or logical and
-      def &(other) = Arrays.apply(:and, self, other)
-
-      # @return [DeviceArray] the bitwise or logical or
-      def |(other) = Arrays.apply(:or, self, other)
-
-      # @return [DeviceArray] the bitwise or logical exclusive or
-      def ^(other) = Arrays.apply(:xor, self, other)
-
-      # @return [DeviceArray] the bits shifted left
-      def <<(other) = Arrays.apply(:shl, self, other)
-
-      # @return [DeviceArray] the bits shifted right, keeping the sign
-      def >>(other) = Arrays.apply(:shr, self, other)
-
-      # @return [DeviceArray] bools: where the elements are equal
-      def eq(other) = Arrays.apply(:eq, self, other)
-
-      # @return [DeviceArray] bools: where the elements differ
-      def ne(other) = Arrays.apply(:ne, self, other)
-
-      # @return [DeviceArray] bools: where this array is less
-      def <(other) = Arrays.apply(:lt, self, other)
       alias lt <
-
-      # @return [DeviceArray] bools: where this array is less or equal
-      def <=(other) = Arrays.apply(:le, self, other)
       alias le <=
-
-      # @return [DeviceArray] bools: where this array is greater
-      def >(other) = Arrays.apply(:gt, self, other)
       alias gt >
-
-      # @return [DeviceArray] bools: where this array is greater or equal
-      def >=(other) = Arrays.apply(:ge, self, other)
       alias ge >=
 
       # @return [Array(DeviceArray, DeviceArray)] the quotients, rounded down, and the remainders
       def divmod(other)
         rest = self % other
-        [FLOATS.include?(rest.dtype) ? ((self - rest) / other).round : self / other, rest]
+        [FLOATS.include?(rest.dtype) ? floored_quotient(other, rest) : self / other, rest]
       end
 
-      # @return [DeviceArray] the negated elements
-      def -@ = Arrays.apply(:neg, self)
+      # @!method -@
+      #   @return [DeviceArray] the negated elements
 
       # @return [DeviceArray] a copy
       def +@ = dup
 
-      # @return [DeviceArray] the bitwise or logical not
-      def ~ = Arrays.apply(:not, self)
+      # @!method ~
+      #   @return [DeviceArray] the bitwise or logical not
 
       # @param min [Numeric, DeviceArray, nil] nil for no lower bound
       # @param max [Numeric, DeviceArray, nil] nil for no upper bound
@@ -131,6 +132,16 @@ module SGC
         raise ArgumentError, "clip's min, #{min}, is above its max, #{max}" if [min, max].all?(Numeric) && min > max
 
         Arrays.apply(:clip, self, min.nil? ? self : min, max.nil? ? self : max)
+      end
+
+      private
+
+      # Taking away the remainder that has the dividend's sign cannot overflow, as taking away `rest` could.
+      def floored_quotient(other, rest)
+        dividend = cast(rest.dtype).cast(:float64)
+        divisor = rest.isnan.where(rest, other).cast(:float64)
+        near = (dividend.abs % divisor.abs).copysign(dividend)
+        (((dividend - near) / divisor).round - (near.sign * divisor.sign).eq(-1)).cast(rest.dtype)
       end
     end
   end

@@ -24,7 +24,7 @@ module SGC
 
         def upload(data, dtype: nil, near: nil, managed: false)
           return from_nested(data, dtype, near, managed) if data.is_a?(Array) || scalar?(data)
-          return from_nested(sequence(data), dtype, near, managed) if Selection.sequence?(data)
+          return from_nested(sequence(data), dtype, near, managed) if sequence?(data)
 
           array = Arrays.upload_buffer(near, data, managed) || Arrays.upload(near, *packed(data), managed)
           return array if dtype.nil? || dtype == array.dtype
@@ -47,6 +47,8 @@ module SGC
           names = data.class.ancestors.map(&:name)
           NUMO_CLASSES.find { |_, name| names.include?("Numo::#{name}") }&.first
         end
+
+        def sequence?(data) = data.is_a?(Range) || data.is_a?(Enumerator::ArithmeticSequence)
 
         def sequence(range)
           size = range.size if range.begin.is_a?(Numeric)
@@ -81,8 +83,12 @@ module SGC
           odd = rows.index { |row| length[row] != expected } or return expected
 
           first, other = [expected, length[rows[odd]]].map { |size| size ? "#{size} elements" : "a single value" }
-          raise ArgumentError, "the data is ragged: #{Selection.unravel(odd, shape)} has #{other}, " \
+          raise ArgumentError, "the data is ragged: #{unravel(odd, shape)} has #{other}, " \
                                "but #{[0] * shape.size} has #{first}"
+        end
+
+        def unravel(position, shape)
+          shape.reverse.map { |length| (position % length).tap { position /= length } }.reverse
         end
 
         def infer(elements)

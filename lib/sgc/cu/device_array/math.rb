@@ -3,124 +3,134 @@
 module SGC
   module CU
     class DeviceArray
-      # @return [DeviceArray] the magnitudes
-      def abs = Arrays.apply(:abs, self)
+      # Each operation of the extension's table is a method, but for those that have an operator or other arguments.
+      named_otherwise = %i[add sub mul div modulo pow neg and or xor not shl shr lt le gt ge select minimum maximum clip]
+      Arrays.operations.to_h.except(*named_otherwise).each do |name, operands|
+        case operands
+        when 1 then define_method(name) { Arrays.apply(name, self) }
+        when 2 then define_method(name) { |other| Arrays.apply(name, self, other) }
+        else define_method(name) { |second, third| Arrays.apply(name, self, second, third) }
+        end
+      end
 
-      # @return [DeviceArray] -1, 0 or 1 by the sign of each element; NaN stays NaN
-      def sign = Arrays.apply(:sign, self)
+      # @!method abs
+      #   @return [DeviceArray] the magnitudes
 
-      # @return [DeviceArray] each element times itself
-      def square = Arrays.apply(:square, self)
+      # @!method sign
+      #   @return [DeviceArray] -1, 0 or 1 by the sign of each element; NaN stays NaN
 
-      # @return [DeviceArray] the elements rounded down, in the same dtype
-      def floor = Arrays.apply(:floor, self)
+      # @!method square
+      #   @return [DeviceArray] each element times itself
 
-      # @return [DeviceArray] the elements rounded up, in the same dtype
-      def ceil = Arrays.apply(:ceil, self)
+      # @!method floor
+      #   @return [DeviceArray] the elements rounded down, in the same dtype
 
-      # @return [DeviceArray] the elements rounded, halves away from zero
-      def round = Arrays.apply(:round, self)
+      # @!method ceil
+      #   @return [DeviceArray] the elements rounded up, in the same dtype
 
-      # @return [DeviceArray] the elements rounded, halves to even
-      def rint = Arrays.apply(:rint, self)
+      # @!method round
+      #   @return [DeviceArray] the elements rounded, halves away from zero
 
-      # @return [DeviceArray] the elements rounded towards zero
-      def trunc = Arrays.apply(:trunc, self)
+      # @!method rint
+      #   @return [DeviceArray] the elements rounded, halves to even
 
-      # @return [DeviceArray] bools: where the element is NaN
-      def isnan = Arrays.apply(:isnan, self)
+      # @!method trunc
+      #   @return [DeviceArray] the elements rounded towards zero
 
-      # @return [DeviceArray] bools: where the element is infinite
-      def isinf = Arrays.apply(:isinf, self)
+      # @!method isnan
+      #   @return [DeviceArray] bools: where the element is NaN
 
-      # @return [DeviceArray] bools: where the element is neither infinite nor NaN
-      def isfinite = Arrays.apply(:isfinite, self)
+      # @!method isinf
+      #   @return [DeviceArray] bools: where the element is infinite
+
+      # @!method isfinite
+      #   @return [DeviceArray] bools: where the element is neither infinite nor NaN
 
       # @!group Real functions: these keep a float dtype, and give float64 for any other
 
-      # @return [DeviceArray] 1 / x
-      def reciprocal = Arrays.apply(:reciprocal, self)
+      # @!method reciprocal
+      #   @return [DeviceArray] 1 / x
 
-      # @return [DeviceArray] the square roots
-      def sqrt = Arrays.apply(:sqrt, self)
+      # @!method sqrt
+      #   @return [DeviceArray] the square roots
 
-      # @return [DeviceArray] the cube roots
-      def cbrt = Arrays.apply(:cbrt, self)
+      # @!method cbrt
+      #   @return [DeviceArray] the cube roots
 
-      # @return [DeviceArray] e to the power of each element
-      def exp = Arrays.apply(:exp, self)
+      # @!method exp
+      #   @return [DeviceArray] e to the power of each element
 
-      # @return [DeviceArray] 2 to the power of each element
-      def exp2 = Arrays.apply(:exp2, self)
+      # @!method exp2
+      #   @return [DeviceArray] 2 to the power of each element
 
-      # @return [DeviceArray] 10 to the power of each element
-      def exp10 = Arrays.apply(:exp10, self)
+      # @!method exp10
+      #   @return [DeviceArray] 10 to the power of each element
 
-      # @return [DeviceArray] exp(x) - 1, accurate near 0
-      def expm1 = Arrays.apply(:expm1, self)
+      # @!method expm1
+      #   @return [DeviceArray] exp(x) - 1, accurate near 0
 
-      # @return [DeviceArray] the natural logarithms
-      def log = Arrays.apply(:log, self)
+      # @!method log
+      #   @return [DeviceArray] the natural logarithms
 
-      # @return [DeviceArray] the logarithms to base 2
-      def log2 = Arrays.apply(:log2, self)
+      # @!method log2
+      #   @return [DeviceArray] the logarithms to base 2
 
-      # @return [DeviceArray] the logarithms to base 10
-      def log10 = Arrays.apply(:log10, self)
+      # @!method log10
+      #   @return [DeviceArray] the logarithms to base 10
 
-      # @return [DeviceArray] log(1 + x), accurate near 0
-      def log1p = Arrays.apply(:log1p, self)
+      # @!method log1p
+      #   @return [DeviceArray] log(1 + x), accurate near 0
 
-      # @return [DeviceArray] the sines of radians
-      def sin = Arrays.apply(:sin, self)
+      # @!method sin
+      #   @return [DeviceArray] the sines of radians
 
-      # @return [DeviceArray] the inverse sines, in radians
-      def asin = Arrays.apply(:asin, self)
+      # @!method asin
+      #   @return [DeviceArray] the inverse sines, in radians
 
-      # @return [DeviceArray] the hyperbolic sines
-      def sinh = Arrays.apply(:sinh, self)
+      # @!method sinh
+      #   @return [DeviceArray] the hyperbolic sines
 
-      # @return [DeviceArray] the inverse hyperbolic sines
-      def asinh = Arrays.apply(:asinh, self)
+      # @!method asinh
+      #   @return [DeviceArray] the inverse hyperbolic sines
 
-      # @return [DeviceArray] the cosines of radians
-      def cos = Arrays.apply(:cos, self)
+      # @!method cos
+      #   @return [DeviceArray] the cosines of radians
 
-      # @return [DeviceArray] the inverse cosines, in radians
-      def acos = Arrays.apply(:acos, self)
+      # @!method acos
+      #   @return [DeviceArray] the inverse cosines, in radians
 
-      # @return [DeviceArray] the hyperbolic cosines
-      def cosh = Arrays.apply(:cosh, self)
+      # @!method cosh
+      #   @return [DeviceArray] the hyperbolic cosines
 
-      # @return [DeviceArray] the inverse hyperbolic cosines
-      def acosh = Arrays.apply(:acosh, self)
+      # @!method acosh
+      #   @return [DeviceArray] the inverse hyperbolic cosines
 
-      # @return [DeviceArray] the tangents of radians
-      def tan = Arrays.apply(:tan, self)
+      # @!method tan
+      #   @return [DeviceArray] the tangents of radians
 
-      # @return [DeviceArray] the inverse tangents, in radians
-      def atan = Arrays.apply(:atan, self)
+      # @!method atan
+      #   @return [DeviceArray] the inverse tangents, in radians
 
-      # @return [DeviceArray] the hyperbolic tangents
-      def tanh = Arrays.apply(:tanh, self)
+      # @!method tanh
+      #   @return [DeviceArray] the hyperbolic tangents
 
-      # @return [DeviceArray] the inverse hyperbolic tangents
-      def atanh = Arrays.apply(:atanh, self)
+      # @!method atanh
+      #   @return [DeviceArray] the inverse hyperbolic tangents
 
-      # @return [DeviceArray] the error function
-      def erf = Arrays.apply(:erf, self)
+      # @!method erf
+      #   @return [DeviceArray] the error function
 
-      # @return [DeviceArray] 1 - erf(x), accurate for large x
-      def erfc = Arrays.apply(:erfc, self)
+      # @!method erfc
+      #   @return [DeviceArray] 1 - erf(x), accurate for large x
 
-      # @return [DeviceArray] the angle of each point whose y is in this array and whose x is in `other`
-      def atan2(other) = Arrays.apply(:atan2, self, other)
+      # @!method atan2(other)
+      #   @return [DeviceArray] the angle of each point whose y is in this array and whose x is in `other`
 
-      # @return [DeviceArray] the square root of each sum of two squares, without overflow
-      def hypot(other) = Arrays.apply(:hypot, self, other)
+      # @!method hypot(other)
+      #   @return [DeviceArray] the square root of each sum of two squares, without overflow
 
-      # @return [DeviceArray] this array's magnitudes with the signs of `other`
-      def copysign(other) = Arrays.apply(:copysign, self, other)
+      # @!method copysign(other)
+      #   @return [DeviceArray] this array's magnitudes with the signs of `other`
 
       # @!endgroup
     end

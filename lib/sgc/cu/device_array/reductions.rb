@@ -9,7 +9,7 @@ module SGC
       #   @param axis [Integer, Array<Integer>, Range, nil]
       #   @param keepdims [Boolean] whether the reduced axes stay, with length 1
 
-      # The sum: in 64 bits for integers, and added up in double precision for floats. `nan: true` skips NaN.
+      # The sum: in 64 bits for integers, and for floats as accurate as in double precision. `nan: true` skips NaN.
       #
       # @macro reduction
       # @return [Numeric, DeviceArray]

@@ -53,7 +53,7 @@ module SGC
       # @return [DeviceArray]
       def reshape(*lengths)
         lengths = completed(Arguments.shape(lengths))
-        contiguous? && !Arrays.pending?(self) ? Arrays.reshape(self, lengths).dup : Arrays.reshape(dup, lengths)
+        Arrays.reshape(dup, lengths)
       end
 
       # @return [DeviceArray] a view in another shape, given as for {#reshape}
@@ -73,7 +73,10 @@ module SGC
       # @return [DeviceArray] a view with two axes exchanged
       def swapaxes(first, second)
         first, second = [first, second].map { |axis| Arguments.axis(axis, shape) }
-        transpose((0...ndim).map { |axis| { first => second, second => first }.fetch(axis, axis) })
+        axes = (0...ndim).to_a
+        axes[first] = second
+        axes[second] = first
+        inherit(Arrays.permute(self, axes))
       end
 
       # @return [DeviceArray] a view with a new axis of length 1 at `axis`
@@ -82,8 +85,7 @@ module SGC
       # @return [DeviceArray] a view that runs backwards along the given axes, or along all
       def reverse(*axes)
         axes = Arguments.axes(axes, nil, shape)
-        picks = shape.each_with_index.map { |n, axis| axes.include?(axis) && n > 1 ? [n - 1, n, -1] : [0, n, 1] }
-        inherit(Arrays.slice(self, picks))
+        self[*shape.each_with_index.map { |n, axis| axes.include?(axis) && n > 1 ? -1.step(0, -1) : true }, false]
       end
 
       private
@@ -91,16 +93,14 @@ module SGC
       def inherit(view) = frozen? ? view.freeze : view
 
       def completed(lengths)
-        open = lengths.each_index.select { |axis| [nil, true, -1].include?(lengths[axis]) }
-        return lengths if open.empty?
-
-        known = lengths.reject.with_index { |_, axis| axis == open.first }
+        open = lengths.index { |length| [nil, true, -1].include?(length) } or return lengths
+        known = lengths.reject.with_index { |_, axis| axis == open }
         rest = known.all?(Integer) && known.all?(&:positive?) ? known.reduce(1, :*) : 0
         unless rest.positive? && (size % rest).zero?
           raise ArgumentError, "cannot reshape #{shape}, of #{size} elements, to #{lengths}"
         end
 
-        known.insert(open.first, size / rest)
+        known.insert(open, size / rest)
       end
     end
   end

@@ -3,7 +3,7 @@
 module SGC
   module CU
     class DeviceArray
-      # The mean, computed in double precision: a float keeps its dtype, and any other gives float64.
+      # The mean, as accurate as in double precision: a float keeps its dtype, and any other gives float64.
       # `nan: true` skips NaN.
       #
       # @macro reduction
@@ -53,7 +53,10 @@ module SGC
       # @raise [ArgumentError] for a negative element
       def bincount(weights = nil, minlength: 0)
         weights &&= Arguments.array(weights, near: self)
-        bins = Arrays.bincount(self, bin_count(minlength), weights)
+        raise TypeError, "minlength must be an Integer, not #{minlength.inspect}" unless minlength.is_a?(Integer)
+        raise ArgumentError, "minlength is #{minlength}, and must not be negative" if minlength.negative?
+
+        bins = Arrays.bincount(self, minlength, weights)
         return bins.cast(weights.dtype == :float32 ? :float32 : :float64) if weights
 
         size < 2**32 ? bins.cast(:uint32) : bins
@@ -62,7 +65,7 @@ module SGC
       private
 
       def statistic(axes, axis, keepdims)
-        reducing(axes, axis, keepdims) { |along| yield(along).cast(float? ? dtype : :float64) }
+        reducing(axes, axis, keepdims) { |along| DeviceArray.cast(yield(along), dtype: float? ? dtype : :float64) }
       end
 
       def reduced_size(along) = shape.values_at(*along).reduce(1, :*)
@@ -71,14 +74,31 @@ module SGC
         nan && float? ? Arrays.reduce(~isnan, :sum, along, keepdims) : reduced_size(along)
       end
 
+      # Floats of 32 bits or fewer are worked on as float32, since most cards are slow at float64. Only what comes once
+      # for each result has 64 bits.
+      def narrow? = float? && dtype != :float64
+
       def precise_mean(along, keepdims, nan)
-        Arrays.reduce(without_nan(nan, 0).cast(:float64), :sum, along, keepdims) / sample_size(along, keepdims, nan)
+        total = Arrays.wide_sum(float? ? without_nan(nan, 0) : cast(:float64), along, keepdims)
+        count = sample_size(along, keepdims, nan)
+        narrow? && count.is_a?(Integer) ? total * (1.0 / count) : total / count
       end
 
       def precise_variance(along, keepdims, nan)
-        squares = (self - precise_mean(along, true, nan).evaluate).square
-        squares = isnan.where(0, squares) if nan && float?
-        Arrays.reduce(squares, :sum, along, keepdims) / degrees_of_freedom(sample_size(along, keepdims, nan))
+        mean = precise_mean(along, true, nan)
+        deviations = self - (narrow? ? mean.cast(:float32) : mean)
+        deviations = isnan.where(0, deviations) if nan && float?
+        count = sample_size(along, keepdims, nan)
+        sum = ->(values) { Arrays.wide_sum(values, along, keepdims) }
+        (narrow? ? narrow_squares(deviations, count, sum) : sum[deviations.square]) / degrees_of_freedom(count)
+      end
+
+      # Squares that would leave the range of float32 are taken from a sum of scaled ones. The deviations are from a
+      # rounded mean, and their own sum corrects for that.
+      def narrow_squares(deviations, count, sum)
+        plain, of_large, of_small = [1, 2.0**-80, 2.0**90].map { |scale| sum[(deviations * scale).square] / (scale**2) }
+        squares = (plain < 2.0**-70).where(of_small, plain.isfinite.where(plain, of_large))
+        (squares - (sum[deviations].square / count)).clip(0, nil)
       end
 
       def degrees_of_freedom(count) = count.is_a?(Integer) ? [count - 1, 0].max : (count - 1).clip(0, nil)
@@ -88,18 +108,6 @@ module SGC
         starts = Arrays.positions(self, counts.shape) * rows.shape.last
         low, high = [(counts - 1).clip(0, nil), counts].map { |n| Arrays.take(rows, starts + (n / 2)).cast(:float64) }
         low.eq(high).where(low, (low / 2) + (high / 2))
-      end
-
-      def bin_count(minlength)
-        raise TypeError, "bincount needs integers, not #{dtype}" if float? || dtype == :bool
-        raise TypeError, "minlength must be an Integer, not #{minlength.inspect}" unless minlength.is_a?(Integer)
-        raise ArgumentError, "minlength is #{minlength}, and must not be negative" if minlength.negative?
-        return minlength if empty?
-
-        least, greatest = minmax
-        raise ArgumentError, "bincount has no bin for #{least}" if least.negative?
-
-        [greatest + 1, minlength].max
       end
     end
   end

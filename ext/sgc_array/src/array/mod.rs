@@ -1,0 +1,21 @@
+//! Arrays: the mutable face of the graph, and every operation on them.
+
+mod access;
+mod custom;
+mod elementwise;
+mod handle;
+mod index;
+mod lookup;
+mod ordering;
+mod overwrite;
+mod product;
+mod random;
+mod reduce;
+mod select;
+mod storage;
+mod store;
+
+pub use self::access::{Element, Elements, Selected};
+pub use self::handle::{Array, Operand};
+pub use self::index::{Index, Interval};
+pub use self::random::{Distribution, Draw};

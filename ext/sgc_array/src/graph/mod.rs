@@ -1,0 +1,13 @@
+//! The graph: values that have not been computed yet, in terms of those that have.
+//!
+//! What a node stands for never changes. It starts *pending*, with an operation and operands, and may become *ready*,
+//! with memory and no operands. Arrays change by moving on to other nodes, or by writing to memory that no other
+//! node can see.
+
+mod node;
+mod reuse;
+mod typing;
+
+pub use self::node::{Gather, Node, Nodes, Work};
+pub use self::reuse::Reuse;
+pub use self::typing::{Term, apply, common_dtype};

@@ -1,0 +1,282 @@
+//! One value of the graph.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use sgc_cuda::sync::Lock;
+use sgc_cuda::{Allocation, DType};
+use smallvec::SmallVec;
+
+use super::reuse::Reuse;
+use crate::layout::{Layout, Shape};
+use crate::program::{Custom, Operation, Reduction, Value};
+
+pub type Nodes = SmallVec<[Arc<Node>; 3]>;
+
+/// How a node's elements come from its operands. Unless it says otherwise, these broadcast to the node's shape.
+pub enum Work {
+    /// None: the node was made ready.
+    Given,
+    /// The bits of one element.
+    Scalar(u64),
+    /// 0, 1, 2, ... in row-major order.
+    Position,
+    /// The row-major elements of the operand that this layout picks.
+    View(Box<Layout>),
+    Cast,
+    Apply(Operation),
+    Custom(Arc<Custom>),
+    /// Combines the last `axes` of the operand. The node's shape is any with an element for each row.
+    Reduce {
+        reduction: Reduction,
+        axes: usize,
+        length: u64,
+    },
+    /// As a view of the first operand, moved by the others, which are int64 indices.
+    Gather(Box<Gather>),
+}
+
+pub struct Gather {
+    pub layout: Layout,
+    /// The length and the stride of the axis along which each index counts.
+    pub axes: SmallVec<[(u64, i64); 2]>,
+}
+
+pub struct Node {
+    pub work: Work,
+    pub dtype: DType,
+    pub shape: Shape,
+    pub size: u64,
+    /// The bytes of the largest memory under it when it was made.
+    pub holds: u64,
+    /// Whether a reduction was pending under it when it was made.
+    pub above_reduction: bool,
+    /// Hashes of its operation with none, one and two levels of those under it. A loop repeats them at each turn.
+    pub signature: [u32; 3],
+    /// At least the length of the longest chain of pending nodes from here down, and 0 once it is ready.
+    depth: AtomicU32,
+    /// Whether a program has worked out its elements, or some of them, though perhaps without keeping them.
+    computed: AtomicBool,
+    /// Whether it is what an array now holds. That array may be garbage.
+    owned: AtomicBool,
+    /// How many times it is an operand of a node that has not been computed.
+    waiting: AtomicU32,
+    /// Whether its first operand counts it among its `slices`.
+    is_slice: bool,
+    /// How many pending nodes hold it only to read a part, and are listed by its array.
+    slices: AtomicU32,
+    state: Lock<State>,
+}
+
+struct State {
+    operands: Nodes,
+    /// The elements in row-major order. No other node has this memory.
+    memory: Option<Arc<Allocation>>,
+    /// The step of a program that last computed it.
+    origin: Option<(Arc<Reuse>, Value)>,
+}
+
+impl Work {
+    fn code(&self) -> u32 {
+        match self {
+            Self::Given => 1,
+            Self::Scalar(_) => 2,
+            Self::Position => 3,
+            Self::View(_) => 4,
+            Self::Cast => 5,
+            Self::Custom(_) => 6,
+            Self::Gather(_) => 7,
+            Self::Reduce { reduction, .. } => 8 + *reduction as u32,
+            Self::Apply(operation) => 32 + *operation as u32,
+        }
+    }
+}
+
+impl Node {
+    pub fn pending(work: Work, dtype: DType, shape: Shape, operands: Nodes) -> Arc<Self> {
+        Arc::new(Self::new(work, dtype, shape, operands))
+    }
+
+    /// A view or a gather that the array of its first operand will list.
+    pub fn slice(work: Work, dtype: DType, shape: Shape, operands: Nodes) -> Arc<Self> {
+        operands[0].slices.fetch_add(1, Relaxed);
+        let mut node = Self::new(work, dtype, shape, operands);
+        node.is_slice = true;
+        Arc::new(node)
+    }
+
+    pub fn ready(memory: Arc<Allocation>, dtype: DType, shape: Shape) -> Arc<Self> {
+        let mut node = Self::new(Work::Given, dtype, shape, Nodes::new());
+        (node.holds, *node.depth.get_mut(), *node.computed.get_mut()) = (memory.len(), 0, true);
+        node.state.get_mut().memory = Some(memory);
+        Arc::new(node)
+    }
+
+    pub fn scalar(bits: u64, dtype: DType) -> Arc<Self> {
+        Self::pending(Work::Scalar(bits), dtype, Shape::new(), Nodes::new())
+    }
+
+    pub fn cast(self: Arc<Self>, dtype: DType) -> Arc<Self> {
+        if self.dtype == dtype {
+            self
+        } else {
+            Self::pending(Work::Cast, dtype, self.shape.clone(), [self].into_iter().collect())
+        }
+    }
+
+    /// A new node for some of the elements, even if they are all of them.
+    pub fn view(self: Arc<Self>, layout: Layout) -> Arc<Self> {
+        let shape = layout.shape.clone();
+        Self::pending(Work::View(Box::new(layout)), self.dtype, shape, [self].into_iter().collect())
+    }
+
+    /// A new node with these elements, broadcast to `shape`.
+    pub fn copy_as(self: Arc<Self>, shape: &[u64]) -> Arc<Self> {
+        let strides = Layout::contiguous(&self.shape).strides_as(shape);
+        self.view(Layout { shape: shape.into(), strides, offset: 0 })
+    }
+
+    #[inline]
+    fn new(work: Work, dtype: DType, shape: Shape, operands: Nodes) -> Self {
+        let mix = |hash: u32, word: u32| (hash.rotate_left(13) ^ word).wrapping_mul(0x9e37_79b1);
+        let mut signature = [mix(work.code(), dtype as u32); 3];
+        let (mut depth, mut holds, mut above_reduction) = (0, 0, matches!(work, Work::Reduce { .. }));
+        for operand in &operands {
+            operand.waiting.fetch_add(1, Relaxed);
+            signature[1] = mix(signature[1], operand.signature[0]);
+            signature[2] = mix(signature[2], operand.signature[1]);
+            depth = depth.max(operand.depth());
+            holds = holds.max(if operand.is_ready() { operand.bytes() } else { operand.holds });
+            above_reduction |= operand.above_reduction && !operand.is_ready();
+        }
+        Self {
+            size: shape.iter().product(),
+            work,
+            dtype,
+            shape,
+            holds,
+            above_reduction,
+            signature,
+            depth: AtomicU32::new(depth + 1),
+            computed: AtomicBool::new(false),
+            owned: AtomicBool::new(false),
+            waiting: AtomicU32::new(0),
+            is_slice: false,
+            slices: AtomicU32::new(0),
+            state: Lock::new(State { operands, memory: None, origin: None }),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.size * self.dtype.size() as u64
+    }
+
+    /// Whether it is so much smaller than the memory it holds that evaluating it is a way to save memory.
+    pub fn is_small(&self) -> bool {
+        self.bytes() <= self.holds / 8
+    }
+
+    #[inline]
+    pub fn depth(&self) -> u32 {
+        self.depth.load(Relaxed)
+    }
+
+    /// Lowers the depth of a node that is still pending.
+    pub fn settle_depth(&self, depth: u32) {
+        self.depth.fetch_min(depth.max(1), Relaxed);
+    }
+
+    #[inline]
+    pub fn is_ready(&self) -> bool {
+        self.depth() == 0
+    }
+
+    pub fn is_computed(&self) -> bool {
+        self.computed.load(Relaxed)
+    }
+
+    pub fn is_owned(&self) -> bool {
+        self.owned.load(Relaxed)
+    }
+
+    pub fn set_owned(&self, owned: bool) {
+        self.owned.store(owned, Relaxed);
+    }
+
+    pub fn waiting(&self) -> u32 {
+        self.waiting.load(Relaxed)
+    }
+
+    pub fn slices(&self) -> usize {
+        self.slices.load(Relaxed) as usize
+    }
+
+    #[inline]
+    pub fn memory(&self) -> Option<Arc<Allocation>> {
+        self.state.lock().memory.clone()
+    }
+
+    /// There are none once it is ready.
+    pub fn operands(&self) -> Nodes {
+        self.state.lock().operands.iter().cloned().collect()
+    }
+
+    /// Its memory if it is ready, and otherwise its operands.
+    #[inline]
+    pub fn contents(&self) -> (Option<Arc<Allocation>>, Nodes) {
+        let state = self.state.lock();
+        (state.memory.clone(), state.operands.iter().cloned().collect())
+    }
+
+    /// Notes that a program has computed it, at the step that is its `origin`.
+    pub fn mark_computed(&self, origin: Option<(Arc<Reuse>, Value)>) {
+        let mut state = self.state.lock();
+        self.stop_waiting(&state.operands);
+        state.origin = origin;
+    }
+
+    /// Notes that an array has read it since it was computed.
+    pub fn note_reuse(&self) {
+        let origin = self.state.lock().origin.take();
+        origin.inspect(|(reuse, value)| reuse.note(*value));
+    }
+
+    /// Makes it ready, unless another thread has done so first.
+    pub fn fill(&self, memory: Arc<Allocation>) {
+        let mut state = self.state.lock();
+        if state.memory.is_none() {
+            state.memory = Some(memory);
+            self.depth.store(0, Relaxed);
+            let operands = std::mem::take(&mut state.operands);
+            drop(state);
+            self.release(&operands);
+        }
+    }
+
+    /// Gives a ready node other memory with the same elements, or with `None` leaves it with no value at all.
+    pub fn replace_memory(&self, memory: Option<Arc<Allocation>>) -> Option<Arc<Allocation>> {
+        std::mem::replace(&mut self.state.lock().memory, memory)
+    }
+
+    fn stop_waiting(&self, operands: &[Arc<Self>]) {
+        if !self.computed.swap(true, Relaxed) {
+            operands.iter().for_each(|operand| _ = operand.waiting.fetch_sub(1, Relaxed));
+        }
+    }
+
+    fn release(&self, operands: &[Arc<Self>]) {
+        self.stop_waiting(operands);
+        if let Some(whole) = operands.first().filter(|_| self.is_slice) {
+            whole.slices.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if !self.state.get_mut().operands.is_empty() {
+            let operands = std::mem::take(&mut self.state.get_mut().operands);
+            self.release(&operands);
+        }
+    }
+}

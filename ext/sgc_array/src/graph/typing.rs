@@ -1,0 +1,121 @@
+//! Checks the shapes and dtypes of an element-wise operation, and makes its nodes.
+
+use std::sync::Arc;
+
+use sgc_cuda::{DType, Error, Number, Result};
+use smallvec::SmallVec;
+
+use super::node::{Node, Nodes, Work};
+use crate::layout::{Shape, broadcast};
+use crate::program::{Operation, Typing};
+use crate::promotion::{element_bits, joined, promote};
+
+/// An operand.
+#[derive(Clone)]
+pub enum Term {
+    Node(Arc<Node>),
+    Number(Number),
+}
+
+impl From<Arc<Node>> for Term {
+    fn from(node: Arc<Node>) -> Self {
+        Self::Node(node)
+    }
+}
+
+impl From<i128> for Term {
+    fn from(value: i128) -> Self {
+        Self::Number(Number::Integer(value))
+    }
+}
+
+impl Term {
+    pub fn dtype(&self) -> Option<DType> {
+        if let Self::Node(node) = self { Some(node.dtype) } else { None }
+    }
+
+    pub fn shape(&self) -> &[u64] {
+        if let Self::Node(node) = self { &node.shape } else { &[] }
+    }
+
+    pub fn into_node(self, dtype: DType) -> Result<Arc<Node>> {
+        match self {
+            Self::Node(node) => Ok(node.cast(dtype)),
+            Self::Number(number) => Ok(Node::scalar(element_bits(number, dtype)?, dtype)),
+        }
+    }
+
+    /// The shape to which all these broadcast.
+    pub fn joint_shape(terms: &[Self]) -> Result<Shape> {
+        let mut shape = Shape::from_slice(terms.first().map_or(&[], Self::shape));
+        for other in terms.iter().skip(1).map(Self::shape) {
+            if !other.is_empty() && other != &shape[..] {
+                shape = broadcast(&shape, other)?;
+            }
+        }
+        Ok(shape)
+    }
+}
+
+pub fn common_dtype(terms: &[Term]) -> DType {
+    let of_nodes = terms.iter().filter_map(Term::dtype).fold(DType::Bool, promote);
+    let numbers = terms.iter().filter_map(|term| if let Term::Number(number) = term { Some(number) } else { None });
+    numbers.map(|number| joined(*number, of_nodes)).fold(of_nodes, promote)
+}
+
+pub fn apply(operation: Operation, terms: impl IntoIterator<Item = Term>) -> Result<Arc<Node>> {
+    let mut terms: SmallVec<[Term; 3]> = terms.into_iter().collect();
+    let (typing, arity) = (operation.typing(), operation.arity());
+    if terms.len() != arity {
+        return Err(Error::Argument(format!("{} takes {arity} operands, not {}", operation.name(), terms.len())));
+    }
+    let conditions = usize::from(typing == Typing::Choice);
+    let mut dtype = match (typing, common_dtype(&terms[conditions..])) {
+        (Typing::Bitwise | Typing::Shift, dtype) if dtype.is_float() => {
+            let name = operation.name();
+            return Err(Error::Type(format!("the bitwise operation `{name}` needs integers or bools, not {dtype}")));
+        }
+        (Typing::Arithmetic | Typing::Shift, DType::Bool) => DType::Int32,
+        (Typing::Real, dtype) if !dtype.is_float() => DType::Float64,
+        (_, dtype) => dtype,
+    };
+    let shape = Term::joint_shape(&terms)?;
+    if typing == Typing::Test && dtype.is_integer() {
+        if dtype == DType::Int64 && terms.iter().any(|term| term.dtype() == Some(DType::UInt64)) {
+            return compare_across_signs(operation, &terms);
+        }
+        dtype = exact_dtype(&mut terms, dtype);
+    }
+    let mut operands = Nodes::new();
+    for (place, term) in terms.into_iter().enumerate() {
+        operands.push(term.into_node(if place < conditions { DType::Bool } else { dtype })?);
+    }
+    Ok(Node::pending(Work::Apply(operation), if typing == Typing::Test { DType::Bool } else { dtype }, shape, operands))
+}
+
+/// Keeps a comparison of integers right where their common type does not hold both.
+fn exact_dtype(terms: &mut [Term], common: DType) -> DType {
+    for term in terms {
+        match term {
+            Term::Node(node) if (node.dtype, common) == (DType::UInt32, DType::Int32) => return DType::Int64,
+            Term::Number(number) if !number.fits(common) => {
+                *number = Number::Float(f64::INFINITY.copysign(number.real()));
+                return DType::Float32;
+            }
+            _ => {}
+        }
+    }
+    common
+}
+
+/// No dtype holds both a uint64 and a signed integer. Where the latter is negative, it is compared as 0 with 1.
+fn compare_across_signs(operation: Operation, terms: &[Term]) -> Result<Arc<Node>> {
+    let is_signed = |term: &&Term| term.dtype() != Some(DType::UInt64);
+    let signed = terms.iter().find(is_signed).cloned().unwrap_or(0.into());
+    let negative = apply(Operation::Lt, [signed, 0.into()])?;
+    let unsigned = |term: &Term| {
+        let (instead, value) = (i128::from(!is_signed(&term)), term.clone().into_node(DType::UInt64)?);
+        apply(Operation::Select, [negative.clone().into(), instead.into(), value.into()]).map(Term::Node)
+    };
+    apply(operation, terms.iter().map(unsigned).collect::<Result<SmallVec<[_; 2]>>>()?)
+}
