@@ -29,7 +29,7 @@ pub mod transfer;
 
 pub use context::Context;
 pub use device::Device;
-pub use driver::{Geometry, MemoryKind, gpu_selected};
+pub use driver::{Geometry, HostWork, MemoryKind, Usage, gpu_selected};
 pub use dtype::DType;
 pub use error::{Error, Result};
 pub use event::Event;
@@ -38,4 +38,4 @@ pub use memory::{Allocation, HostMemory, Rectangle, Span};
 pub use module::Module;
 pub use number::{Fit, Number};
 pub use settings::settings;
-pub use stream::{Args, Graph, Stream};
+pub use stream::{Args, Graph, HostOperand, Stream};

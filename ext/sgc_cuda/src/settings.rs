@@ -11,6 +11,7 @@ use crate::sync::Lock;
 use crate::{Error, Result, host};
 
 const MOST_CPU_DEVICES: i32 = 64;
+const MOST_THREADS: usize = 1024;
 const DEFAULT_CACHE_BYTES: u64 = 256 << 20;
 
 static LATEST: Lock<Option<Arc<Settings>>> = Lock::new(None);
@@ -33,6 +34,10 @@ pub struct Settings {
     pub cache_directory: Option<PathBuf>,
     /// `SGC_CACHE_BYTES`.
     pub cache_bytes: u64,
+    /// `SGC_ARRAY_BACKEND`: whether arrays on the CPU device use the host back end.
+    pub host_arrays: Result<bool>,
+    /// `SGC_ARRAY_THREADS`.
+    pub array_threads: Result<Option<usize>>,
     /// `MADISON_THREADS`.
     pub madison_threads: Option<usize>,
     pub places: Places,
@@ -95,6 +100,8 @@ impl Settings {
             cublas: path("SGC_CUBLAS"),
             cache_directory: path("SGC_CACHE_DIR").or_else(|| own_folder("XDG_CACHE_HOME", ".cache")),
             cache_bytes: text("SGC_CACHE_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_CACHE_BYTES),
+            host_arrays: host_arrays(),
+            array_threads: array_threads(),
             madison_threads: text("MADISON_THREADS").and_then(|count| count.parse().ok()),
             places: Places {
                 own: own_folder("XDG_DATA_HOME", ".local/share"),
@@ -139,6 +146,16 @@ fn device_choice() -> Result<DeviceChoice> {
         "cpu" => Ok(DeviceChoice::Cpu),
         other => Err(Error::Argument(format!("SGC_DEVICE is {other:?}; set it to gpu or cpu, or leave it unset"))),
     }
+}
+
+fn host_arrays() -> Result<bool> {
+    let is_host = |name: &str| matches!(name, "host" | "cuda").then(|| name == "host");
+    Ok(parsed("SGC_ARRAY_BACKEND", "host or cuda", is_host)?.unwrap_or(true))
+}
+
+fn array_threads() -> Result<Option<usize>> {
+    let count = |text: &str| text.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count));
+    parsed("SGC_ARRAY_THREADS", &format!("a number from 1 to {MOST_THREADS}"), count)
 }
 
 /// A variable that is set and not empty.

@@ -27,6 +27,7 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod bytes;
 mod code;
 mod decode;
 mod exec;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::bytes::{Bytes, Spares};
 use crate::lost::{Loss, LostBytes};
 use crate::math::from_bytes;
 
@@ -51,7 +52,7 @@ pub struct AccessError {
 }
 
 pub(crate) enum Storage {
-    Owned(Box<[u8]>),
+    Owned(Bytes),
     Host(Arc<dyn HostMemory>),
 }
 
@@ -83,6 +84,7 @@ struct Freed {
 pub struct Memory {
     live: BTreeMap<u64, Allocation>,
     freed: VecDeque<Freed>,
+    spares: Spares,
     allocated: usize,
     capacity: Option<usize>,
     heap_used: usize,
@@ -117,11 +119,26 @@ impl Memory {
 
     /// Allocates zeroed bytes, which cost nothing until touched. Messages call them "the 400-byte `label`".
     pub fn allocate(&mut self, size: usize, label: &str) -> Result<u64, OutOfMemory> {
+        self.adopt(None, size, label)
+    }
+
+    /// The same, but the bytes may be as a freed allocation left them.
+    pub fn allocate_used(&mut self, size: usize, label: &str) -> Result<u64, OutOfMemory> {
+        let used = self.spares.take(size);
+        self.adopt(used, size, label)
+    }
+
+    /// Gives the bytes of freed allocations back to the system.
+    pub fn trim(&mut self) {
+        self.spares = Spares::default();
+    }
+
+    fn adopt(&mut self, used: Option<Bytes>, size: usize, label: &str) -> Result<u64, OutOfMemory> {
         let failure = OutOfMemory { bytes: size };
         if self.capacity.is_some_and(|capacity| size > capacity - self.allocated) {
             return Err(failure);
         }
-        let bytes = bytemuck::try_zeroed_slice_box(size).map_err(|()| failure)?;
+        let bytes = used.or_else(|| Bytes::zeroed(size)).ok_or(failure)?;
         let address = reserve_addresses(size).ok_or(failure)?;
         let storage = Storage::Owned(bytes);
         self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage, lost: None });
@@ -152,8 +169,9 @@ impl Memory {
     /// Frees the allocation or mapping that starts at `address`, and gives its size.
     pub fn free(&mut self, address: u64) -> Option<usize> {
         let Allocation { size, label, on_heap, storage, .. } = self.live.remove(&address)?;
-        if let Storage::Owned(_) = storage {
+        if let Storage::Owned(bytes) = storage {
             self.allocated -= size;
+            self.spares.keep(bytes);
         }
         if on_heap {
             self.heap_used -= heap_cost(size);
@@ -242,6 +260,14 @@ impl Memory {
         {
             allocation.lost.get_or_insert_default().lose(offset..offset + length, loss);
         }
+    }
+
+    /// Lends the allocation that starts at `address`: its bytes, unless it is a mapping, and any marks of lost ones.
+    #[inline]
+    pub fn lend(&mut self, address: u64) -> Option<(Option<&mut [u8]>, Option<&LostBytes>)> {
+        let Allocation { storage, lost, .. } = self.live.get_mut(&address)?;
+        let bytes = if let Storage::Owned(bytes) = storage { Some(&mut bytes[..]) } else { None };
+        Some((bytes, lost.as_deref().filter(|lost| lost.any())))
     }
 
     /// The marks of the mapping that starts at `address`.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use sgc_ptx::LostBytes;
 
+use super::host_work::{HostOp, HostWork, Region};
 use super::interface::Driver;
 use super::op::Op;
 use super::types::*;
@@ -134,6 +135,9 @@ impl Driver for Faulty {
         0, [unsafe] submit(context: RawContext, stream: RawStream, op: &Op<'_>) -> ();
         0, [unsafe] upload(context: RawContext, stream: RawStream, to: u64, from: HostRange) -> ();
         0, [unsafe] download(context: RawContext, stream: RawStream, to: HostRange, from: u64) -> ();
+        0, [unsafe] host_work_try(context: RawContext, stream: RawStream, work: &dyn HostWork, at: &[Region]) -> bool;
+        0, [] host_work_advance(context: RawContext, stream: RawStream) -> bool;
+        0, [] host_work_lose(context: RawContext, stream: RawStream, op: &Arc<HostOp>) -> ();
         1, [unsafe] graph_create(context: RawContext, ops: &[Op<'_>]) -> RawGraph;
         -1, [] graph_destroy(context: RawContext, graph: RawGraph) -> ();
         0, [] graph_launch(context: RawContext, graph: RawGraph, stream: RawStream) -> ();

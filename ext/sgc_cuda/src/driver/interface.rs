@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use sgc_ptx::LostBytes;
 
+use super::host_work::{HostOp, HostWork, Region};
 use super::op::Op;
 use super::types::*;
 use crate::Result;
@@ -136,6 +137,22 @@ pub trait Driver: Send + Sync {
     /// # Safety
     /// The host range must be writable until the call returns.
     unsafe fn download(&self, context: RawContext, stream: RawStream, to: HostRange, from: u64) -> Result<()>;
+
+    /// Does all of the work at once if the stream is idle, and gives whether it has.
+    ///
+    /// # Safety
+    /// The regions must be those that the work was made for.
+    unsafe fn host_work_try(&self, _: RawContext, _: RawStream, _: &dyn HostWork, _: &[Region]) -> Result<bool> {
+        Ok(false)
+    }
+    /// Does a slice of what the stream can do without running a kernel. Gives true if there is no more of that.
+    fn host_work_advance(&self, _context: RawContext, _stream: RawStream) -> Result<bool> {
+        Ok(true)
+    }
+    /// Marks what the work writes as lost, in the stream's order.
+    fn host_work_lose(&self, _context: RawContext, _stream: RawStream, _op: &Arc<HostOp>) -> Result<()> {
+        Ok(())
+    }
 
     /// Makes a graph that runs the operations in order. None is a prefetch.
     ///

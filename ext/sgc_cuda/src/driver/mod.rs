@@ -4,6 +4,7 @@
 
 mod cpu;
 pub mod faulty;
+mod host_work;
 mod interface;
 mod nvidia;
 mod op;
@@ -11,6 +12,8 @@ mod select;
 mod types;
 
 pub(crate) use cpu::lost_error;
+pub(crate) use host_work::{HostOp, Region};
+pub use host_work::{HostWork, Usage};
 pub(crate) use interface::Driver;
 pub use op::Geometry;
 pub(crate) use op::{Op, Peers, Place};

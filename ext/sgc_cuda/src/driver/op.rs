@@ -1,5 +1,8 @@
 //! The work that a stream runs, in the driver's terms.
 
+use std::sync::Arc;
+
+use super::host_work::HostOp;
 use super::types::{RawContext, RawFunction};
 
 /// One side of a copy.
@@ -67,6 +70,8 @@ pub enum Op<'a> {
         size: u8,
         count: u64,
     },
+    /// For the CPU device alone.
+    Host(&'a Arc<HostOp>),
     /// Moves managed memory to a device, or to the host.
     Prefetch {
         address: u64,

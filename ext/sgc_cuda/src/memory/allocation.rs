@@ -116,7 +116,7 @@ impl Allocation {
         self.addresses.device
     }
 
-    pub(super) fn host_address(&self) -> usize {
+    pub(crate) fn host_address(&self) -> usize {
         self.addresses.host
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::code::Code;
 use crate::context::Context;
-use crate::driver::{Geometry, Op, RawFunction};
+use crate::driver::{Geometry, HostOp, Op, RawFunction};
 use crate::function::Function;
 use crate::memory::{Allocation, HostMemory};
 use crate::sync::Lock;
@@ -35,6 +35,7 @@ pub struct Recording {
 
 enum Step {
     Launch { function: RawFunction, geometry: Geometry, params: Vec<u8>, offsets: Vec<u32>, one_by_one: bool },
+    Host(Arc<HostOp>),
     Other(Op<'static>),
 }
 
@@ -63,6 +64,7 @@ impl Capture {
                 Step::Other(Op::Copy2D { to, to_pitch, from, from_pitch, width, height, peers: None })
             }
             Op::Memset { to, value, size, count } => Step::Other(Op::Memset { to, value, size, count }),
+            Op::Host(op) => Step::Host(op.clone()),
             Op::Prefetch { .. } => return Err(not_recordable("a prefetch")),
         };
         uses.device.iter().try_for_each(|allocation| allocation.check())?;
@@ -95,6 +97,7 @@ impl Recording {
             Step::Launch { function, geometry, ref params, ref offsets, one_by_one } => {
                 Op::Launch { function, geometry, params, offsets, one_by_one }
             }
+            Step::Host(ref op) => Op::Host(op),
             Step::Other(op) => op,
         })
     }

@@ -4,6 +4,7 @@ mod args;
 mod capture;
 mod copy;
 mod graph;
+mod host_work;
 mod launch;
 mod pageable;
 mod staging;
@@ -11,4 +12,5 @@ mod work;
 
 pub use args::Args;
 pub use graph::Graph;
+pub use host_work::HostOperand;
 pub use work::Stream;

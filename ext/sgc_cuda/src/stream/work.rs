@@ -271,16 +271,26 @@ impl Stream {
             let result = self.context.link.call(|driver, context| call(driver, context, queue.raw));
             // Work may be queued even by a call that fails, as when it reports an earlier fault.
             queue.enter(|ledger| {
-                for allocation in allocations {
-                    // The pool frees in the default stream's order, so that stream need not hold its memory.
-                    if !(self.is_default() && self.is_home(allocation) && allocation.is_pooled()) {
-                        ledger.hold(allocation, &allocation.held_in);
-                    }
-                }
+                self.hold(ledger, allocations);
                 hold(ledger);
             });
             result
         })
+    }
+
+    /// Enters work that was given to the driver some time after [`Self::enqueue`] had ordered its allocations.
+    pub(super) fn enter(&self, allocations: &[Arc<Allocation>]) -> Result<()> {
+        self.queue().map(|queue| queue.enter(|ledger| self.hold(ledger, allocations)))
+    }
+
+    #[inline]
+    fn hold(&self, ledger: &mut Ledger, allocations: &[Arc<Allocation>]) {
+        for allocation in allocations {
+            // The pool frees in the default stream's order, so that stream need not hold its memory.
+            if !(self.is_default() && self.is_home(allocation) && allocation.is_pooled()) {
+                ledger.hold(allocation, &allocation.held_in);
+            }
+        }
     }
 
     #[inline]

@@ -12,7 +12,8 @@ use super::module::{self, Module, look_up};
 use super::queues::Lane;
 use super::state::{Retired, State};
 use super::task::{Recipe, STEP_BYTES, Task};
-use super::{attributes, context, output};
+use super::{attributes, context, native, output};
+use crate::driver::host_work::{HostOp, HostWork, Region};
 use crate::driver::interface::Driver;
 use crate::driver::op::Op;
 use crate::driver::types::*;
@@ -174,7 +175,8 @@ impl Driver for Cpu {
     }
 
     fn memory_trim(&self, _context: RawContext) -> Result<()> {
-        Ok(()) // Nothing is kept for reuse.
+        self.with(|state| state.memory.trim());
+        Ok(())
     }
 
     unsafe fn host_register(&self, context: RawContext, host: usize, bytes: usize) -> Result<u64> {
@@ -352,6 +354,30 @@ impl Driver for Cpu {
             unsafe { std::ptr::copy_nonoverlapping(buffer.as_ptr(), (to.address + at) as *mut u8, len) };
             Ok(())
         })
+    }
+
+    unsafe fn host_work_try(
+        &self,
+        context: RawContext,
+        stream: RawStream,
+        work: &dyn HostWork,
+        regions: &[Region],
+    ) -> Result<bool> {
+        self.with(|state| {
+            let (idle, mut progress) = (state.queues.is_idle(state.lane(context, stream)?), 0);
+            // SAFETY: the caller vouches for the regions.
+            let mut step = || unsafe { native::step(work, regions, &mut progress, &mut state.memory) };
+            while idle && !step().map_err(|failure| failure.error)? {}
+            Ok(idle)
+        })
+    }
+
+    fn host_work_advance(&self, context: RawContext, stream: RawStream) -> Result<bool> {
+        self.with_caller(|state, caller| state.advance(state.lane(context, stream)?, caller))
+    }
+
+    fn host_work_lose(&self, context: RawContext, stream: RawStream, op: &Arc<HostOp>) -> Result<()> {
+        self.with(|state| state.lane(context, stream).map(|lane| state.enqueue(lane, Task::DroppedHost(op.clone()))))
     }
 
     unsafe fn graph_create(&self, context: RawContext, ops: &[Op<'_>]) -> Result<RawGraph> {

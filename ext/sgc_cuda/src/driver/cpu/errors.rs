@@ -44,3 +44,16 @@ pub fn dropped(symbol: &str) -> Arc<Loss> {
 pub fn lost_error(loss: &Loss) -> Error {
     Error::cuda(loss.code, &*loss.reason)
 }
+
+/// Why a task ended early.
+pub struct Failure {
+    pub error: Error,
+    /// Set if it read lost bytes.
+    pub loss: Option<Arc<Loss>>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, loss: None }
+    }
+}

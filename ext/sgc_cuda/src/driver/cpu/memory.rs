@@ -129,9 +129,11 @@ impl Ledger {
         if bytes > self.free_bytes(device) {
             return Err(exhausted("the CPU device is full (SGC_CPU_MEMORY sets its size)"));
         }
+        let on_device = |device| Addresses { device, host: 0 };
         let addresses = match kind {
             MemoryKind::Managed => allocate_managed(memory, bytes as usize),
-            _ => memory.allocate(bytes as usize, "allocation").ok().map(|device| Addresses { device, host: 0 }),
+            MemoryKind::Pooled => memory.allocate_used(bytes as usize, "allocation").ok().map(on_device),
+            MemoryKind::Plain => memory.allocate(bytes as usize, "allocation").ok().map(on_device),
         };
         let addresses = addresses.ok_or_else(|| exhausted("the host has no more to give the CPU device"))?;
         self.used[device as usize] += bytes;

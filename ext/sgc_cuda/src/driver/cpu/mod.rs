@@ -15,6 +15,7 @@ mod faults;
 mod function;
 mod memory;
 mod module;
+mod native;
 mod output;
 mod queues;
 mod state;

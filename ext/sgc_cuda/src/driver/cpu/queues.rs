@@ -80,7 +80,7 @@ impl Queues {
     }
 
     /// The lane's first task, if it can run.
-    fn ready(&self, lane: Lane) -> Option<&Task> {
+    pub fn ready(&self, lane: Lane) -> Option<&Task> {
         let Queued { ticket, task, .. } = self.busy.get(&lane)?.front()?;
         (!task.is_blocked() && !self.is_held_back(lane, *ticket)).then_some(task)
     }

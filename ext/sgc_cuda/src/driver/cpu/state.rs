@@ -8,14 +8,14 @@ use sgc_ptx::{Launch, Memory, Program};
 
 use super::attributes::check_device;
 use super::context::Context;
-use super::errors::invalid;
+use super::errors::{Failure, invalid};
 use super::event::Event;
 use super::function::Function;
 use super::memory::{Block, Ledger, check_range};
 use super::module::Module;
 use super::queues::{Lane, Queued, Queues, Ticket};
 use super::table::Table;
-use super::task::{Failure, Fill, Recipe, Task, Transfer};
+use super::task::{Fill, Recipe, Task, Transfer};
 use crate::driver::{Op, Place, RawContext, RawModule, RawStream};
 use crate::host::Caller;
 use crate::settings::CpuSettings;
@@ -154,6 +154,7 @@ impl State {
                 Recipe::Copy(Transfer::pitched(memory, to, from, width, height)?)
             }
             Op::Memset { to, value, size, count } => Recipe::Fill(Fill::new(memory, to, value, size, count)?),
+            Op::Host(op) => Recipe::Host(op.clone()),
             Op::Prefetch { address, bytes, device } => {
                 device.map(|device| check_device(&self.settings, device)).transpose()?;
                 check_range(memory, address, bytes)?;
@@ -178,6 +179,9 @@ impl State {
             return Ok(());
         }
         for _ in 0..SUBMIT_STEPS {
+            if self.queues.ready(lane).is_some_and(Task::is_slow) {
+                break;
+            }
             self.step(lane);
         }
         if self.queues.is_idle(lane) && self.context(lane.context)?.faults.any_after(before) {
@@ -191,6 +195,17 @@ impl State {
         self.report_fault(context, |owner| caller.answers_for(owner))?;
         let done = self.work_until(done);
         self.report_fault(context, |owner| caller.answers_for(owner)).map(|()| done)
+    }
+
+    /// Takes a step of what a lane can do without running a kernel, which may never end. Gives true if there is no
+    /// more of that, or else a fault of the caller's.
+    pub fn advance(&mut self, lane: Lane, caller: Caller) -> Result<bool> {
+        let can_go_on = |queues: &Queues| queues.ready(lane).is_some_and(|task| !matches!(task, Task::Kernel(_)));
+        if can_go_on(&self.queues) {
+            self.step(lane);
+            self.settle();
+        }
+        self.report_fault(lane.context, |owner| owner == caller).map(|()| !can_go_on(&self.queues))
     }
 
     /// Gives the oldest fault of an owner that `is_due`, once.

@@ -6,9 +6,11 @@ use std::time::Instant;
 use sgc_ptx::{Execution, Launch, LaunchError, Loss, Memory, Program, Progress};
 
 use super::attributes::PITCH;
-use super::errors::{copy_fault, dropped, invalid, kernel_fault, lost_error};
+use super::errors::{Failure, copy_fault, dropped, invalid, kernel_fault, lost_error};
 use super::event::Mark;
 use super::memory::{Block, check_range};
+use super::native;
+use crate::driver::host_work::HostOp;
 use crate::{Error, Result, status};
 
 /// A step is about a tenth of a millisecond of either kind of work.
@@ -23,6 +25,7 @@ pub enum Recipe {
     Kernel(Arc<Program>, usize, Launch),
     Copy(Transfer),
     Fill(Fill),
+    Host(Arc<HostOp>),
 }
 
 pub enum Task {
@@ -39,19 +42,10 @@ pub enum Task {
     Free(Block),
     /// A kernel that will not run, or not to its end. Its turn marks what it would have written.
     Dropped(Box<Execution>),
-}
-
-/// Why a task ended early.
-pub struct Failure {
-    pub error: Error,
-    /// Set if it read lost bytes.
-    pub loss: Option<Arc<Loss>>,
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { error, loss: None }
-    }
+    /// With its progress.
+    Host(Arc<HostOp>, usize),
+    /// As `Dropped`, for host work.
+    DroppedHost(Arc<HostOp>),
 }
 
 /// The start of a side's first row, and the distance between its rows.
@@ -144,6 +138,7 @@ impl Recipe {
             }
             Self::Copy(transfer) => Task::Copy(transfer),
             Self::Fill(fill) => Task::Fill(fill),
+            Self::Host(op) => Task::Host(op, 0),
         })
     }
 }
@@ -151,7 +146,12 @@ impl Recipe {
 impl Task {
     /// Whether it takes no time once its turn has come.
     pub fn is_instant(&self) -> bool {
-        matches!(self, Self::Record(_) | Self::Wait(_) | Self::Free(_) | Self::Dropped(_))
+        matches!(self, Self::Record(_) | Self::Wait(_) | Self::Free(_) | Self::Dropped(_) | Self::DroppedHost(_))
+    }
+
+    /// Whether a step of it is too long to take while the host's other threads are held up.
+    pub fn is_slow(&self) -> bool {
+        matches!(self, Self::Host(op, _) if !op.work.is_brief())
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -189,6 +189,12 @@ impl Task {
                 block.release(memory);
                 Ok(true)
             }
+            // SAFETY: whoever submitted it has vouched for its regions.
+            Self::Host(op, progress) => unsafe { native::step(&*op.work, &op.regions, progress, memory) },
+            Self::DroppedHost(op) => {
+                native::lose(&op.regions, memory, &native::interrupted(&*op.work));
+                Ok(true)
+            }
             Self::Dropped(execution) => {
                 execution.abandon(memory, &dropped(execution.kernel_name()));
                 Ok(true)
@@ -196,9 +202,13 @@ impl Task {
         }
     }
 
-    /// The same task, unless it is a kernel.
+    /// The same task, unless it is a kernel or host work.
     pub fn without_kernel(self) -> Self {
-        if let Self::Kernel(execution) = self { Self::Dropped(execution) } else { self }
+        match self {
+            Self::Kernel(execution) => Self::Dropped(execution),
+            Self::Host(op, _) => Self::DroppedHost(op),
+            other => other,
+        }
     }
 
     /// Marks all that a failed task would have written.
@@ -208,6 +218,7 @@ impl Task {
             Self::Copy(Transfer { to: (start, pitch), width, height, .. }) => {
                 (0..*height).for_each(|row| memory.lose(*start + row * *pitch, *width as usize, loss));
             }
+            Self::Host(op, _) => native::lose(&op.regions, memory, loss),
             // The others fail only where there is no memory to write.
             _ => {}
         }

@@ -98,6 +98,7 @@ unsafe fn submit_rare(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
         Op::Memset { to, value, size: 1, count } => cu!(api, cuMemsetD8Async(to, value as u8, count, stream)),
         Op::Memset { to, value, size: 2, count } => cu!(api, cuMemsetD16Async(to, value as u16, count, stream)),
         Op::Memset { to, value, count, .. } => cu!(api, cuMemsetD32Async(to, value, count, stream)),
+        Op::Host(_) => Err(crate::Error::cuda(crate::status::NOT_SUPPORTED, "a GPU cannot run host work")),
         Op::Prefetch { address, bytes, device } => {
             cu!(api, cuMemPrefetchAsync(address, bytes, device.unwrap_or(HOST_DEVICE), stream))
         }
