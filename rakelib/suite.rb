@@ -18,14 +18,17 @@ class Suite
 
   def initialize(ruby: RbConfig.ruby, env: {}, options: [], quiet: false)
     @out = quiet ? File.open(File::NULL, "w") : $stdout
-    @command = [env, ruby, "-w", "-Ilib", "-Itest", *options, "-e", LOADER]
+    @env = env
+    @command = [ruby, "-w", "-Ilib", "-Itest", *options, "-e", LOADER]
     @totals = KINDS.map { 0 }
     @problems = []
   end
 
   # Gives what went wrong, if anything. TESTOPTS goes to minitest.
   def run(files = self.class.files, arguments = ENV.fetch("TESTOPTS", "").split)
-    files.group_by { |file| File.dirname(file) }.each { |folder, group| run_folder(folder, [*group, *arguments]) }
+    files.group_by { |file| File.dirname(file) }.each do |folder, group|
+      variants(folder).each { |title, env| run_folder(title, env, [*group, *arguments]) }
+    end
     @out.puts "", @totals.zip(KINDS).map { _1.join(" ") }.join(", ")
     @problems << "no test ran" if @totals.first.zero?
     @problems
@@ -38,9 +41,16 @@ class Suite
 
   private
 
-  def run_folder(folder, arguments)
+  # The CPU device can run either back end of the arrays, so their tests run on both unless one is asked for.
+  def variants(folder)
+    return { folder => {} } if folder != "test/array" || ENV["SGC_DEVICE"] == "gpu" || ENV.key?("SGC_ARRAY_BACKEND")
+
+    %w[host cuda].to_h { |name| ["#{folder} on the #{name} back end", { "SGC_ARRAY_BACKEND" => name }] }
+  end
+
+  def run_folder(folder, env, arguments)
     @out.puts "", "== #{folder}"
-    output = relay([*@command, *arguments])
+    output = relay([@env.merge(env), *@command, *arguments])
     counts = output.scan(COUNTS).last
     @problems << "#{folder} (#{Process.last_status.to_s.sub(/\Apid \d+ /, "")})" unless Process.last_status.success?
     @problems << "#{folder} ended before its tests did" unless counts
