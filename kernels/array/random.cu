@@ -112,9 +112,14 @@ DEVICE Quad<Element> draw_quad(u64 number, const Draw& draw, Value a, Value b) {
 // Arithmetic is the limit here, not memory, so a thread makes many quads to spread the cost of starting.
 KERNEL array_random(Quad<Element>* results, u64 size, const Draw draw, u64 first, u64 second) {
   Value a = value_of(from_bits<Element>(first)), b = value_of(from_bits<Element>(second));
-  u64 quad = quad_start() / 4, whole = size / 4;
-  _Pragma("unroll 1") for (; quad < whole; quad += u64(gridDim.x) * THREADS) {
-    results[quad] = draw_quad(quad, draw, a, b);
+  ROLLED for (u64 quad = u64(blockIdx.x) * THREADS + threadIdx.x; 4 * quad < size; quad += u64(gridDim.x) * THREADS) {
+    Quad<Element> drawn = draw_quad(quad, draw, a, b);
+    if (4 * quad + 4 <= size) {
+      results[quad] = drawn;
+    } else {
+      UNROLL for (int k = 0; k < 3; k++) {
+        if (k < size % 4) results[quad].at[k] = drawn.at[k];
+      }
+    }
   }
-  if (quad == whole && size % 4 != 0) write_quad(results[quad].at, draw_quad(quad, draw, a, b), size % 4);
 }

@@ -1,30 +1,36 @@
 // Sorts each row of a contiguous array, stably, with NaN last.
 //
-//   Element   the stored type;  Key: the unsigned integer of its size
-//   Index     the type of the indices, which are made only if WITH_INDICES
-//   ITEMS     keys that a thread holds in array_sort_pass
+//   Key            the unsigned integer of an element's size
+//   WITH_INDICES   whether the places that the keys came from are made too
+//   ITEMS          keys that a thread holds in array_sort_pass
 
 constexpr int PASSES = sizeof(Key), DIGITS = 256, TILE = THREADS * ITEMS;
 constexpr Key SIGN = Key(1) << (8 * sizeof(Key) - 1), ALL_ONES = Key(~0ull);
-constexpr bool FLOATING = is_float<ValueOf<Element>>, SIGNED = is_signed<ValueOf<Element>>;
-constexpr Key INFINITE = Key(sizeof(Key) == 2 ? 0x7c00 : sizeof(Key) == 4 ? 0x7f800000 : 0x7ffull << 52);
-constexpr Key PADDING = SIGNED ? Key(~SIGN) : ALL_ONES;
 
-// An unsigned integer that sorts as the element does. All NaNs are equal, and so are the two zeros.
-DEVICE Key ordered(Key bits) {
-  if (!FLOATING) return SIGNED ? bits ^ SIGN : bits;
-  Key magnitude = bits & Key(~SIGN);
-  return magnitude > INFINITE ? ALL_ONES : bits & SIGN ? Key(SIGN - magnitude) : Key(SIGN + magnitude);
-}
+// What the keys' bits mean.
+struct Order {
+  u64 sign;      // SIGN, or 0 for unsigned integers
+  u64 infinity;  // 0 for integers
 
-DEVICE u32 digit_of(Key bits, u32 pass) { return u32(ordered(bits) >> (8 * pass)) % DIGITS; }
+  // An unsigned integer that sorts as the element does. All NaNs are equal, and so are the two zeros.
+  DEVICE Key rank(Key bits) const {
+    Key magnitude = bits & Key(~SIGN);
+    Key of_float = magnitude > Key(infinity) ? ALL_ONES : bits & SIGN ? Key(SIGN - magnitude) : Key(SIGN + magnitude);
+    return Key(infinity) ? of_float : Key(bits ^ Key(sign));
+  }
+
+  DEVICE u32 digit(Key bits, u32 pass) const { return u32(rank(bits) >> (8 * pass)) % DIGITS; }
+  DEVICE Key last() const { return Key(~sign); }
+};
 
 struct Rows {
   const Key* keys;
   Key* sorted;
-  const Index* indices;  // null stands for 0, 1, 2, ...
-  Index* sorted_indices;
+  const u32* indices;  // null stands for 0, 1, 2, ...
+  u32* sorted_indices;
   u64 length;
+  u64 index_words;  // an index is one or two of u32
+  Order order;
 };
 
 constexpr int SHORT_ROW = 2048;
@@ -37,7 +43,8 @@ KERNEL array_sort_short(const Rows rows, u64 count, u32 width) {
   u32 slots = u32(min(count - first_row, u64(SHORT_ROW / width))) * width;
   for (u32 slot = threadIdx.x; slot < slots; slot += THREADS) {
     u32 place = slot % width;
-    keys[slot] = place < rows.length ? ordered(rows.keys[(first_row + slot / width) * rows.length + place]) : ALL_ONES;
+    u64 row = (first_row + slot / width) * rows.length;
+    keys[slot] = place < rows.length ? rows.order.rank(rows.keys[row + place]) : ALL_ONES;
     places[slot] = place;
   }
   __syncthreads();
@@ -58,13 +65,14 @@ KERNEL array_sort_short(const Rows rows, u64 count, u32 width) {
   for (u32 slot = threadIdx.x; slot < slots; slot += THREADS) {
     u64 row = (first_row + slot / width) * rows.length;
     if (slot % width >= rows.length) continue;
-    if (WITH_INDICES) rows.sorted_indices[row + slot % width] = places[slot];
-    else rows.sorted[row + slot % width] = rows.keys[row + places[slot]];
+    if (!WITH_INDICES) rows.sorted[row + slot % width] = rows.keys[row + places[slot]];
+    else if (rows.index_words == 1) rows.sorted_indices[row + slot % width] = places[slot];
+    else reinterpret_cast<u64*>(rows.sorted_indices)[row + slot % width] = places[slot];
   }
 }
 
 // Counts every digit of every key into counts[row][pass][digit], with `parts` blocks to a row.
-KERNEL array_sort_count(const Key* keys, u64* counts, u64 length, u32 parts) {
+KERNEL array_sort_count(const Key* keys, u64* counts, u64 length, const Order order, u32 parts) {
   __shared__ u32 seen[PASSES][DIGITS];
   constexpr int DEPTH = 8;
   u64 row = blockIdx.x / parts;
@@ -77,7 +85,7 @@ KERNEL array_sort_count(const Key* keys, u64* counts, u64 length, u32 parts) {
     UNROLL for (int d = 0; d < DEPTH; d++) held[d] = keys[min(start + d * THREADS, length - 1)];
     UNROLL for (int d = 0; d < DEPTH; d++) {
       if (start + d * THREADS >= length) break;
-      UNROLL for (int pass = 0; pass < PASSES; pass++) atomicAdd(&seen[pass][digit_of(held[d], pass)], 1u);
+      UNROLL for (int pass = 0; pass < PASSES; pass++) atomicAdd(&seen[pass][order.digit(held[d], pass)], 1u);
     }
   }
   __syncthreads();
@@ -121,17 +129,17 @@ extern "C" __global__ __launch_bounds__(THREADS, 3) void
 array_sort_pass(const Rows rows, const u64* counts, volatile u64* statuses, u32 tiles, u32 pass) {
   __shared__ u32 of_warp[WARPS][DIGITS], tile_sums[WARPS];
   __shared__ u64 shift_of[DIGITS], row_sums[WARPS];
-  __shared__ union { Key keys[TILE]; Index indices[WITH_INDICES ? TILE : 1]; } staged;
+  __shared__ union { Key keys[TILE]; u32 indices[WITH_INDICES ? TILE : 1]; } staged;
   u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, tile = blockIdx.x % tiles;
   u64 row = blockIdx.x / tiles, tile_start = u64(tile) * TILE, start = row * rows.length + tile_start;
   u32 size = u32(min(rows.length - tile_start, u64(TILE))), first = warp * 32 * ITEMS + lane;
 
   Key keys[ITEMS];
   const Key* own_keys = rows.keys + start + first;
-  UNROLL for (int i = 0; i < ITEMS; i++) keys[i] = first + i * 32 < size ? own_keys[i * 32] : PADDING;
+  UNROLL for (int i = 0; i < ITEMS; i++) keys[i] = first + i * 32 < size ? own_keys[i * 32] : rows.order.last();
   UNROLL for (int w = 0; w < WARPS; w++) of_warp[w][threadIdx.x] = 0;
   __syncthreads();
-  UNROLL for (int i = 0; i < ITEMS; i++) atomicAdd(&of_warp[warp][digit_of(keys[i], pass)], 1u);
+  UNROLL for (int i = 0; i < ITEMS; i++) atomicAdd(&of_warp[warp][rows.order.digit(keys[i], pass)], 1u);
   __syncthreads();
 
   // Later tiles get this tile's counts before it ranks its keys, so that they seldom wait.
@@ -152,7 +160,7 @@ array_sort_pass(const Rows rows, const u64* counts, volatile u64* statuses, u32 
 
   u32 places[ITEMS];
   UNROLL for (int i = 0; i < ITEMS; i++) {
-    u32 digit = digit_of(keys[i], pass), peers = lanes_with(digit);
+    u32 digit = rows.order.digit(keys[i], pass), peers = lanes_with(digit);
     u32 leader = 31 - __clz(peers), rank = __popc(peers & ((1u << lane) - 1)), place = 0;
     if (lane == leader) place = atomicAdd(&of_warp[warp][digit], rank + 1);
     places[i] = __shfl_sync(ALL_LANES, place, leader) + rank;
@@ -175,18 +183,23 @@ array_sort_pass(const Rows rows, const u64* counts, volatile u64* statuses, u32 
   UNROLL for (int i = 0; i < ITEMS; i++) {
     u32 place = i * THREADS + threadIdx.x;
     Key key = staged.keys[place];
-    digits[i] = digit_of(key, pass);
+    digits[i] = rows.order.digit(key, pass);
     if (place < size) rows.sorted[shift_of[digits[i]] + place] = key;
   }
-  if (!WITH_INDICES) return;
-  __syncthreads();
-  UNROLL for (int i = 0; i < ITEMS; i++) {
-    u32 from = first + i * 32;
-    if (from < size) staged.indices[places[i]] = rows.indices ? rows.indices[start + from] : Index(tile_start + from);
-  }
-  __syncthreads();
-  UNROLL for (int i = 0; i < ITEMS; i++) {
-    u32 place = i * THREADS + threadIdx.x;
-    if (place < size) rows.sorted_indices[shift_of[digits[i]] + place] = staged.indices[place];
+  u32 words = u32(rows.index_words);
+  ROLLED for (u32 word = 0; WITH_INDICES && word < words; word++) {
+    // Keeps the compiler from holding every address in registers from one word to the next.
+    u32 thread = threadIdx.x;
+    asm volatile("" : "+r"(first), "+r"(thread));
+    __syncthreads();
+    UNROLL for (int i = 0; i < ITEMS; i++) {
+      u32 from = first + i * 32, counted = word == 0 ? u32(tile_start) + from : u32(tile_start >> 32);
+      if (from < size) staged.indices[places[i]] = rows.indices ? rows.indices[(start + from) * words + word] : counted;
+    }
+    __syncthreads();
+    UNROLL for (int i = 0; i < ITEMS; i++) {
+      u32 place = i * THREADS + thread;
+      if (place < size) rows.sorted_indices[(shift_of[digits[i]] + place) * words + word] = staged.indices[place];
+    }
   }
 }

@@ -3,9 +3,13 @@
 // An element has a stored type and a value type, in which it is computed. They differ for bool, stored
 // as a byte, and for float16, computed as a float that is rounded after each operation.
 
+// Templates compare unsigned numbers with zero, and leave operands unused.
+#pragma nv_diag_suppress 177, 186
+
 #define DEVICE __device__ __forceinline__
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS) void
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 typedef signed char i8;
 typedef short i16;
@@ -76,20 +80,14 @@ template <class Stored> DEVICE Stored from_bits(u64 bits) {
   else return Stored(bits);
 }
 
+// The reverse. A signed integer is extended to 64 bits.
+template <class T> DEVICE u64 bits_of(T x) {
+  if constexpr (same<T, f32>) return __float_as_uint(x);
+  else if constexpr (same<T, f64>) return __double_as_longlong(x);
+  else if constexpr (same<T, f16>) return x.bits;
+  else if constexpr (same<T, flag>) return x.byte;
+  else return u64(x);
+}
+
 // Four neighbouring elements, which move in one instruction when they are aligned.
 template <class T> struct alignas(sizeof(T) == 8 ? 16 : 4 * sizeof(T)) Quad { T at[4]; };
-
-DEVICE int quad_count(u64 remaining) { return remaining < 4 ? int(remaining) : 4; }
-
-// The first of the four elements that this thread has in a grid that covers an array.
-DEVICE u64 quad_start() { return (u64(blockIdx.x) * THREADS + threadIdx.x) * 4; }
-
-template <class T> DEVICE void write_quad(T* to, const Quad<T>& quad, int count) {
-  if (count == 4 && u64(to) % alignof(Quad<T>) == 0) {
-    *reinterpret_cast<Quad<T>*>(to) = quad;
-  } else {
-    UNROLL for (int k = 0; k < 4; k++) {
-      if (k < count) to[k] = quad.at[k];
-    }
-  }
-}

@@ -39,6 +39,11 @@ impl Module {
     pub fn compile(context: &Arc<Context>, source: Source) -> Result<Arc<Self>> {
         context.check()?;
         let program = compile::compile(&source, context.target())?;
+        Self::of(context, compile::Built { program, source })
+    }
+
+    /// Loads what was compiled for this context's target.
+    pub fn of(context: &Arc<Context>, compile::Built { program, source }: compile::Built) -> Result<Arc<Self>> {
         let text = String::from_utf8_lossy(&source.text).into();
         // SAFETY: the image is NVRTC's, or a copy from the cache that only this user could have written.
         let code =

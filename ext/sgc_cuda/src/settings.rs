@@ -38,6 +38,8 @@ pub struct Settings {
     pub host_arrays: Result<bool>,
     /// `SGC_ARRAY_THREADS`.
     pub array_threads: Result<Option<usize>>,
+    /// `SGC_ARRAY_KERNELS`.
+    pub array_kernels: Result<ArrayKernels>,
     /// `MADISON_THREADS`.
     pub madison_threads: Option<usize>,
     pub places: Places,
@@ -48,6 +50,28 @@ pub enum DeviceChoice {
     Gpu,
     Cpu,
     GpuIfAny,
+}
+
+/// Which kernels run the programs of arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArrayKernels {
+    /// The interpreter, until the compiled form is ready.
+    Soonest,
+    /// The interpreter, but for custom code.
+    Interpreted,
+    /// The compiled form, which the first run waits for.
+    Compiled,
+}
+
+impl ArrayKernels {
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name {
+            "soonest" => Some(Self::Soonest),
+            "interpreted" => Some(Self::Interpreted),
+            "compiled" => Some(Self::Compiled),
+            _ => None,
+        }
+    }
 }
 
 /// The `SGC_CPU_*` variables, which shape the CPU device.
@@ -102,6 +126,8 @@ impl Settings {
             cache_bytes: text("SGC_CACHE_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_CACHE_BYTES),
             host_arrays: host_arrays(),
             array_threads: array_threads(),
+            array_kernels: parsed("SGC_ARRAY_KERNELS", "soonest, interpreted or compiled", ArrayKernels::from_name)
+                .map(|kernels| kernels.unwrap_or(ArrayKernels::Soonest)),
             madison_threads: text("MADISON_THREADS").and_then(|count| count.parse().ok()),
             places: Places {
                 own: own_folder("XDG_DATA_HOME", ".local/share"),

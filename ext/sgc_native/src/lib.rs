@@ -2,6 +2,7 @@
 
 mod arguments;
 mod array;
+mod array_kernels;
 mod compiler;
 mod context;
 mod copy;
@@ -41,6 +42,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     profile::init(ruby)?;
     diagnostics::init(ruby)?;
     array::init(ruby)?;
+    array_kernels::init(ruby)?;
     madison::init(ruby)?;
     Ok(())
 }

@@ -30,5 +30,5 @@ fn choose() -> Result<&'static Option<Host>> {
 }
 
 fn cuda() -> Result<&'static dyn Backend> {
-    Err(sgc_cuda::Error::Argument("this build has no CUDA back end for arrays".into()))
+    Ok(&super::cuda::Cuda)
 }

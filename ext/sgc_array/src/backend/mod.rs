@@ -1,6 +1,7 @@
 //! The back ends, which run programs and the few operations that are not programs.
 
 mod choice;
+pub mod cuda;
 mod host;
 mod interface;
 

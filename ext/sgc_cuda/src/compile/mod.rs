@@ -13,6 +13,7 @@ mod source;
 mod target;
 mod tokens;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use cache::Cache;
@@ -45,10 +46,48 @@ pub fn compile_count() -> u64 {
 
 /// Compiles `source`, or takes the result from the cache without loading NVRTC. The host's other threads run meanwhile.
 pub fn compile(source: &Source, target: Target) -> Result<Program> {
-    options::check(source)?;
-    let settings = Settings::refresh();
-    let (installation, cache) = (Installation::find(target.hardware(), &settings)?, Cache::of(&settings));
-    host::blocking(|| Job { source, target, installation: &installation }.run(cache.as_ref()))?
+    let order = Order::new(source.clone(), target)?;
+    Ok(host::blocking(|| order.compile())??.program)
+}
+
+/// A compile that is ready to run. Its methods never call the host, so any thread may use them.
+pub struct Order {
+    source: Source,
+    target: Target,
+    installation: Arc<Installation>,
+    cache: Option<Cache>,
+}
+
+/// The result of an [`Order`], which [`crate::Module::of`] loads.
+pub struct Built {
+    pub(crate) program: Program,
+    pub(crate) source: Source,
+}
+
+impl Order {
+    /// Fails if there is no NVRTC.
+    pub fn new(source: Source, target: Target) -> Result<Self> {
+        options::check(&source)?;
+        let settings = Settings::refresh();
+        let (installation, cache) = (Installation::find(target.hardware(), &settings)?, Cache::of(&settings));
+        Ok(Self { source, target, installation, cache })
+    }
+
+    /// The result, if the cache has it.
+    pub fn cached(&self) -> Option<Built> {
+        let (job, includes) = (self.job(), Includes::scan(&self.source, &self.installation));
+        let output = Output::from_fields(self.cache.as_ref()?.read(&job.key(&includes)?)?)?;
+        let program = job.finish(output, &declarations::scan(includes.texts(&self.source))).ok()?;
+        Some(Built { program, source: self.source.clone() })
+    }
+
+    pub fn compile(&self) -> Result<Built> {
+        Ok(Built { program: self.job().run(self.cache.as_ref())?, source: self.source.clone() })
+    }
+
+    fn job(&self) -> Job<'_> {
+        Job { source: &self.source, target: self.target, installation: &self.installation }
+    }
 }
 
 /// Why the NVRTC in use cannot serve the target and what to do about that, if it cannot.
@@ -87,9 +126,13 @@ impl Job<'_> {
                 output
             }
         };
+        self.finish(output, &declared)
+    }
+
+    fn finish(&self, output: Output, declared: &[declarations::Declaration]) -> Result<Program> {
         let mut contents = image::describe(&output.ptx, &output.cubin)?;
-        probe::apply(&mut contents, &output.lowered, &self.source.instantiate, &declared);
-        declarations::name_params(&mut contents, &declared);
+        probe::apply(&mut contents, &output.lowered, &self.source.instantiate, declared);
+        declarations::name_params(&mut contents, declared);
         let image = if output.cubin.is_empty() { output.ptx } else { output.cubin };
         Ok(Program { image, contents, log: output.log })
     }
