@@ -40,16 +40,16 @@ class ShippedPtx
   # The gem's own compiler is not used, since it picks the newest NVRTC.
   def compile(nvrtc_dir)
     nvrtc = open_nvrtc(nvrtc_dir)
-    modules = @units.to_h { |unit| [unit.first, compile_unit(nvrtc, *unit)] }
+    modules = @units.to_h { |name, source, options| [name, compile_unit(nvrtc, source, options)] }
     body = modules.one? ? modules.values.first : modules.map { |name, ptx| "// module #{name}\n#{compact(ptx)}" }.join
     stamp(body) + body
   end
 
   private
 
-  def compile_unit(nvrtc, name, source, options)
+  def compile_unit(nvrtc, source, options)
     slot = Fiddle::Pointer.malloc(8, Fiddle::RUBY_FREE)
-    nvrtc.call("CreateProgram", slot, "#{source}\0", "#{name}_module.cu", 0, nil, nil)
+    nvrtc.call("CreateProgram", slot, "#{source}\0", "#{@name}.cu", 0, nil, nil)
     options += ["-I#{File.dirname(File.join(KERNELS, @pattern))}"]
     status = nvrtc.call("CompileProgram", slot.ptr, options.size, options.pack("p*"))
     raise fetch(nvrtc, slot.ptr, "ProgramLog") unless status.zero?
