@@ -14,6 +14,16 @@ class ArrayMemoryTest < ArrayTest
     RUBY
   end
 
+  def test_pending_work_makes_room_for_memory_of_any_kind
+    assert_equal "6.0\n", with_memory("8M", <<~RUBY)
+      parts = Array.new(6) { DeviceArray.ones(2**17) }
+      total = parts.reduce(:+)
+      parts.each(&:free)
+      CUDevice.malloc(5 << 20)
+      p total[0]
+    RUBY
+  end
+
   def test_an_update_in_place_needs_no_second_array
     assert_equal "[3.0, 3.0]\n", with_memory("3M", <<~RUBY)
       z = DeviceArray.zeros(2**18)

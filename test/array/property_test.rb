@@ -140,7 +140,7 @@ class ArrayPropertyTest < ArrayTest
     return if a.ndim < 2
 
     inner = left.shape.last
-    b, right = pick(@pool.select { |_, model| model.shape.size == 2 && model.shape.first == inner } << fresh([inner, 1]))
+    b, right = pick(@pool.select { |_, model| model.shape[..-2] == [inner] } << fresh([inner, 1]))
     add(a.dot(b), [*left.shape[..-2], right.shape.last]) do |*rows, column|
       rounded((0...inner).sum { |k| left[[*rows, k]] * right[[k, column]] })
     end

@@ -62,7 +62,8 @@ class ArrayReductionTest < ArrayTest
       expected = Math.sqrt(values.sum { |x| (x - mean)**2 } / (values.size - 1))
       assert_in_epsilon expected, array(values, :float32).stddev, 1e-6, scale
     end
-    assert_equal [single(0.1), 0.0], DeviceArray.full(777, 0.1, dtype: :float32).then { |a| [a.mean, a.var] }
+    constant = DeviceArray.full(777, 0.1, dtype: :float32)
+    assert_equal [single(0.1), 0.0], [constant.mean, constant.var]
   end
 
   def test_nan_follows_numo

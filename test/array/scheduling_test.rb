@@ -24,7 +24,10 @@ class ArraySchedulingTest < ArrayTest
     ],
     standard_score: [
       ->(x, _) { (x - x.mean(**ROWS)) / x.stddev(**ROWS) },
-      ->(x, _) { x.map { _1 - (x.sum / x.size) }.then { |d| d.map { |v| v / Math.sqrt(d.sum { _1**2 } / (d.size - 1)) } } }
+      lambda do |x, _|
+        d = x.map { _1 - (x.sum / x.size) }
+        d.map { |value| value / Math.sqrt(d.sum { _1**2 } / (d.size - 1)) }
+      end
     ],
     rms_norm: [
       ->(x, g) { x * x.square.mean(axis: -1).sqrt.reciprocal[false, :new] * (1 + g) },

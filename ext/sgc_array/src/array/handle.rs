@@ -84,9 +84,8 @@ fn outgrows_device(context: &Context, size: u64) -> Result<bool> {
 impl Array {
     /// New memory, not initialised.
     pub fn empty(context: &Arc<Context>, shape: &[u64], dtype: DType, managed: bool) -> Result<Self> {
-        let (bytes, stream) = (checked_size(shape)? * dtype.size() as u64, Stream::default_of(context));
-        let memory =
-            if managed { Allocation::managed(context, bytes) } else { Scheduler::new(&stream).allocate(bytes) }?;
+        let bytes = checked_size(shape)? * dtype.size() as u64;
+        let memory = if managed { Allocation::managed(context, bytes) } else { Allocation::pooled(context, bytes) }?;
         let storage = Storage::new(context, Node::ready(memory, dtype, shape.into()), managed, false);
         Ok(Self { storage, layout: Layout::contiguous(shape) })
     }
@@ -143,15 +142,11 @@ impl Array {
         seen_as: &[u64],
         mut fill: impl FnMut(&View) -> Result<()>,
     ) -> Result<Self> {
-        let scheduler = Scheduler::new(stream);
-        let allocation = scheduler.allocate(checked_size(shape)? * dtype.size() as u64)?;
-        let view = View { allocation, dtype, layout: Layout::contiguous(seen_as) };
+        let mut view = View::allocate(stream.context(), shape, dtype)?;
+        view.layout = Layout::contiguous(seen_as);
         if !view.allocation.is_empty() {
-            scheduler.stream.claim(&view.allocation, true)?;
-            match Scheduler::steadily(|| fill(&view)) {
-                Err(error) if error.is_out_of_memory() && scheduler.relieve()? => Scheduler::steadily(|| fill(&view))?,
-                outcome => outcome?,
-            }
+            stream.claim(&view.allocation, true)?;
+            Scheduler::steadily(|| fill(&view))?;
         }
         Self::of(stream, Node::ready(view.allocation, dtype, shape.into()), true)
     }

@@ -128,7 +128,7 @@ impl Storage {
             if !is_whole {
                 scheduler.evaluate(&old)?;
             }
-            let memory = scheduler.allocate(old.bytes())?;
+            let memory = Allocation::pooled(&self.context, old.bytes())?;
             scheduler.write(value, &Target { memory: &memory, layout, indices: &[] })?;
             for rest in layout.complement(old.size) {
                 scheduler
@@ -187,7 +187,7 @@ impl Storage {
 
     /// Leaves `node` to its readers, and goes on with a new one of the same elements.
     fn part_from(&self, scheduler: Scheduler, node: &Arc<Node>, memory: Arc<Allocation>) -> Result<()> {
-        let copy = scheduler.allocate(memory.len())?;
+        let copy = Allocation::pooled(&self.context, memory.len())?;
         scheduler.stream.claim(&memory, false)?;
         scheduler.stream.claim(&copy, true)?;
         scheduler.stream.copy(&Span::whole(&copy), &Span::whole(&memory))?;

@@ -67,13 +67,12 @@ impl Program {
 
     fn has_its_level(&self, step: &Step) -> bool {
         let highest = step.operands.iter().map(|&operand| self.step(operand).level).max().unwrap_or(Level::Uniform);
-        match step.kind {
+        let follows_operands = match step.kind {
             Kind::Reduce(_) => step.level == Level::Row,
             _ if step.input().is_some() => step.level >= highest.max(Level::Row),
             _ => step.level == highest,
-        }
-        .then_some(step.level != Level::Row || self.reduces())
-        .unwrap_or(false)
+        };
+        follows_operands && (step.level != Level::Row || self.reduces())
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use sgc_cuda::{Allocation, Error, Result, Stream, status};
+use sgc_cuda::{Allocation, Context, Error, Result, Stream, status};
 use smallvec::SmallVec;
 
 use super::build::Builder;
@@ -21,7 +21,10 @@ use crate::layout::Layout;
 /// How many times a ready node has been given other memory, so that its own could be overwritten.
 static MOVES: AtomicU64 = AtomicU64::new(0);
 
-thread_local!(static SPARE: Cell<Option<Box<Draft>>> = const { Cell::new(None) });
+thread_local! {
+    static SPARE: Cell<Option<Box<Draft>>> = const { Cell::new(None) };
+    static RELIEVING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Queues work on one stream.
 #[derive(Clone, Copy)]
@@ -88,29 +91,20 @@ impl<'a> Scheduler<'a> {
         if target.layout.size() == 0 { Ok(()) } else { self.persist(node, Goal::Write(target)).map(drop) }
     }
 
-    /// Allocates, evaluating pending work if that is the only way to find room.
-    pub fn allocate(&self, bytes: u64) -> Result<Arc<Allocation>> {
-        match Allocation::pooled(self.stream.context(), bytes) {
-            Err(error) if error.is_out_of_memory() && self.relieve()? => {
-                Allocation::pooled(self.stream.context(), bytes)
-            }
-            outcome => outcome,
-        }
-    }
-
     /// Evaluates the pending work that holds more memory than its result needs. Gives whether there was any.
-    pub fn relieve(&self) -> Result<bool> {
-        let stream = Stream::default_of(self.stream.context());
-        let (thrifty, mut relieved) = (Scheduler { stream: &stream, thrifty: true }, false);
-        for node in thrift::deferred(stream.context()).iter().filter_map(|node| node.upgrade()) {
-            if node.is_owned() && !node.is_ready() && thrift::would_save(&node) {
-                match thrifty.evaluate(&node) {
-                    Err(error) if error.is_out_of_memory() => {}
-                    outcome => relieved |= outcome.map(|_| true)?,
-                }
-            }
+    pub fn relieve(context: &Arc<Context>) -> Result<bool> {
+        if RELIEVING.replace(true) {
+            return Ok(false);
         }
-        Ok(relieved)
+        let stream = Stream::default_of(context);
+        let thrifty = Scheduler { stream: &stream, thrifty: true };
+        let mut nodes = thrift::deferred(context).into_iter().filter_map(|node| node.upgrade());
+        let relieved = nodes.try_fold(false, |relieved, node| {
+            let is_worth_it = node.is_owned() && !node.is_ready() && thrift::would_save(&node);
+            Ok(is_worth_it && thrifty.evaluate_if_room(&node).map(|()| node.is_ready())? || relieved)
+        });
+        RELIEVING.set(false);
+        relieved
     }
 
     /// Gives a ready node a copy of its memory, and the original to the caller, who holds the [`Turn`].
@@ -131,14 +125,12 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Reaches a goal, more sparingly after each time that memory runs out.
+    /// Reaches a goal, sparingly if memory runs out.
     fn persist(&self, root: &Arc<Node>, goal: Goal) -> Result<[u8; 8]> {
-        let thrifty = Self { thrifty: true, ..*self };
         match self.reach(root, goal) {
-            Err(error) if error.is_out_of_memory() && !self.thrifty => match thrifty.reach(root, goal) {
-                Err(error) if error.is_out_of_memory() && self.relieve()? => thrifty.reach(root, goal),
-                outcome => outcome,
-            },
+            Err(error) if error.is_out_of_memory() && !self.thrifty => {
+                Self { thrifty: true, ..*self }.reach(root, goal)
+            }
             outcome => outcome,
         }
     }

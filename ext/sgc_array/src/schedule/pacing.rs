@@ -27,6 +27,7 @@ impl Scheduler<'_> {
     /// Leaves a node, which an array now holds, for later.
     #[inline]
     pub fn defer(&self, node: &Arc<Node>) -> Result<()> {
+        sgc_cuda::memory::set_relief(Scheduler::relieve);
         thrift::remember(self.stream.context(), node);
         if node.depth() > MAX_DEPTH {
             self.shorten(node)?;

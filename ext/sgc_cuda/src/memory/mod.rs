@@ -12,5 +12,6 @@ pub(crate) mod users;
 
 pub use allocation::Allocation;
 pub use host_memory::HostMemory;
+pub use reclaim::set_relief;
 pub use rectangle::Rectangle;
 pub use span::Span;

@@ -1,22 +1,42 @@
 //! Finding room when the device has none, and saying so when there is none to find.
 
+use std::sync::{Arc, OnceLock};
+
 use crate::context::Context;
 use crate::{Error, Result, host, status};
 
+/// Lets go of memory in a context by doing work that was put off, and gives whether there was any.
+pub type Relief = fn(&Arc<Context>) -> Result<bool>;
+
+static RELIEF: OnceLock<Relief> = OnceLock::new();
+
+/// Sets the last resort of an allocation that finds no room. It may itself allocate, and so be called again.
+pub fn set_relief(relief: Relief) {
+    RELIEF.get_or_init(|| relief);
+}
+
 /// Tries `allocate` again after each of several ever costlier ways to find memory.
 #[inline]
-pub fn with_retries<T>(context: &Context, bytes: u64, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
-    let mut collections = [false, true].into_iter();
+pub fn with_retries<T>(context: &Arc<Context>, bytes: u64, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut failures = 0;
     loop {
         match allocate() {
-            Err(error) if error.is_out_of_memory() => {
-                let full = collections.next().filter(|_| bytes <= context.facts.total_memory);
-                host::collect_garbage(full.ok_or_else(|| exhausted(context, bytes))?)?;
-                context.trim()?;
-            }
+            Err(error) if error.is_out_of_memory() => make_room(context, bytes, failures)?,
             result => return result,
         }
+        failures += 1;
     }
+}
+
+#[cold]
+fn make_room(context: &Arc<Context>, bytes: u64, failures: u32) -> Result<()> {
+    match failures {
+        _ if bytes > context.facts.total_memory => return Err(exhausted(context, bytes)),
+        0 | 1 => host::collect_garbage(failures == 1)?,
+        2 if host::is_exclusive() && RELIEF.get().map_or(Ok(false), |relief| relief(context))? => {}
+        _ => return Err(exhausted(context, bytes)),
+    }
+    context.trim()
 }
 
 #[cold]

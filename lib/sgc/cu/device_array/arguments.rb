@@ -27,7 +27,10 @@ module SGC
           return [axis(keyword, shape)] if listed.empty? && keyword.is_a?(Integer)
           raise ArgumentError, "give axes as arguments or with axis:, not both" unless listed.empty? || keyword.nil?
 
-          given = (keyword.nil? ? listed : [keyword]).flatten
+          distinct_axes((keyword.nil? ? listed : [keyword]).flatten, shape)
+        end
+
+        def distinct_axes(given, shape)
           axes = given.flat_map { |one| one.is_a?(Range) ? range(one, shape) : axis(one, shape) }
           raise ArgumentError, "the axes #{given} name one axis twice" unless axes.uniq.size == axes.size
 

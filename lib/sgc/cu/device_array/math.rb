@@ -4,8 +4,8 @@ module SGC
   module CU
     class DeviceArray
       # Each operation of the extension's table is a method, but for those that have an operator or other arguments.
-      named_otherwise = %i[add sub mul div modulo pow neg and or xor not shl shr lt le gt ge select minimum maximum clip]
-      Arrays.operations.to_h.except(*named_otherwise).each do |name, operands|
+      written_out = %i[add sub mul div modulo pow neg and or xor not shl shr lt le gt ge select minimum maximum clip]
+      Arrays.operations.to_h.except(*written_out).each do |name, operands|
         case operands
         when 1 then define_method(name) { Arrays.apply(name, self) }
         when 2 then define_method(name) { |other| Arrays.apply(name, self, other) }
