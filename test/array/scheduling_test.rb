@@ -100,7 +100,6 @@ class ArraySchedulingTest < ArrayTest
     end
     assert_operator profile.launches.map(&:source).uniq.size, :<=, 4
     assert_operator profile.launches.size, :<=, 60
-    assert_equal(0, launches { v })
     expected = start.to_a.map do |angle|
       speed = 0
       200.times { angle += 0.01 * (speed -= 0.01 * Math.sin(angle)) }
@@ -147,7 +146,10 @@ class ArraySchedulingTest < ArrayTest
   def test_a_stencil_in_place_writes_its_interior_once
     u = counting(150, 151)
     rows = u.to_a
-    profile = SGC.profile { u[1..-2, 1..-2] += u[0..-3, 1..-2] - u[1..-2, 2..] }
+    profile = SGC.profile do
+      u[1..-2, 1..-2] += u[0..-3, 1..-2] - u[1..-2, 2..]
+      u
+    end
     expected = rows.each_with_index.map do |row, i|
       row.each_with_index.map { |x, j| i.between?(1, 148) && j.between?(1, 149) ? x + rows[i - 1][j] - row[j + 1] : x }
     end

@@ -1,7 +1,7 @@
 //! An array: a layout over shared storage.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use sgc_cuda::{Allocation, Context, DType, Error, HostMemory, Number, Result, Span, Stream};
 
@@ -65,22 +65,6 @@ pub(super) fn live(stream: &Stream) -> Cow<'_, Stream> {
     if stream.is_capture() { Cow::Owned(Stream::default_of(stream.context())) } else { Cow::Borrowed(stream) }
 }
 
-/// Whether a result has more elements than the device has bytes, so that eager evaluation would have failed.
-fn outgrows_device(context: &Context, size: u64) -> Result<bool> {
-    #[derive(Default)]
-    struct Capacity(OnceLock<u64>);
-
-    if size < 1 << 28 {
-        return Ok(false);
-    }
-    let capacity = context.local::<Capacity>();
-    let bytes = match capacity.0.get() {
-        Some(&bytes) => bytes,
-        None => context.memory_info()?.1,
-    };
-    Ok(size > *capacity.0.get_or_init(|| bytes))
-}
-
 impl Array {
     /// New memory, not initialised.
     pub fn empty(context: &Arc<Context>, shape: &[u64], dtype: DType, managed: bool) -> Result<Self> {
@@ -127,7 +111,8 @@ impl Array {
     pub(super) fn of(stream: &Stream, node: Arc<Node>, at_once: bool) -> Result<Self> {
         let (scheduler, layout) = (Scheduler::new(stream), Layout::contiguous(&node.shape));
         let storage = Storage::new(stream.context(), node.clone(), false, stream.is_capture());
-        if at_once || stream.is_capture() || outgrows_device(stream.context(), node.size)? {
+        // A result with more elements than the device has bytes should fail here, as it would have without fusion.
+        if at_once || stream.is_capture() || node.size > stream.context().total_memory().max(1 << 28) {
             scheduler.evaluate(&node)?;
         } else {
             scheduler.defer(&node)?;

@@ -107,7 +107,7 @@ impl Builder<'_> {
         };
         // The deepest goes first, which keeps few values alive, and leaves whole parts to cut off if room runs out.
         let mut order: Values = (0..operands.len() as u8).collect();
-        order.sort_by_key(|&place| Reverse(operands[usize::from(place)].depth()));
+        order.sort_by_key(|&place| Reverse(operands[usize::from(place)].depth().max(1)));
         let mut values = Values::from_elem(0, operands.len());
         for place in order.into_iter().map(usize::from) {
             values[place] = self.operand(node, &operands[place], map)?;

@@ -15,13 +15,19 @@ use crate::graph::Node;
 const MAX_DEPTH: u32 = 48;
 /// Where a longer one is cut. The nodes above the cut show which values the loop carries on to its next turn.
 const CUT_DEPTHS: std::ops::RangeInclusive<u32> = 18..=36;
-/// How many small results may wait, each holding large inputs, before the oldest is evaluated.
+/// How many small results may wait, each holding large inputs, before the oldest is evaluated. Fewer may if
+/// those inputs could be half of the device.
 const MAX_SMALL: usize = 16;
 /// Inputs smaller than this are not worth a launch to be rid of.
 const LARGE_BYTES: u64 = 1 << 16;
 
-/// Each with the address of its context.
-static SMALL: Lock<VecDeque<(Weak<Node>, usize)>> = Lock::new(VecDeque::new());
+static SMALL: Lock<VecDeque<Small>> = Lock::new(VecDeque::new());
+
+struct Small {
+    node: Weak<Node>,
+    context: u64,
+    holds: u64,
+}
 
 impl Scheduler<'_> {
     /// Leaves a node, which an array now holds, for later.
@@ -53,16 +59,19 @@ impl Scheduler<'_> {
 
     /// A result that no other work has taken up in all this time was made for its own sake.
     fn queue_small(&self, node: &Arc<Node>) -> Result<()> {
-        let context = Arc::as_ptr(self.stream.context()) as usize;
+        let context = self.stream.context();
         let mut small = SMALL.lock();
-        small.push_back((Arc::downgrade(node), context));
-        let oldest = if small.len() > MAX_SMALL { small.pop_front() } else { None };
-        drop(small);
-        match oldest.filter(|(_, of)| *of == context).and_then(|(node, _)| node.upgrade()) {
-            Some(node) if node.is_owned() && !node.is_computed() && node.waiting() == 0 => {
-                self.evaluate(&node).map(drop)
+        small.push_back(Small { node: Arc::downgrade(node), context: context.id(), holds: node.holds });
+        loop {
+            let holds: u64 = small.iter().map(|waiting| waiting.holds).sum();
+            let is_full = small.len() > MAX_SMALL || (small.len() > 1 && holds > context.total_memory() / 2);
+            let Some(oldest) = is_full.then(|| small.pop_front()).flatten() else { return Ok(()) };
+            drop(small);
+            let is_unused = |node: &Arc<Node>| node.is_owned() && !node.is_computed() && node.waiting() == 0;
+            if let Some(node) = oldest.node.upgrade().filter(|node| oldest.context == context.id() && is_unused(node)) {
+                self.evaluate_if_room(&node)?;
             }
-            _ => Ok(()),
+            small = SMALL.lock();
         }
     }
 }

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::draft::{Built, Draft, Stop, Visit};
 use super::frame::{Frame, Map};
 use super::fusing::is_repeatable;
-use crate::graph::{Node, Reuse};
+use crate::graph::{Node, Reuse, Work};
 use crate::layout::{Shape, Strides};
-use crate::program::{Access, Interned, Kind, Level, MAX_OUTPUTS, MAX_STRIDES, Run, Store};
+use crate::program::{Access, Interned, Level, MAX_OUTPUTS, MAX_STRIDES, Run, Store};
 
 /// The values that a program keeps besides its root.
 #[derive(Default)]
@@ -115,12 +115,13 @@ impl Draft {
     /// Tells each node that it has been computed, and where.
     pub fn mark_computed(&self, kept: &Kept) {
         kept.reuse.iter().for_each(|reuse| reuse.start_run());
-        for visit in self.visits.iter().filter(|visit| visit.pending && !visit.node.is_ready()) {
-            let is_scalar = matches!(self.program.step(visit.value).kind, Kind::Scalar { .. });
+        for visit in self
+            .visits
+            .iter()
+            .filter(|visit| visit.pending && !visit.node.is_ready() && !matches!(visit.node.work, Work::Scalar(_)))
+        {
             let reuse = kept.reuse.as_ref().filter(|_| visit.node.is_owned() && self.is_work(visit));
-            if !is_scalar || visit.node.depth() > 1 {
-                visit.node.mark_computed(reuse.map(|reuse| (reuse.clone(), visit.value)));
-            }
+            visit.node.mark_computed(reuse.map(|reuse| (reuse.clone(), visit.value)));
         }
     }
 }

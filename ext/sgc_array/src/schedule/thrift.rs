@@ -11,23 +11,23 @@ use super::frame::Frame;
 use crate::graph::Node;
 use crate::program::Kind;
 
-/// The nodes that arrays were given while they were pending, oldest first, each with the address of its context.
-static DEFERRED: Lock<Vec<(Weak<Node>, usize)>> = Lock::new(Vec::new());
+/// The nodes that arrays were given while they were pending, oldest first, each with the id of its context.
+static DEFERRED: Lock<Vec<(Weak<Node>, u64)>> = Lock::new(Vec::new());
 
-pub fn remember(context: &Arc<Context>, node: &Arc<Node>) {
+pub fn remember(context: &Context, node: &Arc<Node>) {
     let mut deferred = DEFERRED.lock();
     if deferred.len() == deferred.capacity() {
         deferred.retain(|(node, _)| node.upgrade().is_some_and(|node| node.is_owned() && !node.is_ready()));
         let room = deferred.len().max(64);
         deferred.reserve(room);
     }
-    deferred.push((Arc::downgrade(node), Arc::as_ptr(context) as usize));
+    deferred.push((Arc::downgrade(node), context.id()));
 }
 
 /// What the arrays of a context may still have pending, oldest first.
-pub fn deferred(context: &Arc<Context>) -> Vec<Weak<Node>> {
+pub fn deferred(context: &Context) -> Vec<Weak<Node>> {
     let deferred = DEFERRED.lock();
-    deferred.iter().filter(|(_, of)| *of == Arc::as_ptr(context) as usize).map(|(node, _)| node.clone()).collect()
+    deferred.iter().filter(|(_, of)| *of == context.id()).map(|(node, _)| node.clone()).collect()
 }
 
 /// Whether evaluating a node may let go of more memory than it takes.

@@ -158,6 +158,11 @@ impl Context {
         self.facts.target
     }
 
+    /// The bytes of its device.
+    pub fn total_memory(&self) -> u64 {
+        self.facts.total_memory
+    }
+
     pub fn multiprocessors(&self) -> u32 {
         self.facts.multiprocessors
     }
