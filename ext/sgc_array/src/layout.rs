@@ -73,12 +73,18 @@ pub fn check_axes(axes: &[usize], shape: &[u64]) -> Result<()> {
 
 impl Layout {
     /// The row-major layout of a shape that [`checked_size`] accepts.
+    #[inline]
     pub fn contiguous(shape: &[u64]) -> Self {
-        let mut strides: Strides = smallvec![1; shape.len()];
-        for axis in (1..shape.len()).rev() {
-            strides[axis - 1] = strides[axis] * shape[axis].max(1) as i64;
+        let (mut layout, mut stride) = (Self { shape: Shape::new(), strides: Strides::new(), offset: 0 }, 1);
+        for &length in shape {
+            layout.shape.push(length);
+            layout.strides.push(0);
         }
-        Self { shape: Shape::from_slice(shape), strides, offset: 0 }
+        for (to, &length) in layout.strides.iter_mut().zip(shape).rev() {
+            *to = stride;
+            stride *= length.max(1) as i64;
+        }
+        layout
     }
 
     pub fn size(&self) -> u64 {

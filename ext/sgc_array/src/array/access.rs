@@ -7,6 +7,7 @@ use sgc_cuda::{Allocation, DType, Error, Result, Span, Stream};
 
 use super::handle::{Array, Held, live};
 use crate::graph::Node;
+use crate::layout::Layout;
 use crate::schedule::Scheduler;
 
 /// One element, in the low bytes.
@@ -56,14 +57,12 @@ impl Array {
     /// Queues whatever work is pending for these elements.
     pub fn evaluate(&self, stream: &Stream) -> Result<()> {
         let node = self.storage.node()?;
-        if node.is_computed() {
-            node.note_reuse();
-        }
+        node.note_reuse();
         if node.is_ready() {
             return Ok(());
         }
         let stream = if stream.is_capture() { &Stream::default_of(self.context()) } else { stream };
-        Scheduler::new(stream).evaluate(&node).map(drop)
+        Scheduler::new(stream).make_ready(&node)
     }
 
     /// The elements in row-major order, to be read out.
@@ -76,14 +75,41 @@ impl Array {
         if self.size() != 1 {
             return Err(Error::Argument(format!("an array of shape {:?} is not one element", self.shape())));
         }
+        self.element_at(stream, self.layout.offset)
+    }
+
+    /// As [`Self::item`], for the element that one index or an index for each axis names. `None` if they name none.
+    #[inline]
+    pub fn element(&self, stream: &Stream, indices: &[i64]) -> Option<Result<Element>> {
+        let counted = |index: i64, length: u64| {
+            Some(if index < 0 { length.wrapping_add_signed(index) } else { index as u64 })
+                .filter(|&index| index < length)
+        };
+        let Layout { shape, strides, offset } = &self.layout;
+        let offset = match indices {
+            [] => return None,
+            [index] if shape.len() != 1 => self.layout.offset_of(counted(*index, self.size())?),
+            _ if indices.len() != shape.len() => return None,
+            _ => (0..indices.len()).try_fold(*offset, |offset, axis| {
+                Some(offset.wrapping_add_signed(counted(indices[axis], shape[axis])? as i64 * strides[axis]))
+            })?,
+        };
+        Some(self.element_at(stream, offset))
+    }
+
+    fn element_at(&self, stream: &Stream, offset: u64) -> Result<Element> {
         self.join(stream)?;
         let (scheduler, mut element) = (Scheduler::new(stream), Element { dtype: self.dtype(), bytes: [0; 8] });
         let whole = self.storage.reuse(scheduler)?;
         if whole.is_ready() || stream.is_capture() {
-            let (held, size) = (Held::new(scheduler, whole, self.layout.clone())?, self.dtype().size());
-            Scheduler::steadily(|| stream.download(&held.view(scheduler)?.span()?, &mut element.bytes[..size]))?;
+            let size = self.dtype().size() as u64;
+            Scheduler::steadily(|| {
+                let memory = scheduler.evaluate(&whole)?;
+                stream.claim(&memory, false)?;
+                stream.download(&Span::device(&memory, offset * size, size)?, &mut element.bytes[..size as usize])
+            })?;
         } else {
-            element.bytes = scheduler.element(&whole, self.layout.offset)?;
+            element.bytes = scheduler.element(&whole, offset)?;
         }
         Ok(element)
     }

@@ -1,7 +1,6 @@
 //! Element-wise operations. They check shapes and dtypes now, and leave the work for later.
 
 use sgc_cuda::{DType, Result, Stream};
-use smallvec::SmallVec;
 
 use super::handle::{Array, Operand};
 use crate::graph::{self, Node, Nodes, Term, Work};
@@ -16,11 +15,20 @@ impl Array {
     }
 
     pub fn apply(stream: &Stream, operation: Operation, operands: &[Operand]) -> Result<Self> {
-        let mut terms = SmallVec::<[Term; 3]>::new();
-        for operand in operands {
-            terms.push(operand.term(stream)?);
+        let mut nodes = Nodes::new();
+        for array in operands.iter().filter_map(Operand::array) {
+            nodes.push(array.read(stream)?);
         }
-        Self::of(stream, graph::apply(operation, terms)?, operands.iter().any(Operand::is_exposed))
+        let alike = if nodes.len() == operands.len() { graph::apply_to_alike(operation, nodes) } else { Err(nodes) };
+        let node = alike.or_else(|nodes| {
+            let mut nodes = nodes.into_iter();
+            let term = |operand: &Operand| match operand {
+                Operand::Array(_) => nodes.next().map(Term::Node),
+                Operand::Number(number) => Some(Term::Number(*number)),
+            };
+            graph::apply(operation, operands.iter().filter_map(term))
+        })?;
+        Self::of(stream, node, operands.iter().any(Operand::is_exposed))
     }
 
     /// A contiguous copy in `dtype`. One of a small part is made at once, so that it does not keep the whole alive.

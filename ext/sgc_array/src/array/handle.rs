@@ -31,7 +31,7 @@ pub(super) struct Held {
 
 impl Held {
     pub fn new(scheduler: Scheduler, node: Arc<Node>, layout: Layout) -> Result<Self> {
-        scheduler.evaluate(&node).map(|_| Self { node, layout })
+        scheduler.make_ready(&node).map(|()| Self { node, layout })
     }
 
     /// To be read on the scheduler's stream, inside [`Scheduler::steadily`].
@@ -110,14 +110,14 @@ impl Array {
     #[inline]
     pub(super) fn of(stream: &Stream, node: Arc<Node>, at_once: bool) -> Result<Self> {
         let (scheduler, layout) = (Scheduler::new(stream), Layout::contiguous(&node.shape));
-        let storage = Storage::new(stream.context(), node.clone(), false, stream.is_capture());
+        node.set_owned(true);
         // A result with more elements than the device has bytes should fail here, as it would have without fusion.
         if at_once || stream.is_capture() || node.size > stream.context().total_memory().max(1 << 28) {
-            scheduler.evaluate(&node)?;
+            scheduler.make_ready(&node)?;
         } else {
             scheduler.defer(&node)?;
         }
-        Ok(Self { storage, layout })
+        Ok(Self { storage: Storage::new(stream.context(), node, false, stream.is_capture()), layout })
     }
 
     /// A new array, whose memory `fill` writes unless it is empty. It sees the elements in the shape `seen_as`.
@@ -224,7 +224,7 @@ impl Array {
     pub(super) fn read(&self, stream: &Stream) -> Result<Arc<Node>> {
         self.join(stream)?;
         let node = self.storage.reuse(Scheduler::new(stream))?;
-        if node.shape == self.layout.shape && self.is_contiguous() { Ok(node) } else { self.read_copy(stream) }
+        if node.shape[..] == *self.shape() && self.is_contiguous() { Ok(node) } else { self.read_copy(stream) }
     }
 
     /// As [`Self::read`], as a new node.
@@ -236,11 +236,18 @@ impl Array {
         })
     }
 
-    /// The elements where they lie.
+    /// The elements where they lie. Those of a copy that has not been made yet lie in its original.
     pub(super) fn held(&self, stream: &Stream) -> Result<Held> {
         self.join(stream)?;
         let scheduler = Scheduler::new(stream);
-        Held::new(scheduler, self.storage.reuse(scheduler)?, self.layout.clone())
+        let (mut node, mut layout) = (self.storage.reuse(scheduler)?, self.layout.clone());
+        if let Work::View(part) = &node.work
+            && let Some(original) = node.operands().pop().filter(|original| original.is_ready() && part.is_contiguous())
+        {
+            layout.offset += part.offset;
+            node = original;
+        }
+        Held::new(scheduler, node, layout)
     }
 
     /// The elements side by side, in `dtype` and `shape`. They are copied only if they are not so already.

@@ -7,7 +7,9 @@
 mod node;
 mod reuse;
 mod typing;
+mod work;
 
-pub use self::node::{Gather, Node, Nodes, Work};
+pub use self::node::{Node, Nodes};
 pub use self::reuse::Reuse;
-pub use self::typing::{Term, apply, common_dtype};
+pub use self::typing::{Term, apply, apply_to_alike, common_dtype};
+pub use self::work::{Gather, Work};

@@ -8,39 +8,11 @@ use sgc_cuda::{Allocation, DType};
 use smallvec::SmallVec;
 
 use super::reuse::Reuse;
+use super::work::Work;
 use crate::layout::{Layout, Shape};
-use crate::program::{Custom, Operation, Reduction, Value};
+use crate::program::Value;
 
 pub type Nodes = SmallVec<[Arc<Node>; 3]>;
-
-/// How a node's elements come from its operands. Unless it says otherwise, these broadcast to the node's shape.
-pub enum Work {
-    /// None: the node was made ready.
-    Given,
-    /// The bits of one element.
-    Scalar(u64),
-    /// 0, 1, 2, ... in row-major order.
-    Position,
-    /// The row-major elements of the operand that this layout picks.
-    View(Box<Layout>),
-    Cast,
-    Apply(Operation),
-    Custom(Arc<Custom>),
-    /// Combines the last `axes` of the operand. The node's shape is any with an element for each row.
-    Reduce {
-        reduction: Reduction,
-        axes: usize,
-        length: u64,
-    },
-    /// As a view of the first operand, moved by the others, which are int64 indices.
-    Gather(Box<Gather>),
-}
-
-pub struct Gather {
-    pub layout: Layout,
-    /// The length and the stride of the axis along which each index counts.
-    pub axes: SmallVec<[(u64, i64); 2]>,
-}
 
 pub struct Node {
     pub work: Work,
@@ -65,6 +37,7 @@ pub struct Node {
     is_slice: bool,
     /// How many pending nodes hold it only to read a part, and are listed by its array.
     slices: AtomicU32,
+    has_origin: AtomicBool,
     state: Lock<State>,
 }
 
@@ -76,19 +49,12 @@ struct State {
     origin: Option<(Arc<Reuse>, Value)>,
 }
 
-impl Work {
-    fn code(&self) -> u32 {
-        match self {
-            Self::Given => 1,
-            Self::Scalar(_) => 2,
-            Self::Position => 3,
-            Self::View(_) => 4,
-            Self::Cast => 5,
-            Self::Custom(_) => 6,
-            Self::Gather(_) => 7,
-            Self::Reduce { reduction, .. } => 8 + *reduction as u32,
-            Self::Apply(operation) => 32 + *operation as u32,
-        }
+impl State {
+    #[inline]
+    fn operands(&self) -> Nodes {
+        let mut operands = Nodes::new();
+        self.operands.iter().for_each(|operand| operands.push(operand.clone()));
+        operands
     }
 }
 
@@ -162,6 +128,7 @@ impl Node {
             owned: AtomicBool::new(false),
             waiting: AtomicU32::new(0),
             is_slice: false,
+            has_origin: AtomicBool::new(false),
             slices: AtomicU32::new(0),
             state: Lock::new(State { operands, memory: None, origin: None }),
         }
@@ -217,28 +184,34 @@ impl Node {
     }
 
     /// There are none once it is ready.
+    #[inline]
     pub fn operands(&self) -> Nodes {
-        self.state.lock().operands.iter().cloned().collect()
+        self.state.lock().operands()
     }
 
     /// Its memory if it is ready, and otherwise its operands.
     #[inline]
     pub fn contents(&self) -> (Option<Arc<Allocation>>, Nodes) {
         let state = self.state.lock();
-        (state.memory.clone(), state.operands.iter().cloned().collect())
+        (state.memory.clone(), state.operands())
     }
 
     /// Notes that a program has computed it, at the step that is its `origin`.
     pub fn mark_computed(&self, origin: Option<(Arc<Reuse>, Value)>) {
         let mut state = self.state.lock();
         self.stop_waiting(&state.operands);
+        self.has_origin.store(origin.is_some(), Relaxed);
         state.origin = origin;
     }
 
     /// Notes that an array has read it since it was computed.
+    #[inline]
     pub fn note_reuse(&self) {
-        let origin = self.state.lock().origin.take();
-        origin.inspect(|(reuse, value)| reuse.note(*value));
+        if self.has_origin.load(Relaxed) {
+            self.has_origin.store(false, Relaxed);
+            let origin = self.state.lock().origin.take();
+            origin.inspect(|(reuse, value)| reuse.note(*value));
+        }
     }
 
     /// Makes it ready, unless another thread has done so first.
@@ -258,8 +231,10 @@ impl Node {
         std::mem::replace(&mut self.state.lock().memory, memory)
     }
 
-    fn stop_waiting(&self, operands: &[Arc<Self>]) {
-        if !self.computed.swap(true, Relaxed) {
+    /// Notes that a program has computed it from these, its operands.
+    #[inline]
+    pub fn stop_waiting(&self, operands: &[Arc<Self>]) {
+        if !self.is_computed() && !self.computed.swap(true, Relaxed) {
             operands.iter().for_each(|operand| _ = operand.waiting.fetch_sub(1, Relaxed));
         }
     }

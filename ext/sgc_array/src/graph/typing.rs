@@ -5,7 +5,8 @@ use std::sync::Arc;
 use sgc_cuda::{DType, Error, Number, Result};
 use smallvec::SmallVec;
 
-use super::node::{Node, Nodes, Work};
+use super::node::{Node, Nodes};
+use super::work::Work;
 use crate::layout::{Shape, broadcast};
 use crate::program::{Operation, Typing};
 use crate::promotion::{element_bits, joined, promote};
@@ -61,6 +62,23 @@ pub fn common_dtype(terms: &[Term]) -> DType {
     let of_nodes = terms.iter().filter_map(Term::dtype).fold(DType::Bool, promote);
     let numbers = terms.iter().filter_map(|term| if let Term::Number(number) = term { Some(number) } else { None });
     numbers.map(|number| joined(*number, of_nodes)).fold(of_nodes, promote)
+}
+
+/// As [`apply`], if the operands need no cast and no broadcast.
+#[inline]
+pub fn apply_to_alike(operation: Operation, nodes: Nodes) -> Result<Arc<Node>, Nodes> {
+    let is_alike = |pair: &[Arc<Node>]| pair[0].dtype == pair[1].dtype && pair[0].shape[..] == pair[1].shape[..];
+    match (nodes.first(), operation.typing()) {
+        (None, _) | (_, Typing::Choice) => Err(nodes),
+        (Some(first), typing)
+            if nodes.len() == operation.arity() && operation.takes(first.dtype) && nodes.windows(2).all(is_alike) =>
+        {
+            let (dtype, shape) =
+                (if typing == Typing::Test { DType::Bool } else { first.dtype }, Shape::from_slice(&first.shape));
+            Ok(Node::pending(Work::Apply(operation), dtype, shape, nodes))
+        }
+        _ => Err(nodes),
+    }
 }
 
 pub fn apply(operation: Operation, terms: impl IntoIterator<Item = Term>) -> Result<Arc<Node>> {

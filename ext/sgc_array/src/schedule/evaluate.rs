@@ -12,8 +12,8 @@ use super::draft::{Built, Draft, Stop};
 use super::frame::{Frame, Map};
 use super::launch::launch;
 use super::plan::Kept;
-use super::thrift;
 use super::turn::Turn;
+use super::{shortcut, thrift};
 use crate::backend::{self, Backend};
 use crate::graph::Node;
 use crate::layout::Layout;
@@ -62,20 +62,23 @@ impl<'a> Scheduler<'a> {
 
     /// Makes a node ready, and gives its memory.
     pub fn evaluate(&self, node: &Arc<Node>) -> Result<Arc<Allocation>> {
-        loop {
-            if let Some(memory) = node.memory() {
-                return Ok(memory);
-            }
-            match node.size {
-                0 => node.fill(Allocation::pooled(self.stream.context(), 0)?),
-                _ => self.persist(node, Goal::Keep).map(drop)?,
-            }
+        self.make_ready(node)?;
+        node.memory().ok_or_else(lost)
+    }
+
+    #[inline]
+    pub fn make_ready(&self, node: &Arc<Node>) -> Result<()> {
+        match node.size {
+            _ if node.is_ready() => {}
+            0 => node.fill(Allocation::pooled(self.stream.context(), 0)?),
+            _ => _ = self.persist(node, Goal::Keep)?,
         }
+        Ok(())
     }
 
     /// As [`Self::evaluate`], but leaves the node pending if there is no room for it.
     pub fn evaluate_if_room(&self, node: &Arc<Node>) -> Result<()> {
-        match self.evaluate(node) {
+        match self.make_ready(node) {
             Err(error) if !error.is_out_of_memory() => Err(error),
             _ => Ok(()),
         }
@@ -127,12 +130,36 @@ impl<'a> Scheduler<'a> {
 
     /// Reaches a goal, sparingly if memory runs out.
     fn persist(&self, root: &Arc<Node>, goal: Goal) -> Result<[u8; 8]> {
-        match self.reach(root, goal) {
+        match self.take_shortcut(root, goal).transpose().unwrap_or_else(|| self.reach(root, goal)) {
             Err(error) if error.is_out_of_memory() && !self.thrifty => {
                 Self { thrifty: true, ..*self }.reach(root, goal)
             }
             outcome => outcome,
         }
+    }
+
+    /// Reaches the goal if the root is one operation on what is ready.
+    #[inline]
+    fn take_shortcut(&self, root: &Node, goal: Goal) -> Result<Option<[u8; 8]>> {
+        let position = match goal {
+            Goal::Keep if root.depth() <= 2 && !self.thrifty => None,
+            Goal::Value(position) if root.depth() <= 2 => Some(position),
+            _ => return Ok(None),
+        };
+        let (moves, operands) = (MOVES.load(SeqCst), root.operands());
+        let Some(run) = &mut shortcut::run(root, &operands, position) else { return Ok(None) };
+        if position.is_none() {
+            run.outputs[0].memory = Some(Allocation::pooled(self.stream.context(), root.bytes())?);
+        }
+        let bytes = launch(self.stream, self.backend()?, run)?;
+        if MOVES.load(SeqCst) != moves {
+            return Ok(None);
+        }
+        match run.outputs[0].memory.take() {
+            Some(memory) => root.fill(memory),
+            None => root.stop_waiting(&operands),
+        }
+        Ok(Some(bytes))
     }
 
     fn reach(&self, root: &Arc<Node>, goal: Goal) -> Result<[u8; 8]> {

@@ -12,6 +12,7 @@ mod fusing;
 mod launch;
 mod pacing;
 mod plan;
+mod shortcut;
 mod thrift;
 mod turn;
 

@@ -20,6 +20,8 @@ const CUT_DEPTHS: std::ops::RangeInclusive<u32> = 18..=36;
 const MAX_SMALL: usize = 16;
 /// Inputs smaller than this are not worth a launch to be rid of.
 const LARGE_BYTES: u64 = 1 << 16;
+/// Nor these even when the device is full.
+const NEGLIGIBLE_BYTES: u64 = 1 << 13;
 
 static SMALL: Lock<VecDeque<Small>> = Lock::new(VecDeque::new());
 
@@ -33,8 +35,10 @@ impl Scheduler<'_> {
     /// Leaves a node, which an array now holds, for later.
     #[inline]
     pub fn defer(&self, node: &Arc<Node>) -> Result<()> {
-        sgc_cuda::memory::set_relief(Scheduler::relieve);
-        thrift::remember(self.stream.context(), node);
+        if node.holds >= NEGLIGIBLE_BYTES {
+            sgc_cuda::memory::set_relief(Scheduler::relieve);
+            thrift::remember(self.stream.context(), node);
+        }
         if node.depth() > MAX_DEPTH {
             self.shorten(node)?;
         }

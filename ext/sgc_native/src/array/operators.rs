@@ -2,9 +2,10 @@
 
 use magnus::typed_data::Obj;
 use magnus::value::ReprValue;
-use magnus::{Module, RArray, RClass, Ruby, Value, method};
+use magnus::{Fixnum, Module, RArray, RClass, Ruby, Value, method};
 use sgc_array::{Array, Operand, Operation, Selected};
 use sgc_cuda::Error;
+use smallvec::SmallVec;
 
 use super::convert::{self, Held};
 use super::wrapper::{DeviceArray, element, stream_in};
@@ -48,8 +49,16 @@ fn wrap(ruby: &Ruby, selected: Selected, of: Value) -> Value {
 }
 
 fn select(ruby: &Ruby, this: Value, indices: &[Value]) -> Result<Value> {
-    let (array, indices) = (receiver(&this)?, convert::indices(indices, this)?);
-    Ok(wrap(ruby, array.select(&stream_in(ruby, array.context())?, &indices)?, this))
+    let array = receiver(&this)?;
+    let (stream, mut integers) = (stream_in(ruby, array.context())?, SmallVec::<[i64; 4]>::new());
+    if indices.iter().all(|&index| Fixnum::from_value(index).map(|index| integers.push(index.to_i64())).is_some())
+        && let Some(found) = array.element(&stream, &integers)
+    {
+        let found = found?;
+        std::hint::black_box(this);
+        return Ok(element(ruby, found));
+    }
+    Ok(wrap(ruby, array.select(&stream, &convert::indices(indices, this)?)?, this))
 }
 
 /// What is to be stored: a Ruby Array is read in the target's dtype, and a frozen target refuses.

@@ -93,7 +93,7 @@ module SGC
       def inherit(view) = frozen? ? view.freeze : view
 
       def completed(lengths)
-        open = lengths.index { |length| [nil, true, -1].include?(length) } or return lengths
+        open = lengths.index { |length| length.nil? || true.equal?(length) || -1.equal?(length) } or return lengths
         known = lengths.reject.with_index { |_, axis| axis == open }
         rest = known.all?(Integer) && known.all?(&:positive?) ? known.reduce(1, :*) : 0
         unless rest.positive? && (size % rest).zero?
