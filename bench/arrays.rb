@@ -5,6 +5,9 @@
 # A figure is the median over seven rounds of the wall-clock time for one call, with the device idle at both
 # ends of a round. Results are evaluated and left to the garbage collector; whole sums reach the host.
 
+# These are the figures of compiled programs, and a round is over before the compiler would be.
+ENV["SGC_ARRAY_KERNELS"] = "compiled"
+
 require "open3"
 require "rubycu"
 include SGC::CU
@@ -53,12 +56,12 @@ rows = [
   [:fused, "the same, against `cupy.fuse`", 1, expression],
   [:distance, "`((a - b) ** 2).sum`", 0.5, seconds { ((a - b)**2).sum }],
   [:sum, "`sum`", 1.15, seconds { a.sum }],
-  [:columns, "`sum(axis: 0)`, 8192 square", 1.15, seconds { square.sum(axis: 0) }],
-  [:rows, "`sum(axis: 1)`, 8192 square", 1.15, seconds { square.sum(axis: 1) }],
-  [:cumsum, "`cumsum`", 1.15, seconds { a.cumsum }],
-  [:normal, "`rand_norm`", 1.15, seconds { normal(SIZE) }],
-  [:sort, "`sort`", 1.5, seconds(5) { a.sort }],
-  [:dot, "`dot`, 4096 square, without TF32", 1.05, seconds(5) { left.dot(right) }],
+  [:columns, "`sum(axis: 0)`, 8192 square", 1.15, seconds { square.sum(axis: 0).evaluate }],
+  [:rows, "`sum(axis: 1)`, 8192 square", 1.15, seconds { square.sum(axis: 1).evaluate }],
+  [:cumsum, "`cumsum`", 1.15, seconds { a.cumsum.evaluate }],
+  [:normal, "`rand_norm`", 1.15, seconds { normal(SIZE).evaluate }],
+  [:sort, "`sort`", 1.5, seconds(5) { a.sort.evaluate }],
+  [:dot, "`dot`, 4096 square, without TF32", 1.05, seconds(5) { left.dot(right).evaluate }],
   [:small, "`a + b` on 1,024 elements, evaluated", 1, seconds(5000) { (x + y).evaluate }]
 ]
 
