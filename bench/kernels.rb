@@ -85,6 +85,7 @@ saxpy = CUModule.compile(<<~CUDA).function("saxpy")
   }
 CUDA
 x, y = Array.new(2) { DeviceArray.zeros(1024, dtype: :float32) }
+a, b = Array.new(2) { DeviceArray.rand(1024, dtype: :float32) }
 graph_x, graph_y = Array.new(2) { DeviceArray.zeros(1024, dtype: :float32) }
 graph = CUGraph.capture { NODES.times { saxpy.call(2, graph_x, graph_y, 1024, threads: 1024) } }
 string = Random.new(1).bytes(LARGE)
@@ -98,6 +99,9 @@ Dir.mktmpdir do |folder|
   puts CUDevice.get(0).name, "", "| Work | Ours | Peer | Ratio | Target |", "|---|---|---|---|---|"
   compare(peers, "`call`, four arguments", "launch", [["C", :time, 1.15], ["CuPy", :speed, 1]]) do
     seconds_each(1) { launch_loop(saxpy, x, y) } / LAUNCHES
+  end
+  compare(peers, "`a + b` on 1,024 elements, evaluated", "launch", [["C", :time, 1.5]]) do
+    seconds_each(LAUNCHES) { (a + b).evaluate }
   end
   compare(peers, "Kernel in a replayed graph", "graph", [["C", :time, 1.05]]) do
     seconds_each(20) do

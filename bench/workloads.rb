@@ -14,11 +14,23 @@ abort "bench/workloads.rb needs a GPU" unless SGC.gpu?
 
 Timing = Struct.new(:first_call, :warm, :checksum)
 
+# The driver translates the interpreter at a process's first operation, which in the workloads is part of a set-up.
+FIRST_OPERATION = <<~RUBY
+  a = SGC::CU::DeviceArray[1.0].tap(&:to_a)
+  start = Time.now
+  (a + a).to_a
+  puts "start \#{Time.now - start}"
+RUBY
+
 def timings(env, *command)
   out, err, status = Open3.capture3(env, *command)
   failures = out.lines.grep(/ERROR/)
   abort "#{command.join(" ")} failed:\n#{failures.join}#{err}" unless status.success? && failures.empty?
   out.lines.grep_v(/^#/).map(&:split).to_h { |name, *figures| [File.basename(name), Timing.new(*figures.map(&:to_f))] }
+end
+
+def with_empty_caches
+  Dir.mktmpdir { yield({ "SGC_CACHE_DIR" => "#{_1}/gem", "CUDA_CACHE_PATH" => "#{_1}/driver" }) }
 end
 
 def ms(seconds) = format(seconds < 0.001 ? "%.3f ms" : "%.1f ms", seconds * 1e3)
@@ -27,11 +39,11 @@ def row(*cells) = puts("| #{cells.join(" | ")} |")
 
 def geometric_mean(ratios) = Math.exp(ratios.sum { Math.log(_1) } / ratios.size)
 
-cold, warm = Dir.mktmpdir do |caches|
-  env = { "SGC_CACHE_DIR" => "#{caches}/gem", "CUDA_CACHE_PATH" => "#{caches}/driver" }
-  Array.new(2) { timings(env, RbConfig.ruby, "-I#{__dir__}/../lib", "#{__dir__}/workloads/programs.rb") }
-end
+# PyTorch goes first, so that neither side's first product has to fetch cuBLAS from the disk.
 torch = timings({}, "python3", "#{__dir__}/peers/workloads.py", "torch")
+ruby = [RbConfig.ruby, "-I#{__dir__}/../lib"]
+cold, warm = with_empty_caches { |env| Array.new(2) { timings(env, *ruby, "#{__dir__}/workloads/programs.rb") } }
+start = with_empty_caches { |env| timings(env, *ruby, "-rrubycu", "-e", FIRST_OPERATION)["start"].first_call }
 names = warm.keys & torch.keys
 
 names.product([cold, warm]) do |name, run|
@@ -57,3 +69,5 @@ row "The calls after the first, geometric mean", format("%.2f", geometric_mean(r
 row "`heat`, against `torch.compile`: #{heat.map { ms(_1) }.join(" and ")}", format("%.2f", heat.reduce(:/)), "at most 1"
 row "First calls, in total: #{first_calls.map { ms(_1) }.join(" and ")}", format("%.2f", first_calls.reduce(:/)),
     "at most 2"
+row "The same with the #{ms(start)} in which the driver translates the interpreter",
+    format("%.2f", (first_calls.first + start) / first_calls.last), "at most 2"

@@ -51,21 +51,26 @@ struct Place {
   int count;  // of the quad's points that exist
 };
 
+// A program that gathers asks for "st.global.cs", so that its results do not push its table out of the cache.
+#ifndef STORE
+#define STORE "st.global"
+#endif
+
 // Written in C, this is often merged with the stores of single elements, and then split into four like them.
 template <class T> DEVICE void store_whole(u64 address, const Quad<T>& quad) {
   u64 a = bits_of(quad.at[0]), b = bits_of(quad.at[1]), c = bits_of(quad.at[2]), d = bits_of(quad.at[3]);
   if constexpr (sizeof(T) == 8) {
-    asm volatile("st.global.v2.b64 [%0], {%1, %2};" : : "l"(address), "l"(a), "l"(b));
-    asm volatile("st.global.v2.b64 [%0 + 16], {%1, %2};" : : "l"(address), "l"(c), "l"(d));
+    asm volatile(STORE ".v2.b64 [%0], {%1, %2};" : : "l"(address), "l"(a), "l"(b));
+    asm volatile(STORE ".v2.b64 [%0 + 16], {%1, %2};" : : "l"(address), "l"(c), "l"(d));
   } else if constexpr (sizeof(T) == 4) {
-    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+    asm volatile(STORE ".v4.b32 [%0], {%1, %2, %3, %4};"
                  : : "l"(address), "r"(u32(a)), "r"(u32(b)), "r"(u32(c)), "r"(u32(d)));
   } else if constexpr (sizeof(T) == 2) {
-    asm volatile("st.global.v4.b16 [%0], {%1, %2, %3, %4};"
+    asm volatile(STORE ".v4.b16 [%0], {%1, %2, %3, %4};"
                  : : "l"(address), "h"(u16(a)), "h"(u16(b)), "h"(u16(c)), "h"(u16(d)));
   } else {
     u32 bytes = u8(a) | u32(u8(b)) << 8 | u32(u8(c)) << 16 | u32(u8(d)) << 24;
-    asm volatile("st.global.b32 [%0], %1;" : : "l"(address), "r"(bytes));
+    asm volatile(STORE ".b32 [%0], %1;" : : "l"(address), "r"(bytes));
   }
 }
 
@@ -146,11 +151,12 @@ struct Worker {
     kept = form.mode == TILES ? in_tile(block) : split(item, 0, form.kept);
   }
 
-  // A warp has 4 quads by 8, so it uses every 32-byte sector that it touches in full, along either axis.
+  // A tile is 8 quads by 32. A warp has the part of it in which its stores fill whole sectors of 32 bytes.
   DEVICE Split in_tile(u32 block) {
     u32 across = u32((words[0] + 7) / 8), down = u32((words[3] + 31) / 32), thread = threadIdx.x;
-    u64 x = u64(block % across) * 8 + thread / 8 % 8, y = u64(block / across % down) * 32 + thread / 64 * 8 + thread % 8;
-    active = x < words[0] && y < words[3];
+    u64 x = form.packed ? u64(block % across) * 8 + thread / 8 % 8 : u64(block % across) * 32 + thread % 8;
+    u64 y = u64(block / across % down) * 32 + (form.packed ? thread / 64 * 8 + thread % 8 : thread / 8);
+    active = x < (form.packed ? words[0] : plan.extent) && y < words[3];
     return {x, block / across / down * words[3] + y};
   }
 

@@ -97,7 +97,7 @@ impl Plan {
     pub fn pack(&self, args: &mut Args, space: &Space, partials: u64) {
         let pair = |low: u64, high: u64| low | high << 32;
         let (blocks, team) = (pair(self.across, self.parts), pair(self.team.ilog2().into(), self.stage as u64));
-        args.bytes(bytemuck::bytes_of(&[self.items, self.terms, space.extent, space.quads, partials, blocks, team]), 8);
+        args.bytes(bytemuck::bytes_of(&[self.items, self.terms, space.extent, space.gap, partials, blocks, team]), 8);
     }
 }
 

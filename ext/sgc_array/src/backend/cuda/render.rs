@@ -28,8 +28,11 @@ pub fn source(program: &Interned, outline: &Outline, form: Form, held: Option<u6
         let Kind::Custom(code) = &step.kind else { return None };
         Some((value, &**code, step.operands.iter().map(|&operand| program.step(operand).dtype).collect()))
     });
-    let mut text =
-        format!("{TYPES}{}{}{SKELETON}", custom::functions(customs.collect()), pinned::functions(&operations));
+    let mut text = format!("{TYPES}{}{}", custom::functions(customs.collect()), pinned::functions(&operations));
+    if program.steps.iter().any(|step| matches!(step.kind, Kind::Gather { .. })) {
+        text += "#define STORE \"st.global.cs\"\n";
+    }
+    text += SKELETON;
 
     let loads =
         program.steps.iter().filter(|step| matches!(step.kind, Kind::Load { .. }) && step.level == Level::Element);

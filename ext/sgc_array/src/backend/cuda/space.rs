@@ -48,9 +48,10 @@ pub struct Space<'a> {
     pub form: Form,
     /// The kept axes and then the reduced, each innermost first.
     axes: SmallVec<[Axis; 4]>,
-    /// The length of the axis that quads lie along, and how many it has.
+    /// The length of the axis that quads lie along, how many it has, and how far apart their points are unless packed.
     pub extent: u64,
-    pub quads: u64,
+    quads: u64,
+    pub gap: u64,
 }
 
 fn stride(access: &Access, axis: Axis) -> i64 {
@@ -89,8 +90,9 @@ impl<'a> Space<'a> {
             }
         }
         // Points that are spread out start each of their four runs where a warp's loads and stores are aligned.
-        let quads = if form.packed || extent < 1024 { extent.div_ceil(4) } else { 32 * extent.div_ceil(128) };
-        Self { run, outline, form, axes, extent, quads }
+        let is_rounded = !form.packed && extent >= 1024 && mode != Mode::Tiles;
+        let quads = if is_rounded { 32 * extent.div_ceil(128) } else { extent.div_ceil(4) };
+        Self { run, outline, form, axes, extent, quads, gap: if mode == Mode::Tiles { 8 } else { quads } }
     }
 
     /// Sees the innermost axis of a space with nothing to reduce as a row, whose quads a thread can take in turn.

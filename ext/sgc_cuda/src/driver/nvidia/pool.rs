@@ -11,6 +11,8 @@ use super::api::{Api, cu, out};
 use crate::Result;
 
 const GRAIN: u64 = 512;
+/// A block this large takes far longer to get from the device than from memory that the driver's pool has.
+const LARGE: u64 = 1 << 20;
 const MEMORY_POOLS_SUPPORTED: u32 = 115;
 const RELEASE_THRESHOLD: u32 = 4;
 const RESERVED_NOW: u32 = 5;
@@ -42,9 +44,12 @@ impl Pool {
             self.idle_bytes -= size;
             return Ok(address);
         }
+        if size >= LARGE {
+            self.make_room(api, size)?;
+        }
         match self.take(api, size) {
             Err(error) if error.is_out_of_memory() && self.idle_bytes > 0 => {
-                self.flush(api)?;
+                self.flush(api, 0)?;
                 self.take(api, size)
             }
             result => result,
@@ -56,18 +61,17 @@ impl Pool {
         self.idle.entry(size).or_default().push(address);
         self.idle_bytes += size;
         // Without a driver pool a flush would wait for the device, so it is left to `allocate` and `trim`.
-        if self.idle_bytes > self.idle_limit && self.raw.is_some() { self.flush(api) } else { Ok(()) }
+        if self.idle_bytes > self.idle_limit && self.raw.is_some() { self.flush(api, 0) } else { Ok(()) }
     }
 
     /// Bytes that the pool holds and nothing uses.
     pub fn spare(&self, api: &Api) -> Result<u64> {
         let Some(pool) = self.raw else { return Ok(self.idle_bytes) };
-        let read = |attribute| out(|value| cu!(api, cuMemPoolGetAttribute(pool, attribute, value)));
-        Ok(read(RESERVED_NOW)?.saturating_sub(read(USED_NOW)?) + self.idle_bytes)
+        Ok(usage(api, pool)?.unused + self.idle_bytes)
     }
 
     pub fn trim(&mut self, api: &Api) -> Result<()> {
-        self.flush(api)?;
+        self.flush(api, 0)?;
         let Some(pool) = self.raw else { return Ok(()) };
         // The driver releases only memory whose freeing the host has seen complete.
         cu!(api, cuStreamSynchronize(0))?;
@@ -91,6 +95,29 @@ impl Pool {
         let _ = cu!(api, cuMemPoolDestroy(pool));
     }
 
+    /// Growing costs about 3 µs for each megabyte, which is more than a kernel takes to fill it. So idle blocks of other
+    /// sizes go back to the driver's pool first. If that must grow, it doubles, within a thirty-second of the card.
+    fn make_room(&mut self, api: &Api, size: u64) -> Result<()> {
+        let Some(pool) = self.raw else { return Ok(()) };
+        if usage(api, pool)?.unused >= size {
+            return Ok(());
+        }
+        self.flush(api, LARGE)?;
+        let Usage { reserved, unused } = usage(api, pool)?;
+        let ahead = reserved.min(self.idle_limit / 2);
+        if unused >= size || ahead <= size {
+            return Ok(());
+        }
+        let (mut free, mut total) = (0, 0);
+        cu!(api, cuMemGetInfo_v2(&mut free, &mut total))?;
+        if free >= 4 * ahead
+            && let Ok(address) = out(|address| cu!(api, cuMemAllocFromPoolAsync(address, ahead, pool, 0)))
+        {
+            cu!(api, cuMemFreeAsync(address, 0))?;
+        }
+        Ok(())
+    }
+
     fn take(&mut self, api: &Api, size: u64) -> Result<u64> {
         let address = out(|address| match self.raw {
             // After a failure the pool keeps what it had gathered, which other processes may need.
@@ -103,17 +130,33 @@ impl Pool {
         Ok(address)
     }
 
-    fn flush(&mut self, api: &Api) -> Result<()> {
-        self.idle_bytes = 0;
-        for address in std::mem::take(&mut self.idle).into_values().flatten() {
-            match self.raw {
-                Some(_) => cu!(api, cuMemFreeAsync(address, 0))?,
-                None => cu!(api, cuMemFree_v2(address))?,
+    /// Gives the idle blocks of at least this size back to the driver.
+    fn flush(&mut self, api: &Api, least: u64) -> Result<()> {
+        for (&size, addresses) in self.idle.iter_mut().filter(|&(&size, _)| size >= least) {
+            while let Some(address) = addresses.pop() {
+                self.idle_bytes -= size;
+                match self.raw {
+                    Some(_) => cu!(api, cuMemFreeAsync(address, 0))?,
+                    None => cu!(api, cuMemFree_v2(address))?,
+                }
+                self.blocks.remove(&address);
             }
-            self.blocks.remove(&address);
         }
+        self.idle.retain(|_, addresses| !addresses.is_empty());
         Ok(())
     }
+}
+
+/// The bytes that a driver's pool has from the device, and those of them that it has not handed out.
+struct Usage {
+    reserved: u64,
+    unused: u64,
+}
+
+fn usage(api: &Api, pool: usize) -> Result<Usage> {
+    let read = |attribute| out(|value| cu!(api, cuMemPoolGetAttribute(pool, attribute, value)));
+    let reserved = read(RESERVED_NOW)?;
+    Ok(Usage { reserved, unused: reserved.saturating_sub(read(USED_NOW)?) })
 }
 
 fn rounded(bytes: u64) -> u64 {
