@@ -52,11 +52,11 @@ class HostProcessTest < HostArrayTest
   end
 
   def test_other_threads_run_during_long_work_and_can_interrupt_it
-    column = DeviceArray.seq(1_000_000, 1)
+    column = DeviceArray.seq(60_000, 1)
     started = now
-    assert_raises(Timeout::Error) { Timeout.timeout(0.1) { (column - column.transpose).sin.sum } }
-    assert_equal 499_999_500_000, column.sum
-    assert_operator now - started, :<, 60, "the work would take many minutes"
+    assert_raises(Timeout::Error) { Timeout.timeout(0.1) { slowly(column - column.transpose).sum } }
+    assert_equal 1_799_970_000, column.sum
+    assert_operator now - started, :<, 20, "the work would take minutes"
   end
 
   def test_an_interrupted_store_leaves_no_half_written_array

@@ -1,7 +1,9 @@
 //! When to collect the host's garbage, for the sake of memory that its collector cannot see.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
+use crate::sync::Lock;
 use crate::{Result, host};
 
 /// Host buffers and modules.
@@ -15,13 +17,17 @@ pub struct Pressure {
     live: AtomicU64,
     threshold: AtomicU64,
     floor: u64,
+    /// The least that has been live since [`Self::recycle`] last collected, and when it may do so again.
+    trough: AtomicU64,
+    next_recycling: Lock<Option<Instant>>,
 }
 
 impl Pressure {
     pub const HOST_FLOOR: u64 = 256 << 20;
 
     pub const fn new(floor: u64) -> Self {
-        Self { live: AtomicU64::new(0), threshold: AtomicU64::new(floor), floor }
+        let (live, trough) = (AtomicU64::new(0), AtomicU64::new(0));
+        Self { live, threshold: AtomicU64::new(floor), floor, trough, next_recycling: Lock::new(None) }
     }
 
     pub fn add(&self, bytes: u64) {
@@ -34,6 +40,27 @@ impl Pressure {
 
     pub fn live(&self) -> u64 {
         self.live.load(Relaxed)
+    }
+
+    /// Called before allocating on the CPU device, where fresh pages cost far more than a minor collection that frees
+    /// used ones. It collects after every few megabytes, as far as that takes only a small share of the time.
+    #[inline]
+    pub fn recycle(&self) -> Result<()> {
+        const GROWTH: u64 = 4 << 20;
+        const REST: u32 = 16;
+
+        let live = self.live();
+        if live - self.trough.fetch_min(live, Relaxed).min(live) < GROWTH {
+            return Ok(());
+        }
+        let start = Instant::now();
+        if self.next_recycling.lock().is_some_and(|next| start < next) {
+            return Ok(());
+        }
+        host::collect_garbage(false)?;
+        self.trough.store(self.live(), Relaxed);
+        *self.next_recycling.lock() = Some(start + start.elapsed() * REST);
+        Ok(())
     }
 
     /// Called before allocating. `reap` lets go of what finished work still holds.

@@ -6,6 +6,7 @@ use std::thread::available_parallelism;
 use sgc_cuda::settings::Settings;
 use sgc_cuda::{Context, Result};
 
+use super::cuda::Cuda;
 use super::host::Host;
 use super::interface::Backend;
 
@@ -15,10 +16,10 @@ static HOST: OnceLock<Option<Host>> = OnceLock::new();
 #[inline]
 pub fn of(context: &Context) -> Result<&'static dyn Backend> {
     if context.is_gpu() {
-        return cuda();
+        return Ok(&Cuda);
     }
     let host = HOST.get().map_or_else(choose, Ok)?;
-    host.as_ref().map_or_else(cuda, |host| Ok(host))
+    Ok(host.as_ref().map_or(&Cuda, |host| host))
 }
 
 #[cold]
@@ -26,9 +27,5 @@ fn choose() -> Result<&'static Option<Host>> {
     let settings = Settings::refresh();
     let threads = settings.array_threads.clone()?.unwrap_or_else(|| available_parallelism().map_or(1, usize::from));
     let is_wanted = settings.host_arrays.clone()?;
-    Ok(HOST.get_or_init(|| is_wanted.then(|| Host::new(threads, cuda))))
-}
-
-fn cuda() -> Result<&'static dyn Backend> {
-    Ok(&super::cuda::Cuda)
+    Ok(HOST.get_or_init(|| is_wanted.then(|| Host::new(threads, &Cuda))))
 }

@@ -76,6 +76,9 @@ impl Allocation {
         if bytes == 0 {
             return Ok(Arc::new(Self::new(context, Addresses { device: 0, host: 0 }, 0, kind)));
         }
+        if !context.is_gpu() {
+            context.pressure.recycle()?;
+        }
         context.pressure.relieve(bytes, || context.tidy())?;
         with_retries(context, bytes, || {
             admit()?;

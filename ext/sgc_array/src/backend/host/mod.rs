@@ -31,12 +31,12 @@ use crate::view::View;
 pub struct Host {
     pool: &'static Pool,
     /// Runs the programs that have CUDA C in them.
-    cuda: fn() -> Result<&'static dyn Backend>,
+    cuda: &'static dyn Backend,
 }
 
 impl Host {
     /// Its threads last as long as the process.
-    pub fn new(threads: usize, cuda: fn() -> Result<&'static dyn Backend>) -> Self {
+    pub fn new(threads: usize, cuda: &'static dyn Backend) -> Self {
         Self { pool: Box::leak(Box::new(Pool::new(threads))), cuda }
     }
 }
@@ -47,19 +47,11 @@ fn shape<const RANK: usize>(view: &View) -> [usize; RANK] {
 
 impl Backend for Host {
     fn run(&self, stream: &Stream, run: &Run) -> Result<()> {
-        if run.program.has_custom_code() {
-            (self.cuda)()?.run(stream, run)
-        } else {
-            queue::program(self.pool, stream, run)
-        }
+        if run.program.has_custom_code() { self.cuda.run(stream, run) } else { queue::program(self.pool, stream, run) }
     }
 
     fn value(&self, stream: &Stream, run: &Run) -> Result<[u8; 8]> {
-        if run.program.has_custom_code() {
-            (self.cuda)()?.value(stream, run)
-        } else {
-            queue::value(self.pool, stream, run)
-        }
+        if run.program.has_custom_code() { self.cuda.value(stream, run) } else { queue::value(self.pool, stream, run) }
     }
 
     fn holds_rows(&self, _context: &Context, _rows: Rows) -> bool {
@@ -71,7 +63,7 @@ impl Backend for Host {
     }
 
     fn check_custom(&self, stream: &Stream, custom: &Custom, operands: &[DType], result: DType) -> Result<()> {
-        (self.cuda)()?.check_custom(stream, custom, operands, result)
+        self.cuda.check_custom(stream, custom, operands, result)
     }
 
     fn multiply(&self, stream: &Stream, left: &View, right: &View, product: &View) -> Result<()> {
