@@ -188,9 +188,16 @@ unsafe fn copy_line<T: Copy>(from: *const T, from_stride: isize, to: *mut T, to_
                 next += RUN;
             }
         } else {
-            // Being volatile keeps the compiler from making a vector loop that is no faster.
-            (0..count as isize)
-                .for_each(|at| to.offset(at * to_stride).write(from.offset(at * from_stride).read_volatile()));
+            // Being volatile keeps the compiler from making a vector loop that is no faster, so it is unrolled here.
+            let copy = |at: isize| to.offset(at * to_stride).write(from.offset(at * from_stride).read_volatile());
+            let fours = (count - count % 4) as isize;
+            for at in (0..fours / 4).map(|four| 4 * four) {
+                copy(at);
+                copy(at + 1);
+                copy(at + 2);
+                copy(at + 3);
+            }
+            (fours..count as isize).for_each(copy);
         }
     }
 }
