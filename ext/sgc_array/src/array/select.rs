@@ -10,6 +10,7 @@ use super::access::Selected;
 use super::handle::{Array, Operand};
 use super::index::{Index, Place};
 use super::store::Scattered;
+use crate::backend;
 use crate::graph;
 use crate::layout::{Layout, Pick, checked_size};
 use crate::program::{Operation, Reduction};
@@ -38,7 +39,8 @@ impl Array {
         {
             return self.store_masked(stream, mask, value);
         }
-        match self.selection(stream, indices, value.array().is_some())? {
+        let distinct = value.array().is_some() && !backend::of(self.context())?.scatters_in_order();
+        match self.selection(stream, indices, distinct)? {
             Selection::Element(view) | Selection::View(view) => view.store(stream, value),
             Selection::Scattered(view, to) => view.scatter(stream, &to, value),
         }

@@ -31,6 +31,11 @@ pub trait Backend: Sync {
         true
     }
 
+    /// Whether the last in row-major order wins among the points that a program stores to one element.
+    fn scatters_in_order(&self) -> bool {
+        false
+    }
+
     /// Fails as a program would if it had this code over operands of these dtypes, and a `result` of that one.
     fn check_custom(&self, stream: &Stream, custom: &Custom, operands: &[DType], result: DType) -> Result<()>;
 

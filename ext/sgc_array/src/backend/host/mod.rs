@@ -62,6 +62,10 @@ impl Backend for Host {
         false
     }
 
+    fn scatters_in_order(&self) -> bool {
+        true
+    }
+
     fn check_custom(&self, stream: &Stream, custom: &Custom, operands: &[DType], result: DType) -> Result<()> {
         self.cuda.check_custom(stream, custom, operands, result)
     }

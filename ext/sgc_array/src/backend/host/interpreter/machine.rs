@@ -1,6 +1,7 @@
 //! Runs instructions on one tile.
 
 use std::cell::RefCell;
+use std::convert::identity;
 
 use super::lower::Action;
 use super::plan::{Instruction, Plan, SPARES};
@@ -9,6 +10,9 @@ use crate::backend::host::job::Memory;
 use crate::backend::host::kernels::lanes::{Call, LANES, Run};
 use crate::backend::host::kernels::moves::{Strided, repeat};
 use crate::backend::host::kernels::totals::{Fold, Folds};
+
+/// The room for a scalar, repeated in every lane.
+const SCALAR_BYTES: usize = 8 * LANES;
 
 /// A run's arguments, but for its memory.
 pub struct Arguments {
@@ -60,6 +64,7 @@ pub struct Machine<'a> {
     memory: Memory<'a>,
     room: *mut u8,
     pitch: usize,
+    scalars: *mut u8,
     values: &'a mut [Run],
     tile: &'a mut Tile,
 }
@@ -70,12 +75,19 @@ impl Machine<'_> {
     pub fn with(plan: &Plan, arguments: &Arguments, memory: Memory<'_>, work: impl FnOnce(&mut Machine<'_>)) {
         // The odd lines keep the same element of two registers out of the same set of the cache.
         let lines = arguments.tiling.elements.next_multiple_of(LANES) / 8 + 5;
+        let all_lines = plan.registers * lines + plan.scalar_sizes.len() * SCALAR_BYTES / 64;
         REGISTERS.with_borrow_mut(|Registers { room, values, tile }| {
-            if room.len() < plan.registers * lines || values.len() < plan.registers {
-                room.resize(room.len().max(plan.registers * lines), CacheLine([0; 64]));
+            if room.len() < all_lines || values.len() < plan.registers {
+                room.resize(room.len().max(all_lines), CacheLine([0; 64]));
                 values.resize(values.len().max(plan.registers), Run::NONE);
             }
-            work(&mut Machine { arguments, memory, room: room.as_mut_ptr().cast(), pitch: 64 * lines, values, tile });
+            let room = room.as_mut_ptr().cast::<u8>();
+            let scalars = room.wrapping_add(64 * plan.registers * lines);
+            for (number, (&size, word)) in plan.scalar_sizes.iter().zip(&arguments.words).enumerate() {
+                // SAFETY: the room has a place for each scalar, after the registers.
+                unsafe { repeat(word.to_le_bytes().as_ptr(), size, scalars.add(number * SCALAR_BYTES)) };
+            }
+            work(&mut Machine { arguments, memory, room, pitch: 64 * lines, scalars, values, tile });
         });
     }
 
@@ -99,14 +111,15 @@ impl Machine<'_> {
         let Instruction { action, size, per_row, result, .. } = *instruction;
         let (register, operand) = (self.register(result), |slot: usize| self.values[instruction.operands[slot]]);
         let count = if per_row { self.tile.rows } else { self.tile.rows * self.tile.columns };
-        let elements = |access| self.elements(access, size, per_row);
+        let elements = identity(
+            #[inline(always)]
+            |access| self.elements(access, size, per_row),
+        );
         // SAFETY: as above for the registers, and the caller promises that the tile is within each access.
         unsafe {
             match action {
                 Action::Load { access } => load(elements(access), count, register),
-                Action::Scalar { scalar } => {
-                    repeat(self.arguments.words[scalar].to_le_bytes().as_ptr(), size, register)
-                }
+                Action::Scalar { scalar } => Run::repeated(self.scalars.add(scalar * SCALAR_BYTES)),
                 Action::Position { access } => {
                     elements(access).number(self.offset(access) as i64, register);
                     Run::of(register)
@@ -195,10 +208,11 @@ impl Machine<'_> {
 
     #[inline(always)]
     fn elements(&self, access: usize, size: usize, per_row: bool) -> Strided<'_> {
-        let strides = self.arguments.tiling.strides(access);
-        let extents = &(if per_row { &self.tile.row_extents } else { &self.tile.extents })[..strides.len()];
+        // Leaving out the axes along which every tile has one element makes the common tile a line.
+        let (strides, flat) = (self.arguments.tiling.strides(access), self.arguments.tiling.flat_axes);
+        let extents = &(if per_row { &self.tile.row_extents } else { &self.tile.extents })[flat..strides.len()];
         let first = self.memory.at::<u8>(access).wrapping_offset(self.offset(access).wrapping_mul(size as isize));
-        Strided { first, size, extents, strides }
+        Strided { first, size, extents, strides: &strides[flat..] }
     }
 
     /// Where to compute a value: in the output that wants it, if that is laid out as a register is.

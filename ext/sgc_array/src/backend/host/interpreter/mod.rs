@@ -1,4 +1,4 @@
-//! Runs a program a tile at a time: each step is one vector loop over values that stay in the first cache.
+//! Runs a program a tile at a time: each step is one vector loop over values that stay in the nearest caches.
 //!
 //! Where a tile holds whole rows, the program runs straight through, and reads memory once. Longer rows take a pass
 //! for each phase of reductions. A pass cuts each row into parts, whose totals are then merged in order.
@@ -20,6 +20,8 @@ use crate::program::{Access, Run};
 
 /// The elements in a part of a group.
 const PART: usize = 1 << 16;
+/// The fewest columns in a part, so that its totals are small beside it.
+const PART_COLUMNS: usize = 128;
 /// What a tile costs before any element does, in nanoseconds.
 const TILE_COST: usize = 50;
 
@@ -43,8 +45,10 @@ impl Interpreter {
         let offsets = run.inputs.iter().chain(&run.outputs).map(|access| access.offset);
         let words = run.scalars.iter().copied().chain(offsets).collect();
 
-        let parts =
-            if tiling.chunks == 1 { Cut::new(1, 1) } else { Cut::evenly(tiling.chunks, PART / tiling.elements, 1) };
+        let parts = match tiling.chunks {
+            1 => Cut::new(1, 1),
+            chunks => Cut::evenly(chunks, PART.max(PART_COLUMNS * tiling.rows) / tiling.elements, 1),
+        };
         let group_cost = parts.size * (TILE_COST + tiling.elements * plan.cost / 1000);
         let groups = Cut::new(tiling.groups, if tiling.groups == 1 { 1 } else { ITEM_COST / group_cost });
         Self { plan, arguments: Arguments { tiling, words, scalars: run.scalars.len(), in_place }, groups, parts }

@@ -20,6 +20,8 @@ pub struct Plan {
     pub passes: Vec<Code>,
     pub rows: Code,
     pub registers: usize,
+    /// The bytes in each scalar.
+    pub scalar_sizes: Vec<usize>,
     pub reductions: usize,
     /// Whether a reduction gives places, so that the order of the column axes matters.
     pub finds: bool,
@@ -68,9 +70,11 @@ impl Plan {
         let whole = code(nodes, |node| is_store(node) || pass_of(node).is_some());
         let passes: Vec<_> = (0..passes).map(|pass| code(nodes, |node| pass_of(node) == Some(pass))).collect();
         let rows = code(nodes, |node| is_store(node) && node.level == Level::Row);
+        let scalars = nodes.iter().filter(|node| matches!(node.action, Action::Scalar { .. }));
         let instructions = passes.iter().chain([&whole, &rows]).flatten();
         Self {
             registers: 1 + instructions.map(|instruction| instruction.result).max().unwrap_or(0).max(SPARES[1]),
+            scalar_sizes: scalars.map(|node| node.dtype.size()).collect(),
             reductions: lowered.reductions,
             finds: nodes.iter().any(|node| matches!(node.action, Action::Reduce { finds: true, .. })),
             scatters: nodes.iter().any(|node| matches!(node.action, Action::Scatter { .. })),

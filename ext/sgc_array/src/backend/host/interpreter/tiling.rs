@@ -1,4 +1,4 @@
-//! How a run's space is cut into tiles, each a box of about a thousand elements.
+//! How a run's space is cut into tiles, each a box of about two thousand elements.
 //!
 //! Tiles with the same rows are a group, and are its chunks. In a register, a tile's rows come first and each lies
 //! together, or its columns come first and the rows lie side by side.
@@ -11,8 +11,8 @@ use crate::backend::host::job::Cut;
 use crate::backend::host::kernels::lanes::LANES;
 use crate::program::{Access, MAX_AXES, Run};
 
-/// Several registers of this many elements fit in the first cache, and an instruction's own cost is small beside them.
-const TILE: usize = 1024;
+/// Several registers of this many elements stay in the nearest caches, and an instruction's own cost is small beside them.
+const TILE: usize = 2048;
 /// A row up to this long is one tile, so that nothing of it is read or computed twice.
 const WHOLE_ROW: usize = 4096;
 /// A line this long is a tile by itself, since it can be used where it lies whatever the other strides are.
@@ -27,6 +27,8 @@ pub struct Tiling {
     axes: SmallVec<[Axis; 3]>,
     /// For each access, its stride along each axis.
     strides: SmallVec<[isize; 12]>,
+    /// How many of the first axes have one element in a tile. The last axis is never counted.
+    pub flat_axes: usize,
     pub columns_first: bool,
     pub groups: usize,
     pub chunks: usize,
@@ -63,6 +65,7 @@ impl Tiling {
             return Self {
                 axes: [Axis { cut, count: cut.count(), is_column: false }].into_iter().collect(),
                 strides: accesses().map(|access| access.strides.first().map_or(0, |&stride| stride as isize)).collect(),
+                flat_axes: 0,
                 columns_first: true,
                 groups: cut.count(),
                 chunks: 1,
@@ -80,6 +83,7 @@ impl Tiling {
         let of_kind = |is_column| axes.iter().filter(move |axis| axis.is_column == is_column);
         Self {
             strides: accesses().flat_map(|access| order.iter().map(|&axis| access.strides[axis] as isize)).collect(),
+            flat_axes: axes[..axes.len() - 1].iter().take_while(|axis| axis.cut.size == 1).count(),
             columns_first,
             groups: of_kind(false).map(|axis| axis.count).product(),
             chunks: of_kind(true).map(|axis| axis.count).product(),
@@ -93,6 +97,7 @@ impl Tiling {
         self.axes.len()
     }
 
+    #[inline(always)]
     pub fn strides(&self, access: usize) -> &[isize] {
         &self.strides[access * self.rank()..][..self.rank()]
     }
@@ -193,7 +198,7 @@ impl Choice {
             // A few columns are all taken at once, so that their totals need not wait in memory.
             let few = Some(run.columns() as usize).filter(|&columns| columns <= WHOLE_ROW / LONG_LINE);
             let room;
-            (sizes[inner], room) = line(run.shape[inner], if few.is_some() { LONG_LINE } else { TILE });
+            (sizes[inner], room) = line(run.shape[inner], if few.is_some() { LONG_LINE } else { WHOLE_ROW });
             let others = columns.iter().rev().chain(rows.iter().rev()).copied();
             share_out(run, &mut sizes, others, room.max(few.unwrap_or(1)));
             rows.push(inner);

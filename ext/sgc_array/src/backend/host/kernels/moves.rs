@@ -1,5 +1,7 @@
 //! Moving a tile's elements between memory of any strides and a register, where they are contiguous.
 
+use std::hint::select_unpredictable;
+
 use super::lanes::{LANES, Run};
 use crate::backend::host::element::with_bits;
 use crate::backend::host::simd::widest;
@@ -28,8 +30,11 @@ struct Line {
 
 impl Strided<'_> {
     /// Whether they lie as they would in a register.
-    #[inline]
+    #[inline(always)]
     pub fn is_contiguous(&self) -> bool {
+        if let [stride] = *self.strides {
+            return stride == 1 || self.extents[0] == 1;
+        }
         let mut expected = 1;
         self.extents.iter().zip(self.strides).rev().all(|(&extent, &stride)| {
             let follows = extent == 1 || stride == expected;
@@ -154,12 +159,12 @@ impl Strided<'_> {
     pub unsafe fn scatter(&self, offsets: Run, values: Run) {
         // SAFETY: the caller promises it.
         with_bits!(self.size, T => self.lines(self.extents.len() - 1, |line| unsafe {
-            let to = self.first.cast::<T>().wrapping_offset(line.offset);
+            let (to, mut waste) = (self.first.cast::<T>().wrapping_offset(line.offset), 0);
             for at in 0..line.count {
                 let offset = offsets.get::<i64>(line.index + at);
-                if offset != NOWHERE {
-                    to.wrapping_offset(at as isize * line.stride + offset as isize).write(values.get(line.index + at));
-                }
+                let element = to.wrapping_offset((at as isize * line.stride).wrapping_add(offset as isize));
+                // A branch on a mask could not be foreseen.
+                select_unpredictable(offset == NOWHERE, &raw mut waste, element).write(values.get(line.index + at));
             }
         }));
     }

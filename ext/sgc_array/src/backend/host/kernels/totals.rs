@@ -1,5 +1,7 @@
 //! The kernels of reductions, each of which adds a tile of values to running totals.
 
+use std::convert::identity;
+
 use super::lanes::{LANES, each};
 use crate::backend::host::element::{Arithmetic, Element};
 use crate::backend::host::simd::widest;
@@ -123,9 +125,40 @@ impl<A: Arithmetic, const GREATEST: bool> Rule<A> for Extreme<GREATEST> {
         if is_nan(total) { later } else { best }
     }
 
-    /// By rank, since the compiler vectorises a search among integers alone.
+    /// A long row of floats is first brought down to a few lanes, with one instruction for each vector.
     #[inline(always)]
     fn of_row<T: Element>(row: &[T]) -> A {
+        if let Some(last) = row.last_chunk::<LANES>().filter(|_| !A::EXACT && row.len() > 4 * LANES) {
+            let bound = A::from_f64(if GREATEST { f64::NEG_INFINITY } else { f64::INFINITY });
+            let better = identity(
+                #[inline(always)]
+                |best: A, value: A| {
+                    if (GREATEST && value > best) || (!GREATEST && value < best) { value } else { best }
+                },
+            );
+            let mut lanes = each(
+                #[inline(always)]
+                |at| better(bound, last[at].cast()),
+            );
+            for round in row.as_chunks::<LANES>().0 {
+                lanes = each(
+                    #[inline(always)]
+                    |at| better(lanes[at], round[at].cast()),
+                );
+            }
+            let best = Self::by_rank(&std::hint::black_box(&lanes)[..]);
+            if best != bound {
+                return best;
+            }
+        }
+        Self::by_rank(row)
+    }
+}
+
+impl<const GREATEST: bool> Extreme<GREATEST> {
+    /// The compiler vectorises a search among integers alone.
+    #[inline(always)]
+    fn by_rank<T: Element, A: Arithmetic>(row: &[T]) -> A {
         let worst = <Self as Rule<A::Rank>>::empty();
         let mut best = worst;
         for value in row {
