@@ -16,7 +16,7 @@ Gem::Specification.new do |spec|
   spec.requirements = ["Linux", "Rust and libclang, to build from source", "NVRTC 12 or 13, to compile CUDA C"]
 
   patterns = %w[
-    Cargo.{toml,lock} LICENSE README.md docs/* exe/* kernels/**/* lib/**/*.rb sig/**/*.rbs
+    Cargo.{toml,lock} CHANGELOG.md LICENSE README.md docs/* exe/* kernels/**/* lib/**/*.rb sig/**/*.rbs
     ext/*/*.{toml,rb,rs} ext/*/src/**/*
   ]
   spec.files = Dir.glob(patterns, base: __dir__).select { |path| File.file?(File.join(__dir__, path)) }

@@ -5,6 +5,7 @@
 #   ruby -Ilib bench/compare_to.rb
 
 require "madison"
+require_relative "helper"
 
 ROWS = 4000
 TARGET = 10 # million lines a second
@@ -16,15 +17,10 @@ def matrix(dimension, keys)
   end
 end
 
-# Millions of lines a second, at the best of three runs with both streams sent to /dev/null.
-def rate(lines)
+# Millions of lines a second, at the median of three runs with both streams sent to /dev/null.
+def rate(lines, &)
   $stdout = $stderr = File.open(File::NULL, "w")
-  seconds = Array.new(3) do
-    start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-    yield
-    Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
-  end
-  lines / seconds.min / 1e6
+  lines / Bench.median(Array.new(3) { Bench.seconds(&) }) / 1e6
 ensure
   $stdout = STDOUT
   $stderr = STDERR
@@ -33,11 +29,12 @@ end
 line = "%d\t %d\t %.3f\n"
 peer = rate(500 * 1000) { 500.times { |i| 1000.times { |j| $stdout.write(format(line, i, j, j * 0.01)) } } }
 
-puts "| Work, in million lines a second | Ours | Ruby's `format` alone | Ratio | Target |", "|---|---|---|---|---|"
+puts "| Work, in million lines a second | Ours | Ruby's `format` alone | Ours / Ruby | At least |",
+     "|---|---|---|---|---|"
 { "16 of 1,000 keys" => [16, 1000], "64 of 256 keys" => [64, 256],
   "all of 64 keys" => [64, 64] }.each do |work, (dimension, keys)|
   rows = matrix(dimension, Array.new(keys) { "key #{_1}" })
   ours = rate(ROWS * ROWS) { rows.compare_to(rows) }
   puts "| `compare_to`, #{ROWS} × #{ROWS} rows with #{work} | #{ours.round(1)} | #{peer.round(1)} | " \
-       "#{(ours / peer).round(1)} × | at least #{TARGET} |"
+       "#{(ours / peer).round(1)} | #{TARGET} |"
 end

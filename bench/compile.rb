@@ -4,8 +4,8 @@
 # The context is made before the clock starts. Each figure is the median of five processes.
 
 require "open3"
-require "rbconfig"
 require "tmpdir"
+require_relative "helper"
 
 RUNS = 5
 SAXPY = <<~CUDA
@@ -20,7 +20,7 @@ SOURCES = {
 }.freeze
 
 # Prints the milliseconds of the first compile, and of a second one of other text, with NVRTC loaded.
-OURS = [RbConfig.ruby, "-I", File.expand_path("../lib", __dir__), "-rsgc/cu", "-e", <<~'RUBY'].freeze
+OURS = [*Bench::RUBY, "-rsgc/cu", "-e", <<~'RUBY'].freeze
   SGC::CU::CUMemory.mem_info
   [ARGV[0], "#{ARGV[0]}// #{rand}"].each do |source|
     start = Process.clock_gettime(Process::CLOCK_MONOTONIC, :float_millisecond)
@@ -35,17 +35,14 @@ def medians(source, cache)
     abort "The benchmark's process failed." unless status.success?
     out.split.map(&:to_f)
   end
-  times.transpose.map { |column| column.sort[RUNS / 2] }
+  times.transpose.map { Bench.median(_1) }
 end
 
-puts "| Work | Ours | Peer | Ratio | Target |", "|---|---|---|---|---|"
+Bench.heading("Kernel", "First compile", "With NVRTC loaded", "From the cache", "First / cached", "At least")
 SOURCES.each do |name, source|
   Dir.mktmpdir do |dir|
     cold, warm = medians(source, ->(run) { File.join(dir, run.to_s) })
     hit, = medians(source, ->(_) { File.join(dir, "0") })
-    [[cold, "compiling there", "10 ×"], [warm, "compiling with NVRTC loaded", "none"]].each do |ms, peer, aim|
-      puts "| #{name}, from the disk cache in a new process | #{hit.round(2)} ms | #{ms.round(1)} ms, #{peer} " \
-           "| #{(ms / hit).round(1)} × faster | #{aim} |"
-    end
+    Bench.row(name, *[cold, warm, hit].map { Bench.duration(_1 / 1000) }, (cold / hit).round, 10)
   end
 end

@@ -3,7 +3,7 @@
 # How many thread-instructions a second the CPU device runs, on one core, and what race checking costs.
 #
 # The switch is read once in a process, so each setting is measured in a child.
-require "rbconfig"
+require_relative "helper"
 
 SIZE = 384
 TARGET = 0.5
@@ -15,12 +15,6 @@ COUNTING = <<~CUDA
   if (x == 15 && y == 15) atomicMax(instructions, count);
   }
 CUDA
-
-def cpu_seconds
-  start = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
-  yield
-  Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) - start
-end
 
 if ARGV == ["measure"]
   require "rubycu"
@@ -34,22 +28,20 @@ if ARGV == ["measure"]
   arrays = [a, b, a].map { |values| DeviceArray.from(values, dtype: :float32) }
   instructions = DeviceArray.zeros(1, dtype: :uint64)
   seconds = Array.new(3) do
-    cpu_seconds do
+    Bench.seconds(Process::CLOCK_PROCESS_CPUTIME_ID) do
       matmul.call(*arrays, SIZE, instructions, grid: [SIZE / 16] * 2, block: [16, 16])
       instructions.to_a
     end
   end
   corner = SIZE.times.sum { |k| a[k - SIZE] * b[(k * SIZE) + SIZE - 1] }
   abort "The product is wrong." unless (arrays.last.to_a.last - corner).abs < 1e-3
-  print instructions.to_a.first / seconds.min / 1e9
+  print instructions.to_a.first / Bench.median(seconds) / 1e9
 else
   plain, checked = %w[0 1].map do |races|
     environment = { "SGC_DEVICE" => "cpu", "SGC_CPU_RACE_CHECK" => races }
-    Float(IO.popen([environment, RbConfig.ruby, "-I", File.expand_path("../lib", __dir__), __FILE__, "measure"],
-                   &:read))
+    Float(IO.popen([environment, *Bench::RUBY, __FILE__, "measure"], &:read))
   end
-  puts "| Tiled #{SIZE} × #{SIZE} matrix product | Billion thread-instructions a second | Time | Target |",
-       "|---|---|---|---|"
-  puts "| Memory checks | #{plain.round(2)} | 1 × | at least #{TARGET} |"
-  puts "| Memory and race checks | #{checked.round(2)} | #{(plain / checked).round(2)} × | |"
+  Bench.heading("Checks", "Billion thread-instructions a second", "At least")
+  Bench.row("Memory", plain.round(2), TARGET)
+  Bench.row("Memory and races", checked.round(2), "none")
 end

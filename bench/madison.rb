@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Madison against its peers, on real corpora. Prints a Markdown table.
+# Madison against its peers, on real corpora. Prints a Markdown table for each.
 #
 #   ruby -Ilib bench/madison.rb [--no-peers] [glosses] [lemmas] [articles]
 
@@ -8,6 +8,7 @@ require "etc"
 require "json"
 require "madison"
 require "open3"
+require_relative "helper"
 require_relative "../test/madison/corpora"
 
 # Measures one corpus.
@@ -32,9 +33,12 @@ class MadisonBench
   end
 
   def run
-    versus "`from_texts`", best_of(5) { fit(@texts) }, "TfidfVectorizer", 10
+    puts "", "#{@name}:", ""
+    Bench.heading("Work", "Peer", "Ours, warm", "Peer, warm", "Peer / ours", "At least", "Ours, first", "Peer, first")
+    versus "`from_texts`", timed(5) { fit(@texts) }, "TfidfVectorizer", 10
     engine "GPU", :cuda, "pytorch", 25 if SGC.gpu?
-    engine "CPU engine, #{THREADS} threads,", :native, "sparse_dot_topn", 5
+    engine "#{THREADS} threads", :native, "sparse_dot_topn", 5
+    puts "", "GPU memory during `top_k`: #{device_memory / MIB} MiB." if SGC.gpu?
     growth if @targets
   end
 
@@ -42,19 +46,14 @@ class MadisonBench
 
   def fit(texts) = Madison::Matrix.from_texts(texts, tokens: Corpora::TOKENS.fetch(@name))
 
+  # Each first call is on a fresh matrix, and so includes its indexing and upload.
   def engine(label, engine, peer, target)
-    docs = fit(@texts)
-    runs = engine == :cuda ? 7 : 2
-    versus "#{label} `top_k(m, k: 10)`, first call", seconds { docs.top_k(docs, engine:) }, "#{peer} 10"
-    warm = best_of(runs) { docs.top_k(docs, engine:) }
-    versus "#{label} `top_k(m, k: 10)`, warm", warm, "#{peer} 10", target
-    versus "#{label} `top_k(m, k: 100)`, warm", best_of(runs / 2) { docs.top_k(docs, k: 100, engine:) }, "#{peer} 100"
-    pairs = best_of(runs) { docs.pairs(min_score: 0.8, engine:) { |_i, _j, score| score } }
-    row "#{label} `pairs(min_score: 0.8)`, to a block", ms(pairs), "`top_k` #{ms(warm)}", times(warm / pairs),
-        target_of(1)
-    return unless engine == :cuda
-
-    row "GPU memory during `top_k(m, k: 10)`", "#{device_memory / MIB} MiB", "", "", "under 1 GB"
+    runs = engine == :cuda ? 7 : 3
+    ten, hundred = [10, 100].map { |k| fit(@texts).then { |docs| timed(runs) { docs.top_k(docs, k:, engine:) } } }
+    pairs = fit(@texts).then { |docs| timed(runs) { docs.pairs(min_score: 0.8, engine:) { |_i, _j, score| score } } }
+    versus "#{label}: `top_k`, k = 10", ten, "#{peer} 10", target
+    versus "#{label}: `top_k`, k = 100", hundred, "#{peer} 100"
+    row "#{label}: `pairs` at 0.8", "our `top_k`", pairs, ten, 1
   end
 
   # The most that a fresh process takes beyond its context. The pool takes memory in large steps, and keeps it.
@@ -70,7 +69,7 @@ class MadisonBench
   end
 
   def in_fresh_process(rows, expression, engine)
-    IO.popen([RbConfig.ruby, "-I", File.expand_path("../lib", __dir__), "-rmadison", "-e", <<~RUBY], &:read)
+    IO.popen([*Bench::RUBY, "-rmadison", "-e", <<~RUBY], &:read)
       texts = File.foreach(#{Corpora.path(@name).dump}).select.with_index { |_, i| i % #{@texts.size / rows} == 0 }
       Madison::Matrix.from_texts(["warm"]).top_k(engine: :#{engine})
       top = -> { Madison::Matrix.from_texts(texts, tokens: :#{Corpora::TOKENS.fetch(@name)}).top_k(engine: :#{engine}) }
@@ -82,14 +81,13 @@ class MadisonBench
   def growth
     sizes = [@texts, @texts.each_slice(10).map(&:first)]
     products = sizes.map { |texts| products(texts) }.reduce(:fdiv)
-    { "GPU" => (:cuda if SGC.gpu?), "CPU engine" => :native }.compact.each do |label, engine|
-      whole, tenth = sizes.map { |texts| fit(texts).then { |docs| best_of(2) { docs.top_k(docs, engine:) } } }
-      row "Ten times the rows: #{label} time", ms(whole), "a tenth #{ms(tenth)}", times(whole / tenth),
-          "at most #{times(products)}, as the products"
+    times = { "on the GPU" => (:cuda if SGC.gpu?), "on the CPU" => :native }.compact.map do |label, engine|
+      whole, tenth = sizes.map { |texts| fit(texts).then { |docs| timed(3) { docs.top_k(docs, engine:) }.last } }
+      "#{(whole / tenth).round} times the time #{label}"
     end
     whole, tenth = [@texts.size, @texts.size / 10].map { |rows| host_memory(rows).fdiv(MIB) }
-    row "Ten times the rows: host memory", "#{whole.round} MiB", "a tenth #{tenth.round} MiB", times(whole / tenth),
-        "at most 10 ×"
+    puts "Ten times the rows make #{products.round} times the products, and take #{times.join(", ")}, and " \
+         "#{(whole / tenth).round(1)} times the host memory (#{whole.round} MiB)."
   end
 
   # The products in an inverted-index join of ASCII texts with themselves.
@@ -99,22 +97,24 @@ class MadisonBench
   end
 
   def versus(work, ours, peer, target = nil)
-    theirs = @peers[peer]
-    row work, ms(ours), "#{peer.split.first} #{theirs ? ms(theirs) : "not measured"}", theirs && times(theirs / ours),
-        target_of(target)
+    name = peer.split.first.sub("pytorch", "PyTorch")
+    if @peers[peer]
+      row(work, name, ours, @peers[peer],
+          target)
+    else
+      Bench.row(work, "not measured", Bench.duration(ours[1]))
+    end
   end
 
-  def target_of(ratio) = ("at least #{ratio} ×" if ratio && @targets)
-  def row(work, *cells) = puts("| #{@name}: #{work} | #{cells.join(" | ")} |")
-  def ms(seconds) = format("%.1f ms", seconds * 1000)
-  def times(ratio) = format("%.1f ×", ratio)
-  def best_of(runs, &) = Array.new(runs) { seconds(&) }.min
+  def row(work, peer, ours, theirs, target)
+    first, warm = ours.zip(theirs).map { |both| both.map { Bench.duration(_1) } }
+    Bench.row(work, peer, *warm, (theirs.last / ours.last).round(1), (target if @targets) || "none", *first)
+  end
 
-  def seconds
-    GC.start
-    began = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-    yield
-    Process.clock_gettime(Process::CLOCK_MONOTONIC) - began
+  # The seconds of the first call, and the median of the later ones.
+  def timed(warm_runs, &)
+    first, *warm = Array.new(1 + warm_runs) { GC.start || Bench.seconds(&) }
+    [first, Bench.median(warm)]
   end
 end
 
@@ -125,5 +125,4 @@ missing.each { |name| warn "#{name} is left out: see bin/make-corpora" }
 peers = with_peers ? MadisonBench.peers(names) : {}
 # Creating the context and loading the kernels are paid once a process, and are not part of a first call.
 Madison::Matrix.from_texts(%w[warm up]).top_k
-puts "| Work | Ours | Peer | Ratio | Target |", "|---|---|---|---|---|"
 names.each { |name| MadisonBench.new(name, peers.fetch(name.to_s, {})).run }

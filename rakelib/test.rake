@@ -10,6 +10,11 @@ namespace :test do
   desc "Run the Rust tests"
   task(:rust) { SGC::Builder.run("test", "--locked", "--workspace") or abort "The Rust tests failed." }
 
+  desc "Run the Ruby tests with the oldest minitest that bin/setup accepts"
+  task oldest_minitest: :extension do
+    Suite.new(options: ["-e", "gem 'minitest', '= #{File.read("bin/setup")[/^oldest_minitest=(.+)/, 1]}'"]).run!
+  end
+
   Rubies::SUPPORTED.each do |minor|
     desc "Run the Ruby tests on Ruby #{minor}" unless minor == Rubies::CURRENT
     task "ruby#{minor}" => "compile:#{minor}" do

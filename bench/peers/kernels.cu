@@ -1,9 +1,10 @@
-// The C peer of bench/kernels.rb. It reads the name of a piece of work from each line of its input, does it once
-// through the driver API, and prints the seconds that one operation took.
+// The C peer of bench/kernels.rb. Each line of its input names a piece of work and a count. It does the work so many
+// times through the driver API, and prints the seconds that one took.
 #include <cuda.h>
 #include <cuda_runtime.h>
 
 #include <chrono>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -23,7 +24,7 @@ __global__ void saxpy(float a, const float* x, float* y, int n) {
   if (i < n) y[i] += a * x[i];
 }
 
-static double seconds_each(int count, const std::function<void()>& work) {
+template <class Work> static double seconds_each(int count, Work work) {
   auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < count; i++) work();
   CHECK(cuCtxSynchronize());
@@ -60,20 +61,26 @@ int main() {
   CHECK(cuStreamEndCapture(capture, &graph));
   CHECK(cuGraphInstantiateWithFlags(&replay, graph, 0));
 
-  std::map<std::string, std::function<double()>> works = {
-      {"launch", [&] { return seconds_each(20000, [&] { launch(nullptr); }); }},
-      {"graph", [&] { return seconds_each(20, [&] { CHECK(cuGraphLaunch(replay, nullptr)); }) / nodes; }},
-      {"allocate", [&] {
-         return seconds_each(500, [&] {
-           CUdeviceptr block;
-           CHECK(cuMemAlloc(&block, 4 << 20));
-           CHECK(cuMemFree(block));
-         });
-       }},
-      {"pinned_up", [&] { return seconds_each(3, [&] { CHECK(cuMemcpyHtoD(device, pinned, large)); }); }},
-      {"pinned_down", [&] { return seconds_each(3, [&] { CHECK(cuMemcpyDtoH(pinned, device, large)); }); }},
-      {"pageable_up", [&] { return seconds_each(2, [&] { CHECK(cuMemcpyHtoD(device, pageable, large)); }); }},
-      {"pageable_down", [&] { return seconds_each(2, [&] { CHECK(cuMemcpyDtoH(pageable, device, large)); }); }},
+  // The pool keeps what is freed, as ours does; by default it would give it back at each wait.
+  CUmemoryPool pool;
+  uint64_t keep_all = UINT64_MAX;
+  CHECK(cuDeviceGetDefaultMemPool(&pool, 0));
+  CHECK(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all));
+
+  auto timed = [](auto work) { return [work](int count) { return seconds_each(count, work); }; };
+  std::map<std::string, std::function<double(int)>> works = {
+      {"launch", timed([&] { launch(nullptr); })},
+      {"graph", timed([&] { CHECK(cuGraphLaunch(replay, nullptr)); })},
+      {"allocate", timed([&] {
+         CUdeviceptr block;
+         CHECK(cuMemAllocAsync(&block, 4 << 20, nullptr));
+         CHECK(cuMemFreeAsync(block, nullptr));
+       })},
+      {"pinned_up", timed([&] { CHECK(cuMemcpyHtoD(device, pinned, large)); })},
+      {"pinned_down", timed([&] { CHECK(cuMemcpyDtoH(pinned, device, large)); })},
+      {"pageable_up", timed([&] { CHECK(cuMemcpyHtoD(device, pageable, large)); })},
+      {"pageable_down", timed([&] { CHECK(cuMemcpyDtoH(pageable, device, large)); })},
   };
-  for (std::string name; std::getline(std::cin, name);) std::cout << works.at(name)() << std::endl;
+  std::string name;
+  for (int count; std::cin >> name >> count;) std::cout << works.at(name)(count) << std::endl;
 }

@@ -1,7 +1,7 @@
 """The CuPy peer of bench/kernels.rb.
 
-It reads the name of a piece of work from each line of its input, does it once, and prints the seconds that one
-operation took.
+Each line of its input names a piece of work and a count. It does the work so many times, and prints the seconds that
+one took.
 """
 
 import sys
@@ -17,6 +17,7 @@ SAXPY = cupy.RawKernel(
     }""",
     "saxpy",
 )
+SAXPY.compile()
 ARGS = (numpy.float32(2), cupy.ones(1024, "float32"), cupy.zeros(1024, "float32"), numpy.int32(1024))
 HOST = numpy.random.default_rng(1).random(2**26, dtype="float32")
 DEVICE = cupy.asarray(HOST)
@@ -32,14 +33,15 @@ def repeat(work):
 
 
 WORKS = {
-    "launch": (20000, launches),
-    "pageable_up": (2, repeat(lambda: DEVICE.set(HOST))),
-    "pageable_down": (2, repeat(lambda: DEVICE.get(out=HOST))),
-    "fresh_down": (1, repeat(DEVICE.get)),
+    "launch": launches,
+    "pageable_up": repeat(lambda: DEVICE.set(HOST)),
+    "pageable_down": repeat(lambda: DEVICE.get(out=HOST)),
+    "fresh_down": repeat(DEVICE.get),
 }
 
 for line in sys.stdin:
-    count, work = WORKS[line.strip()]
+    name, count = line.split()
+    work, count = WORKS[name], int(count)
     start = time.perf_counter()
     work(count)
     cupy.cuda.Device().synchronize()

@@ -1,10 +1,13 @@
-"""Times Madison's peers, and prints {corpus: {work: seconds}} as JSON. A peer that cannot run is left out.
+"""Times Madison's peers, and prints {corpus: {work: [first, warm]}} as JSON, in seconds.
+
+A peer that cannot run is left out.
 
 usage: madison.py THREADS PATH:TOKENS...
 """
 
 import json
 import pathlib
+import statistics
 import sys
 import time
 
@@ -13,13 +16,14 @@ KS = (10, 100)
 BAND = 4096
 
 
-def best_of(runs, work):
+def timed(work, warm_runs=3):
+    """The seconds of the first call and the median of the later ones, and the result."""
     times = []
-    for _ in range(runs):
+    for _ in range(1 + warm_runs):
         began = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - began)
-    return min(times), result
+    return [times[0], statistics.median(times[1:] or times)], result
 
 
 def pytorch(matrix, _threads):
@@ -39,16 +43,17 @@ def pytorch(matrix, _threads):
             (corpus @ band).T.contiguous().topk(k, dim=1)
         torch.cuda.synchronize()
 
-    return {f"pytorch {k}": best_of(2, lambda: top(k))[0] for k in KS}
+    return {f"pytorch {k}": timed(lambda: top(k))[0] for k in KS}
 
 
 def dot_topn(matrix, threads):
-    """The transpose, which is its inverted index, is made beforehand."""
+    """The transpose, which is its inverted index, is made beforehand. It keeps nothing else, and takes seconds, so one
+    call stands for both figures."""
     from sparse_dot_topn import sp_matmul_topn
 
     index = matrix.T.tocsr()
     top = lambda k: sp_matmul_topn(matrix, index, top_n=k, sort=True, n_threads=threads)
-    return {f"sparse_dot_topn {k}": best_of(1, lambda: top(k))[0] for k in KS}
+    return {f"sparse_dot_topn {k}": timed(lambda: top(k), warm_runs=0)[0] for k in KS}
 
 
 def measure(path, tokens, threads):
@@ -56,7 +61,7 @@ def measure(path, tokens, threads):
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     texts = path.read_text(encoding="utf-8").splitlines()
-    seconds, matrix = best_of(2, lambda: TfidfVectorizer(dtype=numpy.float32, **TOKENS[tokens]).fit_transform(texts))
+    seconds, matrix = timed(lambda: TfidfVectorizer(dtype=numpy.float32, **TOKENS[tokens]).fit_transform(texts))
     matrix.sort_indices()
     times = {"TfidfVectorizer": seconds}
     for peer in (pytorch, dot_topn):
