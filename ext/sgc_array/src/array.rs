@@ -194,6 +194,13 @@ impl Array {
         self.storage.writable(expose)
     }
 
+    /// The address of a contiguous array that a kernel on the context's default stream may write with no more ado.
+    #[inline]
+    pub fn settled_address(&self, context: &Arc<Context>) -> Option<u64> {
+        let usable = Arc::ptr_eq(self.context(), context) && self.is_contiguous();
+        Some(usable.then(|| self.storage.settled_address())?? + self.byte_offset())
+    }
+
     /// The memory of a contiguous array, for a pointer through which it may change at any time.
     pub fn lend(&self) -> Result<Arc<Slot<Allocation>>> {
         self.ensure_contiguous()?;

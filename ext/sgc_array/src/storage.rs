@@ -147,6 +147,13 @@ impl Storage {
         self.make_writable(expose)
     }
 
+    /// The address of the memory, if no expression reads it and it is settled.
+    #[inline]
+    pub fn settled_address(&self) -> Option<u64> {
+        let State { contents: Contents::Ready(allocation), readers, .. } = &*self.state.lock() else { return None };
+        (readers.is_empty() && allocation.is_settled()).then(|| allocation.address())
+    }
+
     fn make_writable(&self, expose: bool) -> Result<Arc<Allocation>> {
         loop {
             let mut state = self.state.lock();

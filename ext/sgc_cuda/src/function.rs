@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::code::Code;
-use crate::context::Context;
+use crate::context::{Context, Ledger};
 use crate::driver::{FunctionSetting, Geometry, Op, RawFunction, attribute as device};
 use crate::image::Kernel;
 use crate::signature::{Param, ParamKind};
@@ -160,6 +160,13 @@ impl Function {
         }
         self.allow_shared(geometry.shared)?;
         Ok(Op::Launch { function: self.raw, geometry, params, offsets: &self.offsets, one_by_one: self.one_by_one })
+    }
+
+    /// Keeps the code loaded until the operation just entered has ended.
+    #[inline]
+    pub(crate) fn note_launch(&self, ledger: &mut Ledger) {
+        ledger.hold(&self.code, &self.code.held_in);
+        ledger.note_launch(&self.name);
     }
 
     #[cold]

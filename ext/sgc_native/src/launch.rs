@@ -48,8 +48,20 @@ impl Kernel {
         Ok((values, Plan { geometry, stream: stream::checked(ruby, stream)? }))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn launch(&self, ruby: &Ruby, plan: &Plan, values: &[Value]) -> Result<()> {
+        let pack = |block: &mut [u8]| arguments::convert_settled(&self.function, values, block).is_some();
+        if let Plan { geometry: Some(geometry), stream: None } = *plan
+            && !current::any_stream_block()
+            && Stream::launch_settled(&self.function, geometry, pack)?
+        {
+            return Ok(());
+        }
+        self.launch_any(ruby, plan, values)
+    }
+
+    #[inline(never)]
+    fn launch_any(&self, ruby: &Ruby, plan: &Plan, values: &[Value]) -> Result<()> {
         let function = &*self.function;
         let mut args = Args::zeroed(function.param_bytes().unwrap_or(0));
         arguments::convert(ruby, function, values, &mut args)?;
@@ -85,7 +97,7 @@ impl Launcher {
 type Shape = ([u32; 3], [u32; 3]);
 
 /// The grid and block, or None if there is nothing to launch.
-#[inline]
+#[inline(always)]
 fn shape(function: &Function, grid: Value, block: Value, threads: Value) -> Result<Option<Shape>> {
     let misuse = |how: &str| Err(Error::Argument(format!("to launch {}, {how}", function.name())).into());
     let block = if block.is_nil() { None } else { Some(dimensions(block, "block")?) };

@@ -45,7 +45,12 @@ impl Queue {
     /// Called before an operation. Lets go of finished batches, and waits if the stream is far behind.
     #[inline]
     pub fn make_room(&self) -> Result<()> {
-        if self.unmarked.load(Relaxed) < BATCH { Ok(()) } else { self.catch_up() }
+        if self.has_room() { Ok(()) } else { self.catch_up() }
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.unmarked.load(Relaxed) < BATCH
     }
 
     #[cold]

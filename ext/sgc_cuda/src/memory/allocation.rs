@@ -134,6 +134,12 @@ impl Allocation {
         self.kind == MemoryKind::Pooled
     }
 
+    /// Whether work on its context's default stream may use it without being ordered, and without holding it.
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.is_pooled() && !self.is_away()
+    }
+
     pub(super) fn is_module_variable(&self) -> bool {
         self.code.is_some()
     }

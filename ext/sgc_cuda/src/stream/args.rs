@@ -52,12 +52,7 @@ impl Args {
     /// Sets a parameter that lies inside the block to the low bytes of a number.
     #[inline(always)]
     pub fn set_bits(&mut self, param: &Param, bits: u64) {
-        // Fixed lengths spare the usual sizes a call of `memcpy`.
-        match param.size {
-            8 => self.set(param.offset, &bits.to_le_bytes()),
-            4 => self.set(param.offset, &(bits as u32).to_le_bytes()),
-            size => self.set(param.offset, &bits.to_le_bytes()[..size.min(8) as usize]),
-        }
+        param.put_bits(&mut self.block, bits);
     }
 
     /// The bytes in the block.

@@ -6,7 +6,7 @@ use super::work::Stream;
 use crate::driver::{Geometry, MemoryKind};
 use crate::function::Function;
 use crate::memory::Allocation;
-use crate::profile::Label;
+use crate::profile::{self, Label};
 use crate::{Error, Result, status};
 
 impl Stream {
@@ -36,6 +36,33 @@ impl Stream {
         self.profiled(label, || unsafe { self.submit(&op, uses) })
             .map_err(|error| function.explain(error, &geometry))?;
         if self.context().facts.launch_blocking && !self.is_capture() { self.synchronize() } else { Ok(()) }
+    }
+
+    /// The short way for the commonest launch: on the default stream, with memory that needs nothing done for it.
+    ///
+    /// `pack` fills the zeroed block of parameters. It must not call the host, and may name only memory that
+    /// [`Allocation::is_settled`]. Gives false, having launched nothing, if `pack` does or if there is no short way.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn launch_settled(
+        function: &Function,
+        geometry: Geometry,
+        pack: impl FnOnce(&mut [u8]) -> bool,
+    ) -> Result<bool> {
+        let (context, mut block) = (function.context(), [0; 128]);
+        let queue = &context.queues.default;
+        let is_plain = queue.has_room() && !context.facts.launch_blocking && !profile::is_recording();
+        let Some(params) = function.param_bytes().and_then(|len| block.get_mut(..len)).filter(|_| is_plain) else {
+            return Ok(false);
+        };
+        if !pack(params) {
+            return Ok(false);
+        }
+        let op = function.prepare(geometry, params)?;
+        // SAFETY: `prepare` has checked the length of the parameters, and they name no host memory.
+        let launched = context.link.call(|driver, raw| unsafe { driver.submit(raw, queue.raw, &op) });
+        queue.enter(|ledger| function.note_launch(ledger));
+        launched.map(|()| true).map_err(|error| function.explain(context.explain(error), &geometry))
     }
 
     /// A kernel that touches another context's memory without peer access faults.

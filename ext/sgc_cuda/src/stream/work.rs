@@ -228,10 +228,7 @@ impl Stream {
         };
         self.enqueue(uses.device, submit, |ledger| {
             uses.host.iter().for_each(|memory| ledger.hold(memory, &memory.held_in));
-            if let Some(function) = uses.function {
-                ledger.hold(&function.code, &function.code.held_in);
-                ledger.note_launch(&function.name);
-            }
+            uses.function.inspect(|function| function.note_launch(ledger));
         })
     }
 

@@ -32,6 +32,13 @@ pub fn is_array(value: Value) -> bool {
     convert::array(&value).is_some()
 }
 
+/// An array's address and dtype, if a kernel on the context's default stream may write it with no more ado.
+#[inline(always)]
+pub fn settled(value: Value, context: &Arc<Context>) -> Option<(u64, DType)> {
+    let array = convert::array(&value)?;
+    Some((array.settled_address(context)?, array.dtype()))
+}
+
 /// `None` for a value that is not an array.
 #[inline(always)]
 pub fn memory_of(value: Value) -> Result<Option<ArrayMemory>> {

@@ -137,10 +137,16 @@ pub fn context(ruby: &Ruby) -> Result<Arc<Context>> {
     Ok(context)
 }
 
+/// Whether any thread or fiber is inside a `CUStream#use` or `CUGraph.capture` block.
+#[inline(always)]
+pub fn any_stream_block() -> bool {
+    WITH_STREAM.load(Relaxed) > 0
+}
+
 /// The stream of the innermost `CUStream#use` or `CUGraph.capture` block.
 #[inline]
 pub fn block_stream(ruby: &Ruby) -> Result<Option<Stream>> {
-    if WITH_STREAM.load(Relaxed) == 0 { Ok(None) } else { find_block_stream(ruby) }
+    if any_stream_block() { find_block_stream(ruby) } else { Ok(None) }
 }
 
 fn find_block_stream(ruby: &Ruby) -> Result<Option<Stream>> {

@@ -23,7 +23,7 @@ pub(crate) use keywords;
 
 impl<const N: usize> Keywords<N> {
     /// Splits the running method's arguments into the positional ones, and each keyword's value or nil.
-    #[inline]
+    #[inline(always)]
     pub fn split<'a>(&self, ruby: &Ruby, args: &'a [Value]) -> Result<(&'a [Value], [Value; N])> {
         let mut values = [ruby.qnil().as_value(); N];
         // SAFETY: it only reads the flags of the current frame.

@@ -11,16 +11,19 @@ use super::{bytes, calls, classes};
 /// Elements converted between two chances for interrupts.
 const RUN: usize = 1 << 20;
 
-/// The value as a number, if it is an Integer, a Float, true or false.
+/// The value as a number, if it is a Float or an Integer that Ruby keeps in a word.
+#[inline(always)]
+pub fn small_number(value: Value) -> Option<Number> {
+    match Fixnum::from_value(value) {
+        Some(fixnum) => Some(Number::Integer(fixnum.to_i64().into())),
+        None => Float::from_value(value).map(|float| Number::Float(float.to_f64())),
+    }
+}
+
+/// The value as a number, if it is any Integer, a Float, true or false.
 #[inline(always)]
 pub fn plain_number(value: Value) -> Result<Option<Number>> {
-    if let Some(fixnum) = Fixnum::from_value(value) {
-        return Ok(Some(Number::Integer(fixnum.to_i64().into())));
-    }
-    match Float::from_value(value) {
-        Some(float) => Ok(Some(Number::Float(float.to_f64()))),
-        None => rare_number(value),
-    }
+    small_number(value).map_or_else(|| rare_number(value), |number| Ok(Some(number)))
 }
 
 fn rare_number(value: Value) -> Result<Option<Number>> {

@@ -8,12 +8,13 @@ use magnus::{DataType, RTypedData, TypedData, Value};
 /// The Rust value in an object, if it is a `T`. Unlike magnus's conversion, it sets up no rescue and makes no exception.
 ///
 /// It borrows from `value`, which keeps the object alive only as long as the collector can see it.
-#[inline]
+#[inline(always)]
 pub fn inside<T: TypedData>(value: &Value) -> Option<&T> {
     let raw = RTypedData::from_value(*value)?.as_raw();
+    // A `DataType` is a transparent `rb_data_type_t`. None of ours has another for a parent.
     let data_type = std::ptr::from_ref::<DataType>(T::data_type()).cast::<rb_sys::rb_data_type_t>();
-    // SAFETY: a `DataType` is a transparent `rb_data_type_t`, and this call never raises.
-    if unsafe { rb_sys::rb_typeddata_is_kind_of(raw, data_type) } == 0 {
+    // SAFETY: it is a live object of typed data.
+    if unsafe { rb_sys::RTYPEDDATA_TYPE(raw) } != data_type {
         return None;
     }
     // SAFETY: the type has just been checked, so the data is the `T` that magnus boxed.
