@@ -53,11 +53,13 @@ class Ours
   end
 
   def call(count)
-    @saxpy.call(2, @x, @y, 1024, threads: 1024) while (count -= 1) >= 0
+    saxpy, x, y = @saxpy, @x, @y # rubocop:disable Style/ParallelAssignment
+    saxpy.call(2, x, y, 1024, threads: 1024) while (count -= 1) >= 0
   end
 
   def bound(count)
-    @launcher.call(2, @x, @y, 1024) while (count -= 1) >= 0
+    launcher, x, y = @launcher, @x, @y # rubocop:disable Style/ParallelAssignment
+    launcher.call(2, x, y, 1024) while (count -= 1) >= 0
   end
 
   def allocate(count)

@@ -30,6 +30,43 @@ class LauncherTest < Minitest::Test
     assert_raises_with(CUInvalidHandleError, /freed/) { add.call(x, 1, 1) }
   end
 
+  # Repeated launches take a short way, which everything that touches an array in between must end.
+  def test_arrays_stay_right_whatever_comes_between_launches
+    add = kernel("add").bind(threads: 5)
+    stream = CUStream.create(non_blocking: true)
+    x = ints(expected = random_ints(5))
+    snapshots = []
+    300.times do
+      case rng.rand(9)
+      when 0 then snapshots << [x * 2, expected.map { _1 * 2 }]
+      when 1 then x.store(ints(expected = random_ints(5)))
+      when 2 then x[1..] += 1 if (expected = [expected.first, *expected.drop(1).map(&:succ)])
+      when 3 then kernel("add").call(x, 7, 5, threads: 5, stream:) || expected = expected.map { _1 + 7 }
+      else add.call(x, 3, 5) || expected = expected.map { _1 + 3 }
+      end
+    end
+
+    assert_equal [expected, snapshots.map(&:last)], [x.to_a, snapshots.map { _1.first.to_a }]
+  end
+
+  def test_the_short_way_takes_each_kind_of_number_and_refuses_as_the_long_one_does
+    put = compile(<<~CUDA, "put").bind(block: 1)
+      __global__ void put(float a, double* out, unsigned b, double c, int d, long long e, const float2* pair) {
+        out[0] = a; out[1] = b; out[2] = c; out[3] = d; out[4] = e; out[5] = pair->y;
+      }
+    CUDA
+    out = DeviceArray.from([0.0] * 6)
+    floats = DeviceArray.from([1, 2, 3, 4], dtype: :float32)
+    2.times { put.call(0.5, out, 4_000_000_000, 3, -7, -(2**40), floats[2..]) }
+
+    assert_equal [0.5, 4e9, 3, -7, -(2**40), 4], out.to_a
+    assert_raises(RangeError) { put.call(0.5, out, -1, 3, 0, 0, floats) }
+    assert_raises(RangeError) { put.call(0.5, out, 1, 3, 2**31, 0, floats) }
+    assert_raises(TypeError) { put.call(0.5, floats, 1, 3, 0, 0, floats) }
+    assert_raises_with(ArgumentError, /aligned/) { put.call(0.5, out, 1, 3, 0, 0, floats[1..]) }
+    assert_raises_with(ArgumentError, /strided/) { put.call(0.5, out, 1, 3, 0, 0, floats[(0..).step(2)]) }
+  end
+
   def test_bind_refuses_a_wrong_shape_at_once
     add = kernel("add")
 

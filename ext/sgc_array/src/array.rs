@@ -195,7 +195,7 @@ impl Array {
     }
 
     /// The address of a contiguous array that a kernel on the context's default stream may write with no more ado.
-    #[inline]
+    #[inline(always)]
     pub fn settled_address(&self, context: &Arc<Context>) -> Option<u64> {
         let usable = Arc::ptr_eq(self.context(), context) && self.is_contiguous();
         Some(usable.then(|| self.storage.settled_address())?? + self.byte_offset())

@@ -9,10 +9,10 @@
 //! Allocating and launching let other threads run, so work is done with no lock held and then installed
 //! only if no other thread got there first.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use sgc_cuda::sync::{Lock, Slot};
+use sgc_cuda::sync::{Guard, Lock, Slot};
 use sgc_cuda::{Allocation, Context, DType, Error, Result, Span, Stream, status};
 
 use crate::expression::{Expression, Node};
@@ -24,6 +24,8 @@ pub struct Storage {
     pub dtype: DType,
     pub managed: bool,
     state: Lock<State>,
+    /// The last answer of `settled_address`, or 0 if the state has been locked since.
+    settled: AtomicU64,
 }
 
 struct State {
@@ -68,16 +70,22 @@ fn freed() -> Error {
 impl Storage {
     pub fn new(context: &Arc<Context>, dtype: DType, contents: Contents, managed: bool, exposed: bool) -> Arc<Self> {
         let state = State { contents, readers: Vec::new(), exposed: exposed || managed, lent: None };
-        Arc::new(Self { context: context.clone(), dtype, managed, state: Lock::new(state) })
+        Arc::new(Self { context: context.clone(), dtype, managed, state: Lock::new(state), settled: AtomicU64::new(0) })
+    }
+
+    fn lock(&self) -> Guard<'_, State> {
+        let state = self.state.lock();
+        self.settled.store(0, Relaxed);
+        state
     }
 
     pub fn contents(&self) -> Contents {
-        self.state.lock().contents.clone()
+        self.lock().contents.clone()
     }
 
     pub fn ensure_usable(&self) -> Result<()> {
         self.context.check()?;
-        if matches!(self.state.lock().contents, Contents::Freed) { Err(freed()) } else { Ok(()) }
+        if matches!(self.lock().contents, Contents::Freed) { Err(freed()) } else { Ok(()) }
     }
 
     /// The memory, after evaluating the elements if they were pending.
@@ -90,7 +98,7 @@ impl Storage {
                 Contents::Pending(expression) => expression,
             };
             let view = expression.evaluate(&Stream::default_of(&self.context))?;
-            let mut state = self.state.lock();
+            let mut state = self.lock();
             if matches!(state.contents, Contents::Pending(_)) {
                 state.contents = Contents::Ready(view.allocation.clone());
                 return Ok(view.allocation);
@@ -108,7 +116,7 @@ impl Storage {
 
         self.context.check()?;
         loop {
-            let mut state = self.state.lock();
+            let mut state = self.lock();
             match &state.contents {
                 Contents::Freed => return Err(freed()),
                 Contents::Pending(Expression { root, shape })
@@ -138,7 +146,7 @@ impl Storage {
     #[inline]
     pub fn writable(&self, expose: bool) -> Result<Arc<Allocation>> {
         self.context.check()?;
-        if let State { contents: Contents::Ready(allocation), readers, .. } = &*self.state.lock()
+        if let State { contents: Contents::Ready(allocation), readers, .. } = &*self.lock()
             && readers.is_empty()
             && !expose
         {
@@ -148,15 +156,23 @@ impl Storage {
     }
 
     /// The address of the memory, if no expression reads it and it is settled.
-    #[inline]
+    #[inline(always)]
     pub fn settled_address(&self) -> Option<u64> {
-        let State { contents: Contents::Ready(allocation), readers, .. } = &*self.state.lock() else { return None };
-        (readers.is_empty() && allocation.is_settled()).then(|| allocation.address())
+        Some(self.settled.load(Relaxed)).filter(|&address| address != 0).or_else(|| self.settle())
+    }
+
+    fn settle(&self) -> Option<u64> {
+        let State { contents: Contents::Ready(allocation), readers, exposed: false, .. } = &*self.lock() else {
+            return None;
+        };
+        let address = (readers.is_empty() && allocation.is_settled()).then(|| allocation.address())?;
+        self.settled.store(address, Relaxed);
+        Some(address)
     }
 
     fn make_writable(&self, expose: bool) -> Result<Arc<Allocation>> {
         loop {
-            let mut state = self.state.lock();
+            let mut state = self.lock();
             let Contents::Ready(allocation) = &state.contents else {
                 drop(state);
                 self.memory()?;
@@ -209,7 +225,7 @@ impl Storage {
     /// Exposes the memory, and gives a hold on it that `free` ends.
     pub fn lend(&self) -> Result<Arc<Slot<Allocation>>> {
         let allocation = self.writable(true)?;
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         if matches!(state.contents, Contents::Freed) {
             return Err(freed());
         }
@@ -217,7 +233,7 @@ impl Storage {
     }
 
     pub fn free(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         let (contents, lent) = (std::mem::replace(&mut state.contents, Contents::Freed), state.lent.take());
         drop(state);
         drop((contents, lent.map(|slot| slot.take())));

@@ -117,7 +117,7 @@ impl Function {
     }
 
     /// The grid and block that cover at least `threads` threads along each axis.
-    #[inline]
+    #[inline(always)]
     pub fn cover(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
         if let (None, [x @ ..=MAX_GRID, 1, 1], USUAL_BLOCK..) = (block, threads, self.max_threads) {
             // The usual case, without a division.
@@ -152,7 +152,7 @@ impl Function {
     }
 
     /// The launch, after the checks that the driver does not make. The limit on shared memory is lifted as needed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prepare<'a>(&'a self, geometry: Geometry, params: &'a [u8]) -> Result<Op<'a>> {
         self.check()?;
         if let Some(wanted) = self.param_bytes.filter(|&wanted| wanted != params.len()) {
@@ -163,7 +163,7 @@ impl Function {
     }
 
     /// Keeps the code loaded until the operation just entered has ended.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note_launch(&self, ledger: &mut Ledger) {
         ledger.hold(&self.code, &self.code.held_in);
         ledger.note_launch(&self.name);

@@ -64,11 +64,17 @@ pub struct Found {
 
 /// The copies of `lib{name}.so.12` and `.13`: below `chosen` if that is given, and otherwise in the usual places.
 /// Those that suit the hardware come first, and among equals, those of earlier places.
-pub fn find(name: &str, chosen: Option<&Path>, places: &Places, hardware: Option<Hardware>) -> Vec<Found> {
+pub fn find(
+    name: &str,
+    chosen: Option<&Path>,
+    places: &Places,
+    hardware: Option<Hardware>,
+) -> impl Iterator<Item = Found> {
     let roots = chosen.map_or_else(|| roots(places), |root| vec![root.to_owned()]);
-    let mut found: Vec<_> = roots.iter().flat_map(|root| below(root, name)).collect();
-    found.sort_by_key(|copy| hardware.is_some_and(|hardware| hardware.objection_to(copy.major).is_some()));
-    found
+    let suits = move |copy: &Found| hardware.is_none_or(|hardware| hardware.objection_to(copy.major).is_none());
+    // Searching every place takes milliseconds, so each is searched only when it is reached.
+    let all = roots.into_iter().flat_map(|root| below(&root, name));
+    all.clone().filter(suits).chain(all.filter(move |copy| !suits(copy)))
 }
 
 /// The copies in the folders of libraries below `root`, or `root` itself if it is one.

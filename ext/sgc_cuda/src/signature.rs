@@ -87,18 +87,6 @@ impl Pointee {
 }
 
 impl Param {
-    /// Sets it, in a block that holds it, to the low bytes of a number.
-    #[inline(always)]
-    pub fn put_bits(&self, block: &mut [u8], bits: u64) {
-        let (place, bytes) = (&mut block[self.offset as usize..], bits.to_le_bytes());
-        // Fixed lengths spare the usual sizes a call of `memcpy`.
-        match self.size.min(8) as usize {
-            8 => place[..8].copy_from_slice(&bytes),
-            4 => place[..4].copy_from_slice(&bytes[..4]),
-            size => place[..size].copy_from_slice(&bytes[..size]),
-        }
-    }
-
     /// Whether it may be aligned to more than 16 bytes. Machine code aligns such a value within the constant bank, in
     /// which each architecture starts the parameters at another place, so its offset need not be the PTX's.
     pub(crate) fn may_be_over_aligned(&self) -> bool {

@@ -38,26 +38,6 @@ pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Ar
     Ok(())
 }
 
-/// The short way of [`convert`], for small numbers and settled arrays, which need no Ruby code and no holding.
-///
-/// It gives up at anything else, a mistake included.
-#[inline(always)]
-pub fn convert_settled(function: &Function, values: &[Value], block: &mut [u8]) -> Option<()> {
-    let params = function.params().filter(|params| params.len() == values.len())?;
-    for (param, &value) in params.iter().zip(values) {
-        let bits = match param.kind {
-            ParamKind::Scalar(dtype) => scalar::small_number(value)?.encode(dtype, Fit::Exact).ok()?,
-            ParamKind::Pointer(pointee) => {
-                let (address, dtype) = array::settled(value, function.context())?;
-                (pointee.accepts(dtype) && address & (pointee.alignment() - 1) == 0).then_some(address)?
-            }
-            _ => return None,
-        };
-        param.put_bits(block, bits);
-    }
-    Some(())
-}
-
 #[cold]
 fn wrong_count(function: &Function, given: usize, wanted: usize) -> Raise {
     let kernel = function.declaration();

@@ -6,6 +6,7 @@ use magnus::value::ReprValue;
 use magnus::{Class, Fixnum, Module, RArray, RClass, Ruby, TypedData, Value, method};
 use sgc_cuda::{Args, Error, Function, Geometry, Stream};
 
+use crate::settled::Packer;
 use crate::support::error::{Result, expected};
 use crate::support::keywords::{Keywords, keywords};
 use crate::support::{calls, current, scalar, typed};
@@ -13,11 +14,12 @@ use crate::{arguments, stream};
 
 static KEYWORDS: Keywords<6> = keywords!("threads", "block", "grid", "stream", "shared", "cooperative");
 
-/// A kernel with its context's default stream, which a launch then need not make.
+/// A kernel, with what each of its launches would otherwise work out.
 #[derive(Clone)]
 pub struct Kernel {
     pub function: Arc<Function>,
     default_stream: Stream,
+    packer: Option<Packer>,
 }
 
 /// What the keywords of a launch say.
@@ -35,7 +37,7 @@ pub struct Launcher {
 
 impl Kernel {
     pub fn new(function: Arc<Function>) -> Self {
-        Self { default_stream: Stream::default_of(function.context()), function }
+        Self { default_stream: Stream::default_of(function.context()), packer: Packer::of(&function), function }
     }
 
     /// Splits the running method's arguments into the positional ones, and the plan in its keywords.
@@ -45,15 +47,16 @@ impl Kernel {
         let shape = shape(&self.function, grid, block, threads)?;
         let shared = if shared.is_nil() { 0 } else { scalar::size32(shared, "shared")? };
         let geometry = shape.map(|(grid, block)| Geometry { grid, block, shared, cooperative: cooperative.to_bool() });
-        Ok((values, Plan { geometry, stream: stream::checked(ruby, stream)? }))
+        Ok((values, Plan { geometry, stream: if stream.is_nil() { None } else { stream::checked(ruby, stream)? } }))
     }
 
     #[inline(always)]
     pub fn launch(&self, ruby: &Ruby, plan: &Plan, values: &[Value]) -> Result<()> {
-        let pack = |block: &mut [u8]| arguments::convert_settled(&self.function, values, block).is_some();
+        let function = &*self.function;
         if let Plan { geometry: Some(geometry), stream: None } = *plan
+            && let Some(packer) = &self.packer
             && !current::any_stream_block()
-            && Stream::launch_settled(&self.function, geometry, pack)?
+            && Stream::launch_settled(function, geometry, |block| packer.pack(function.context(), values, block))?
         {
             return Ok(());
         }
@@ -120,7 +123,7 @@ pub fn dimensions(value: Value, what: &str) -> Result<[u32; 3]> {
 }
 
 /// An Integer, up to three in an Array, or a `Dim3`.
-#[inline]
+#[inline(always)]
 fn sides<T: From<u8> + Copy>(value: Value, what: &str, read: impl Fn(Value, &str) -> Result<T>) -> Result<[T; 3]> {
     match Fixnum::from_value(value) {
         Some(_) => Ok([read(value, what)?, T::from(1), T::from(1)]),

@@ -16,6 +16,7 @@ mod madison;
 mod module;
 mod pointer;
 mod profile;
+mod settled;
 mod stream;
 mod support;
 

@@ -50,7 +50,7 @@ impl Installation {
             return Ok(found);
         }
         let chosen = settings.nvrtc.as_deref();
-        let mut copies = libraries::find("nvrtc", chosen, &settings.places, hardware).into_iter().filter_map(Self::at);
+        let mut copies = libraries::find("nvrtc", chosen, &settings.places, hardware).filter_map(Self::at);
         let mut found = copies.next().ok_or_else(|| missing(chosen))?;
         // The NVRTC package has no headers, but another package of the same CUDA may.
         if !found.has_headers()

@@ -59,17 +59,19 @@ impl<M: Clone> Ledger<M> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_launch(&mut self, name: &Arc<str>) {
         match self.launches.back_mut() {
             Some((at, last)) if Arc::ptr_eq(last, name) => *at = self.submitted,
-            _ => {
-                if self.launches.len() == RECENT_LAUNCHES {
-                    self.launches.pop_front();
-                }
-                self.launches.push_back((self.submitted, name.clone()));
-            }
+            _ => self.note_other_launch(name),
         }
+    }
+
+    fn note_other_launch(&mut self, name: &Arc<str>) {
+        if self.launches.len() == RECENT_LAUNCHES {
+            self.launches.pop_front();
+        }
+        self.launches.push_back((self.submitted, name.clone()));
     }
 
     /// Ends the open batch, and gives the count of operations so far.

@@ -57,12 +57,12 @@ impl Link {
     }
 
     /// Keeps the context from being destroyed while the pass lives.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Result<Pass<'_>> {
         self.gate.enter().filter(|_| !self.is_forked()).ok_or_else(|| self.gone())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn call<T>(&self, call: impl FnOnce(&dyn Driver, RawContext) -> Result<T>) -> Result<T> {
         let _pass = self.enter()?;
         call(self.driver, self.raw)

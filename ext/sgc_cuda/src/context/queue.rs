@@ -25,16 +25,25 @@ pub struct Queue {
     ledger: Lock<Ledger>,
     /// Operations since the last marker; kept outside the lock for the launch path.
     unmarked: AtomicU64,
+    /// A marker that has been passed, which costs less to record again than to make anew.
+    spare: Lock<Option<Marker>>,
 }
 
 impl Queue {
     /// Takes over a stream of the driver.
     pub fn new(link: &Arc<Link>, raw: RawStream, non_blocking: bool) -> Self {
-        Self { link: link.clone(), raw, non_blocking, ledger: Lock::new(Ledger::new()), unmarked: AtomicU64::new(0) }
+        Self {
+            link: link.clone(),
+            raw,
+            non_blocking,
+            ledger: Lock::new(Ledger::new()),
+            unmarked: AtomicU64::new(0),
+            spare: Lock::default(),
+        }
     }
 
     /// Enters an operation that the driver has just been given.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self, hold: impl FnOnce(&mut Ledger)) {
         let mut ledger = self.ledger.lock();
         ledger.count_operation();
@@ -65,12 +74,14 @@ impl Queue {
                 return Ok(());
             }
             self.retire(upto);
+            let _replaced = std::mem::replace(&mut *self.spare.lock(), Arc::into_inner(marker));
         }
     }
 
     /// Records a marker after all the work entered so far, and gives it with the count of that work.
     fn mark(&self) -> Result<(u64, Arc<Marker>)> {
-        let marker = Arc::new(Marker::create(&self.link, UNTIMED)?);
+        let spare = self.spare.lock().take();
+        let marker = Arc::new(spare.map_or_else(|| Marker::create(&self.link, UNTIMED), Ok)?);
         let upto = self.ledger.lock().seal();
         self.link.call(|driver, context| driver.event_record(context, marker.raw, self.raw))?;
         self.unmarked.store(0, Relaxed);

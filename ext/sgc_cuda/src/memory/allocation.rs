@@ -135,9 +135,9 @@ impl Allocation {
     }
 
     /// Whether work on its context's default stream may use it without being ordered, and without holding it.
-    #[inline]
-    pub fn is_settled(&self) -> bool {
-        self.is_pooled() && !self.is_away()
+    /// That stays so until its one owner hands it on.
+    pub fn is_settled(self: &Arc<Self>) -> bool {
+        self.is_pooled() && !self.is_away() && Arc::strong_count(self) == 1
     }
 
     pub(super) fn is_module_variable(&self) -> bool {

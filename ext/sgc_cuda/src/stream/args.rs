@@ -52,7 +52,12 @@ impl Args {
     /// Sets a parameter that lies inside the block to the low bytes of a number.
     #[inline(always)]
     pub fn set_bits(&mut self, param: &Param, bits: u64) {
-        param.put_bits(&mut self.block, bits);
+        // Fixed lengths spare the usual sizes a call of `memcpy`.
+        match param.size {
+            8 => self.set(param.offset, &bits.to_le_bytes()),
+            4 => self.set(param.offset, &(bits as u32).to_le_bytes()),
+            size => self.set(param.offset, &bits.to_le_bytes()[..size.min(8) as usize]),
+        }
     }
 
     /// The bytes in the block.

@@ -10,6 +10,9 @@ use crate::profile::{self, Label};
 use crate::{Error, Result, status};
 
 impl Stream {
+    /// The most bytes of parameters that [`Self::launch_settled`] takes.
+    pub const SHORT_BLOCK: usize = 256;
+
     #[inline]
     pub fn launch(&self, function: &Function, geometry: Geometry, args: &Args) -> Result<()> {
         let label = || Label { name: function.name.clone(), source: function.code.source.clone() };
@@ -41,24 +44,22 @@ impl Stream {
     /// The short way for the commonest launch: on the default stream, with memory that needs nothing done for it.
     ///
     /// `pack` fills the zeroed block of parameters. It must not call the host, and may name only memory that
-    /// [`Allocation::is_settled`]. Gives false, having launched nothing, if `pack` does or if there is no short way.
+    /// [`Allocation::is_settled`]. Gives false, having launched nothing, if `pack` gives up or if there is no short way.
     #[inline(always)]
     #[allow(unsafe_code)]
     pub fn launch_settled(
         function: &Function,
         geometry: Geometry,
-        pack: impl FnOnce(&mut [u8]) -> bool,
+        pack: impl FnOnce(&mut [u8; Self::SHORT_BLOCK]) -> Option<()>,
     ) -> Result<bool> {
-        let (context, mut block) = (function.context(), [0; 128]);
+        let (context, mut block) = (function.context(), [0; Self::SHORT_BLOCK]);
         let queue = &context.queues.default;
         let is_plain = queue.has_room() && !context.facts.launch_blocking && !profile::is_recording();
-        let Some(params) = function.param_bytes().and_then(|len| block.get_mut(..len)).filter(|_| is_plain) else {
-            return Ok(false);
-        };
-        if !pack(params) {
+        let Some(len) = function.param_bytes().filter(|&len| is_plain && len <= block.len()) else { return Ok(false) };
+        if pack(&mut block).is_none() {
             return Ok(false);
         }
-        let op = function.prepare(geometry, params)?;
+        let op = function.prepare(geometry, &block[..len])?;
         // SAFETY: `prepare` has checked the length of the parameters, and they name no host memory.
         let launched = context.link.call(|driver, raw| unsafe { driver.submit(raw, queue.raw, &op) });
         queue.enter(|ledger| function.note_launch(ledger));

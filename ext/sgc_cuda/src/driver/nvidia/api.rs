@@ -15,6 +15,17 @@ use crate::{Error, Result, status};
 type Handle = usize;
 type Describer = unsafe extern "C" fn(u32, &mut *const c_char) -> u32;
 
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared: u32,
+    pub stream: Handle,
+    pub attributes: *const c_void,
+    pub attribute_count: u32,
+}
+
 macro_rules! symbols {
     ($($name:ident($($arg:ident: $type:ty),*);)*) => {
         #[allow(non_snake_case)]
@@ -133,6 +144,7 @@ symbols! {
         function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Handle,
         params: *const *const c_void, extra: *const *const c_void
     );
+    cuLaunchKernelEx(config: &LaunchConfig, function: Handle, params: *const *const c_void, extra: *const *const c_void);
     cuLaunchCooperativeKernel(
         function: Handle, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Handle,
         params: *const *const c_void
@@ -169,6 +181,12 @@ fn library() -> Option<&'static Library> {
 }
 
 impl Api {
+    /// Whether it has `cuLaunchKernelEx`, which is the quicker by about one part in a hundred.
+    #[inline]
+    pub fn launches_by_config(&self) -> bool {
+        self.cuLaunchKernelEx.is_some()
+    }
+
     #[cold]
     fn failure(&self, call: &str, status: u32) -> Error {
         if status == status::NOT_READY {

@@ -48,7 +48,7 @@ impl Nvidia {
     }
 
     /// Makes the context current. Every call does so, since Ruby reuses native threads.
-    #[inline]
+    #[inline(always)]
     fn bind(&self, context: RawContext) -> Result<&Api> {
         if out(|current| cu!(self.api, cuCtxGetCurrent(current)))? != context.0 {
             cu!(self.api, cuCtxSetCurrent(context.0))?;

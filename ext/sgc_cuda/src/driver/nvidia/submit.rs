@@ -7,7 +7,7 @@ use std::ptr;
 use cudarc::driver::sys;
 use smallvec::SmallVec;
 
-use super::api::{Api, cu, out};
+use super::api::{Api, LaunchConfig, cu, out};
 use crate::driver::{Geometry, NON_BLOCKING, Op, Place};
 use crate::{Error, Result, status};
 
@@ -114,7 +114,7 @@ fn side(place: Place) -> (sys::CUmemorytype, *mut c_void, u64) {
 /// Hands the driver the whole block of parameters, whose length it checks.
 #[inline(always)]
 fn launch_block(api: &Api, stream: usize, function: usize, geometry: Geometry, params: &[u8]) -> Result<()> {
-    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, .. } = geometry;
+    let Geometry { grid: grid @ [gx, gy, gz], block: [bx, by, bz], shared, .. } = geometry;
     let size = params.len();
     // CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE and CU_LAUNCH_PARAM_END.
     let block: [*const c_void; 5] = [
@@ -125,7 +125,13 @@ fn launch_block(api: &Api, stream: usize, function: usize, geometry: Geometry, p
         ptr::null(),
     ];
     let extra = if size == 0 { ptr::null() } else { block.as_ptr() };
-    // SAFETY: the driver reads `size` bytes of `params` before it returns.
+    if api.launches_by_config() {
+        let config =
+            LaunchConfig { grid, block: geometry.block, shared, stream, attributes: ptr::null(), attribute_count: 0 };
+        // SAFETY: the driver reads the configuration, and `size` bytes of `params`, before it returns.
+        return unsafe { api.cuLaunchKernelEx(&config, function, ptr::null(), extra) };
+    }
+    // SAFETY: as above.
     unsafe { api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null(), extra) }
 }
 
