@@ -14,7 +14,6 @@ use crate::support::error::{Raise, Result, describe, expected};
 use crate::support::{bytes, calls, scalar};
 
 /// `args` is a zeroed block of the kernel's length.
-#[inline]
 pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Args) -> Result<()> {
     let mut packer = Packer { ruby, args, postponed: None };
     let Some(params) = function.params() else {

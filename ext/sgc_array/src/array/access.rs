@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sgc_cuda::sync::Slot;
-use sgc_cuda::{Allocation, DType, Error, Result, Span, Stream};
+use sgc_cuda::{Allocation, Context, DType, Error, Result, Span, Stream};
 
 use super::handle::{Array, Held, live};
 use crate::graph::Node;
@@ -137,6 +137,13 @@ impl Array {
         }
         let stream = Stream::within(current.filter(|stream| !stream.is_capture()), self.context()).for_arrays();
         self.storage.lend(Scheduler::new(&stream), expose)
+    }
+
+    /// The address of a contiguous array that a kernel on the context's default stream may write with no more ado.
+    #[inline(always)]
+    pub fn settled_address(&self, context: &Arc<Context>) -> Option<u64> {
+        let usable = Arc::ptr_eq(self.context(), context) && self.is_contiguous();
+        Some(usable.then(|| self.storage.settled_address())?? + self.byte_offset())
     }
 
     /// The memory of a contiguous array, for a pointer through which it may change at any time.

@@ -3,7 +3,7 @@
 //! Memory that can change without passing through here is *exposed*, and what reads it is evaluated at once.
 
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use sgc_cuda::sync::{Guard, Lock, Slot};
@@ -11,7 +11,7 @@ use sgc_cuda::{Allocation, Context, DType, Error, Result, status};
 
 use crate::graph::{Node, Work};
 use crate::layout::Layout;
-use crate::schedule::Scheduler;
+use crate::schedule::{Scheduler, Turn};
 
 pub struct Storage {
     pub context: Arc<Context>,
@@ -19,6 +19,8 @@ pub struct Storage {
     pub managed: bool,
     pub exposed: AtomicBool,
     state: Lock<State>,
+    /// The last answer of `settled_address`, or 0 if the state has been locked since.
+    settled: AtomicU64,
 }
 
 pub struct State {
@@ -75,12 +77,29 @@ impl Storage {
         node.set_owned(true);
         let (context, dtype, exposed) = (context.clone(), node.dtype, AtomicBool::new(exposed || managed));
         let state = State { node: Some(node), slices: Vec::new(), launcher: 0, lent: None, greatest: None };
-        Arc::new(Self { context, dtype, managed, exposed, state: Lock::new(state) })
+        Arc::new(Self { context, dtype, managed, exposed, state: Lock::new(state), settled: AtomicU64::new(0) })
     }
 
     #[inline]
     pub fn lock(&self) -> Guard<'_, State> {
-        self.state.lock()
+        let state = self.state.lock();
+        self.settled.store(0, Relaxed);
+        state
+    }
+
+    /// The address of the memory, if that is settled, and nothing reads it or may be about to move it.
+    #[inline(always)]
+    pub fn settled_address(&self) -> Option<u64> {
+        Some(self.settled.load(Relaxed)).filter(|&address| address != 0).or_else(|| self.settle())
+    }
+
+    fn settle(&self) -> Option<u64> {
+        let mut state = self.lock();
+        let is_unread = |node: &&Arc<Node>| Arc::strong_count(node) == 1 && Turn::is_free() && !self.is_exposed();
+        let address = state.node.as_ref().filter(is_unread)?.settled_address()?;
+        state.greatest = None;
+        self.settled.store(address, Relaxed);
+        Some(address)
     }
 
     #[inline]

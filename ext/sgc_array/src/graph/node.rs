@@ -183,6 +183,11 @@ impl Node {
         self.state.lock().memory.clone()
     }
 
+    /// The address of its memory, if it has some that [`Allocation::is_settled`].
+    pub fn settled_address(&self) -> Option<u64> {
+        self.state.lock().memory.as_ref().filter(|memory| memory.is_settled()).map(|memory| memory.address())
+    }
+
     /// There are none once it is ready.
     #[inline]
     pub fn operands(&self) -> Nodes {

@@ -139,6 +139,12 @@ impl Allocation {
         self.kind == MemoryKind::Pooled
     }
 
+    /// Whether work on its context's default stream may use it without being ordered, and without holding it.
+    /// That stays so until its one owner hands it on.
+    pub fn is_settled(self: &Arc<Self>) -> bool {
+        self.is_pooled() && !self.is_away() && Arc::strong_count(self) == 1
+    }
+
     pub(super) fn is_module_variable(&self) -> bool {
         self.code.is_some()
     }
