@@ -7,11 +7,12 @@ enum Class {
     Bool,
     Signed,
     Unsigned,
-    Float,
+    /// With the number of bits in its exponent.
+    Float(u32),
 }
 
 macro_rules! dtypes {
-    ($($variant:ident $name:literal $class:ident $size:literal $stored:literal;)*) => {
+    ($($variant:ident $name:literal $class:ident $(($exponent:literal))? $size:literal $stored:literal;)*) => {
         /// Within a class the wider is the greater, and any float is greater than any integer.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum DType { $($variant,)* }
@@ -36,7 +37,7 @@ macro_rules! dtypes {
 
             #[inline]
             fn class(self) -> Class {
-                match self { $(Self::$variant => Class::$class,)* }
+                match self { $(Self::$variant => Class::$class $(($exponent))?,)* }
             }
         }
     };
@@ -52,9 +53,9 @@ dtypes! {
     UInt16 "uint16" Unsigned 2 "u16";
     UInt32 "uint32" Unsigned 4 "u32";
     UInt64 "uint64" Unsigned 8 "u64";
-    Float16 "float16" Float 2 "f16";
-    Float32 "float32" Float 4 "f32";
-    Float64 "float64" Float 8 "f64";
+    Float16 "float16" Float(5) 2 "f16";
+    Float32 "float32" Float(8) 4 "f32";
+    Float64 "float64" Float(11) 8 "f64";
 }
 
 impl DType {
@@ -64,7 +65,7 @@ impl DType {
 
     #[inline]
     pub fn is_float(self) -> bool {
-        self.class() == Class::Float
+        matches!(self.class(), Class::Float(_))
     }
 
     #[inline]
@@ -77,13 +78,25 @@ impl DType {
         self.class() == Class::Signed
     }
 
+    /// The dtype in which arithmetic on it is done, each result being rounded back.
+    #[inline]
+    pub fn computed_as(self) -> Self {
+        if self.is_float() { self.max(Self::Float32) } else { self }
+    }
+
+    /// The bits of a float type's infinity.
+    pub fn infinity(self) -> Option<u64> {
+        let Class::Float(exponent) = self.class() else { return None };
+        Some(((1 << exponent) - 1) << (8 * self.size() as u32 - 1 - exponent))
+    }
+
     /// The least and greatest value of an integer type.
     pub fn integer_range(self) -> Option<(i128, i128)> {
         let bits = 8 * self.size();
         match self.class() {
             Class::Signed => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
             Class::Unsigned => Some((0, (1 << bits) - 1)),
-            Class::Bool | Class::Float => None,
+            Class::Bool | Class::Float(_) => None,
         }
     }
 }

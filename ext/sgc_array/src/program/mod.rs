@@ -22,6 +22,7 @@ mod operation;
 mod print;
 mod reduction;
 mod run;
+mod table;
 mod verify;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub use self::intern::Interned;
 pub use self::operation::{Cost, Operation, Typing};
 pub use self::reduction::Reduction;
 pub use self::run::{Access, Run};
+pub(crate) use self::table::each_operation;
 
 pub const MAX_STEPS: usize = 128;
 pub const MAX_SCALARS: usize = 64;

@@ -9,7 +9,7 @@ mod wrapper;
 use std::sync::Arc;
 
 use magnus::{Class, Module, RArray, Ruby, Symbol, TypedData, Value, method};
-use sgc_cuda::{Allocation, DType, Stream};
+use sgc_cuda::{Allocation, Context, DType, Stream};
 
 use self::wrapper::DeviceArray;
 use crate::pointer::Pointer;

@@ -80,12 +80,7 @@ impl Sort<'_> {
     /// Appends the `Order` of kernels/array/sort.cu.
     fn pack_order(&self, args: &mut Args) {
         let is_signed = self.dtype.is_float() || self.dtype.is_signed_integer();
-        let infinity = match self.dtype {
-            DType::Float16 => half::f16::INFINITY.to_bits().into(),
-            DType::Float32 => f32::INFINITY.to_bits().into(),
-            DType::Float64 => f64::INFINITY.to_bits(),
-            _ => 0,
-        };
+        let infinity = self.dtype.infinity().unwrap_or(0);
         args.scalar(u64::from(is_signed) << (8 * self.dtype.size() - 1)).scalar(infinity);
     }
 

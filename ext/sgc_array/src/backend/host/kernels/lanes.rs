@@ -201,4 +201,23 @@ macro_rules! scalar {
     };
 }
 
-pub(super) use {scalar, vector};
+/// Makes a kernel of a formula that serves where a condition holds, and a function of float64 for the other elements.
+macro_rules! formula {
+    (|$x:ident: $T:ty| $quick:expr, if $applies:expr, else $general:expr) => {
+        formula!(@ $T, (), |$x, _y| $quick, $applies, |x, ()| $general(f64::from(x)) as $T)
+    };
+    (|$x:ident: $T:ty, $y:ident| $quick:expr, if $applies:expr, else $general:expr) => {
+        formula!(@ $T, $T, |$x, $y| $quick, $applies, |x, y| $general(f64::from(x), f64::from(y)) as $T)
+    };
+    (@ $X:ty, $Y:ty, |$x:ident, $y:ident| $quick:expr, $applies:expr, $general:expr) => {
+        (|call| {
+            let quick = std::convert::identity(#[inline(always)] |$x: $X, $y: $Y| $quick as $X);
+            #[allow(unused_variables)]
+            let applies = std::convert::identity(#[inline(always)] |$x: $X, $y: $Y| $applies);
+            // SAFETY: the kernel's caller makes the promise.
+            unsafe { $crate::backend::host::kernels::lanes::mostly(call, applies, quick, $general) }
+        }) as $crate::backend::host::kernels::lanes::Kernel
+    };
+}
+
+pub(super) use {formula, scalar, vector};

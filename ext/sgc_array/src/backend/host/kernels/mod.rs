@@ -1,6 +1,7 @@
 //! The loops that a program's steps run, each over one tile, and the choice of one for an operation and a dtype.
 
 mod floats;
+mod forms;
 mod integers;
 pub mod lanes;
 pub mod moves;
@@ -15,19 +16,15 @@ use crate::program::{NOWHERE, Operation, Reduction};
 
 /// The dtype in which an operation is done on operands of `dtype`. Its result is then rounded back.
 pub fn computed_as(operation: Operation, dtype: DType) -> DType {
-    if dtype == DType::Float16 && operation != Operation::Select { DType::Float32 } else { dtype }
+    if operation == Operation::Select { dtype } else { dtype.computed_as() }
 }
 
 /// For operands of a dtype that [`computed_as`] gives. A bool must be 0 or 1.
 pub fn operation(operation: Operation, dtype: DType) -> Kernel {
     let kernel = match (operation, dtype) {
-        (Operation::Select, _) => {
-            with_bits!(dtype.size(), T => Some(vector!(|condition: u8, x: T, y: T| if condition != 0 { x } else { y })))
-        }
         (Operation::Not, DType::Bool) => Some(vector!(|x: u8| x ^ 1)),
-        (_, DType::Bool) => integers::kernel(operation, DType::UInt8),
-        _ if dtype.is_float() => floats::kernel(operation, dtype),
-        _ => integers::kernel(operation, dtype),
+        (_, DType::Bool) => forms::kernel(operation, DType::UInt8),
+        _ => forms::kernel(operation, dtype),
     };
     kernel.unwrap_or_else(|| unreachable!("the host has no {} of {dtype}", operation.name()))
 }
@@ -57,7 +54,7 @@ pub fn add_offsets() -> Kernel {
 /// The dtype, no narrower than 32 bits, that a reduction reads in place of `dtype`.
 pub fn reduced_as(dtype: DType) -> DType {
     match dtype {
-        DType::Float16 => DType::Float32,
+        _ if dtype.is_float() => dtype.computed_as(),
         DType::UInt32 => DType::Int64,
         _ if dtype.size() < 4 => DType::Int32,
         _ => dtype,
@@ -79,4 +76,19 @@ pub fn reduction(reduction: Reduction, dtype: DType) -> (Folds, DType) {
         Reduction::ArgMin => (totals::places::<T, false>(), dtype),
         Reduction::ArgMax => (totals::places::<T, true>(), dtype),
     }; Int32: i32, Int64: i64, UInt64: u64, Float32: f32, Float64: f64; _: unreachable!("{dtype} is widened first"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_has_a_host_form_for_every_dtype_that_an_operation_takes() {
+        for &operation in Operation::ALL {
+            for dtype in DType::ALL.into_iter().filter(|&dtype| operation.takes(dtype) && dtype != DType::Bool) {
+                let kernel = forms::kernel(operation, computed_as(operation, dtype));
+                assert!(kernel.is_some(), "{} has no form for {dtype}", operation.name());
+            }
+        }
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::lanes::{LANES, Run};
+use sgc_cuda::DType;
+
+use super::lanes::{Kernel, LANES, Run, vector};
 use crate::backend::host::element::with_bits;
 use crate::backend::host::simd::widest;
 use crate::program::NOWHERE;
@@ -218,4 +220,9 @@ pub unsafe fn repeat(element: *const u8, size: usize, register: *mut u8) -> Run 
         register.cast::<[T; LANES]>().write([element.cast::<T>().read_unaligned(); LANES]);
     }));
     Run::repeated(register)
+}
+
+/// Chooses one of two elements of any dtype.
+pub fn select(dtype: DType) -> Option<Kernel> {
+    with_bits!(dtype.size(), T => Some(vector!(|condition: u8, x: T, y: T| if condition != 0 { x } else { y })))
 }

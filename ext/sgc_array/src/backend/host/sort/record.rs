@@ -18,12 +18,7 @@ pub struct Order {
 
 impl Order {
     pub fn of(dtype: DType) -> Self {
-        let infinite = match dtype {
-            DType::Float16 => Some(0x7c00),
-            DType::Float32 => Some(f32::INFINITY.to_bits().into()),
-            DType::Float64 => Some(f64::INFINITY.to_bits()),
-            _ => None,
-        };
+        let infinite = dtype.infinity();
         Self { sign: u64::from(dtype.is_float() || dtype.is_signed_integer()) << (8 * dtype.size() - 1), infinite }
     }
 
