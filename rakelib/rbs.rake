@@ -12,9 +12,10 @@ namespace :rbs do
   task test: %i[validate extension] do
     require "tempfile"
     lines = Tempfile.create do |report|
+      env = { "SGC_RBS_REPORT" => report.path, "SGC_ARRAY_BACKEND" => "host" }
       # The wrappers change arities and timings that some tests assert, so `rake test` judges the tests themselves.
-      Suite.new(env: { "SGC_RBS_REPORT" => report.path }, options: %w[-r./rakelib/signature_check], quiet: true)
-           .run(Suite.files.grep_v(%r{/abuse/}), %w[--seed 1])
+      Suite.new(env:, options: %w[-r./rakelib/signature_check], quiet: true)
+           .run(Suite.files_of_the_api.grep_v(%r{/abuse/}), %w[--seed 1])
       File.readlines(report.path, chomp: true).uniq.map { |line| line.split(" ", 3) }.group_by(&:first)
     end
     checked, mismatches = %w[checked mismatch].map { |kind| lines.fetch(kind, []).uniq { |_, method| method } }

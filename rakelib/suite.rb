@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "etc"
+require "open3"
 require "rbconfig"
 
 # Runs the Ruby tests under `ruby -w`, each folder of test/ in a process of its own, and adds up the results.
@@ -8,6 +10,8 @@ class Suite
   KINDS = %w[runs assertions failures errors skips].freeze
   COUNTS = /^#{KINDS.map { |kind| "(\\d+) #{kind}" }.join(", ")}/
   WARNING = %r{^(#{Regexp.escape(ROOT)}/)?(exe|lib|test)/\S+: warning: }
+  # These start first, so that none is left to run alone at the end.
+  SLOW = %w[test/cuda_array test/host_array test/madison test/array].freeze
   LOADER = "require 'test_helper'; require File.expand_path(ARGV.shift) while ARGV.first&.end_with?('_test.rb')"
 
   # TEST narrows the run to a folder or a glob. The tests of installing are slow, and have tasks of their own.
@@ -16,19 +20,23 @@ class Suite
     Dir[File.directory?(chosen) ? File.join(chosen, "**", "*_test.rb") : chosen]
   end
 
+  # Without the sweeps of each back end's kernels, whose outcome does not depend on the Ruby that runs them.
+  def self.files_of_the_api = files.grep_v(%r{\Atest/(cuda|host)_array/})
+
   def initialize(ruby: RbConfig.ruby, env: {}, options: [], quiet: false)
     @out = quiet ? File.open(File::NULL, "w") : $stdout
     @env = env
     @command = [ruby, "-w", "-Ilib", "-Itest", *options, "-e", LOADER]
     @totals = KINDS.map { 0 }
     @problems = []
+    @reporting = Mutex.new
   end
 
   # Gives what went wrong, if anything. TESTOPTS goes to minitest.
   def run(files = self.class.files, arguments = ENV.fetch("TESTOPTS", "").split)
-    files.group_by { |file| File.dirname(file) }.each do |folder, group|
-      variants(folder).each { |title, env| run_folder(title, env, [*group, *arguments]) }
-    end
+    folders = files.group_by { |file| File.dirname(file) }.sort_by { |folder, _| SLOW.include?(folder) ? 0 : 1 }
+    runs = folders.flat_map { |folder, group| variants(folder).map { |title, env| [title, env, group + arguments] } }
+    side_by_side(runs) { |title, env, words| run_folder(title, env, words) }
     @out.puts "", @totals.zip(KINDS).map { _1.join(" ") }.join(", ")
     @problems << "no test ran" if @totals.first.zero?
     @problems
@@ -43,26 +51,30 @@ class Suite
 
   # The CPU device can run either back end of the arrays, so their tests run on both unless one is asked for.
   def variants(folder)
-    return { folder => {} } if folder != "test/array" || ENV["SGC_DEVICE"] == "gpu" || ENV.key?("SGC_ARRAY_BACKEND")
+    return { folder => {} } if folder != "test/array" || ENV["SGC_DEVICE"] == "gpu" || [ENV, @env].any? { _1.key?("SGC_ARRAY_BACKEND") }
 
     %w[host cuda].to_h { |name| ["#{folder} on the #{name} back end", { "SGC_ARRAY_BACKEND" => name }] }
   end
 
-  def run_folder(folder, env, arguments)
-    @out.puts "", "== #{folder}"
-    output = relay([@env.merge(env), *@command, *arguments])
-    counts = output.scan(COUNTS).last
-    @problems << "#{folder} (#{Process.last_status.to_s.sub(/\Apid \d+ /, "")})" unless Process.last_status.success?
-    @problems << "#{folder} ended before its tests did" unless counts
-    @problems << "#{folder} gave warnings" if output.match?(WARNING)
-    @totals = @totals.zip(counts.to_a).map { |total, count| total + count.to_i }
+  # Tests that measure a GPU's free memory need it to themselves, so there JOBS is 1 unless it is set.
+  def side_by_side(runs)
+    jobs = Integer(ENV.fetch("JOBS") { ENV["SGC_DEVICE"] == "gpu" ? 1 : [Etc.nprocessors, 4].min })
+    queue = Queue.new.tap { |waiting| runs.each { waiting << _1 } }.close
+    Array.new(jobs) { Thread.new { loop { yield queue.pop || break } } }.each(&:join)
   end
 
-  def relay(command)
-    output = String.new
-    IO.popen(command, "rb", err: %i[child out]) do |pipe|
-      output << pipe.readpartial(4096).tap { |text| (@out << text).flush } until pipe.eof?
-    end
-    output.force_encoding(Encoding::UTF_8).scrub
+  def run_folder(title, env, arguments)
+    output, status = Open3.capture2e(@env.merge(env), *@command, *arguments)
+    @reporting.synchronize { report(title, output.force_encoding(Encoding::UTF_8).scrub, status) }
+  end
+
+  def report(title, output, status)
+    @out.puts "", "== #{title}", output
+    @out.flush
+    counts = output.scan(COUNTS).last
+    @problems << "#{title} (#{status.to_s.sub(/\Apid \d+ /, "")})" unless status.success?
+    @problems << "#{title} ended before its tests did" unless counts
+    @problems << "#{title} gave warnings" if output.match?(WARNING)
+    @totals = @totals.zip(counts.to_a).map { |total, count| total + count.to_i }
   end
 end

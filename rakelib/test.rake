@@ -18,7 +18,7 @@ namespace :test do
   Rubies::SUPPORTED.each do |minor|
     desc "Run the Ruby tests on Ruby #{minor}" unless minor == Rubies::CURRENT
     task "ruby#{minor}" => "compile:#{minor}" do
-      Suite.new(ruby: Rubies.executable(minor), env: Rubies::CLEAN_ENV).run!
+      Suite.new(ruby: Rubies.executable(minor), env: Rubies::CLEAN_ENV).run!(Suite.files_of_the_api)
     end
   end
 

@@ -52,25 +52,25 @@ struct Place {
 };
 
 // A program that gathers asks for "st.global.cs", so that its results do not push its table out of the cache.
-#ifndef STORE
-#define STORE "st.global"
+#ifndef WIDE_STORE
+#define WIDE_STORE "st.global"
 #endif
 
 // Written in C, this is often merged with the stores of single elements, and then split into four like them.
 template <class T> DEVICE void store_whole(u64 address, const Quad<T>& quad) {
   u64 a = bits_of(quad.at[0]), b = bits_of(quad.at[1]), c = bits_of(quad.at[2]), d = bits_of(quad.at[3]);
   if constexpr (sizeof(T) == 8) {
-    asm volatile(STORE ".v2.b64 [%0], {%1, %2};" : : "l"(address), "l"(a), "l"(b));
-    asm volatile(STORE ".v2.b64 [%0 + 16], {%1, %2};" : : "l"(address), "l"(c), "l"(d));
+    asm volatile(WIDE_STORE ".v2.b64 [%0], {%1, %2};" : : "l"(address), "l"(a), "l"(b));
+    asm volatile(WIDE_STORE ".v2.b64 [%0 + 16], {%1, %2};" : : "l"(address), "l"(c), "l"(d));
   } else if constexpr (sizeof(T) == 4) {
-    asm volatile(STORE ".v4.b32 [%0], {%1, %2, %3, %4};"
+    asm volatile(WIDE_STORE ".v4.b32 [%0], {%1, %2, %3, %4};"
                  : : "l"(address), "r"(u32(a)), "r"(u32(b)), "r"(u32(c)), "r"(u32(d)));
   } else if constexpr (sizeof(T) == 2) {
-    asm volatile(STORE ".v4.b16 [%0], {%1, %2, %3, %4};"
+    asm volatile(WIDE_STORE ".v4.b16 [%0], {%1, %2, %3, %4};"
                  : : "l"(address), "h"(u16(a)), "h"(u16(b)), "h"(u16(c)), "h"(u16(d)));
   } else {
     u32 bytes = u8(a) | u32(u8(b)) << 8 | u32(u8(c)) << 16 | u32(u8(d)) << 24;
-    asm volatile(STORE ".b32 [%0], %1;" : : "l"(address), "r"(bytes));
+    asm volatile(WIDE_STORE ".b32 [%0], %1;" : : "l"(address), "r"(bytes));
   }
 }
 

@@ -35,6 +35,9 @@ class ArrayTest < Minitest::Test
   # How many kernels, host programs and library calls the block makes, with the evaluation of its value.
   def launches(&) = SGC.profile(&).launches.size
 
+  # How many distinct programs these launches ran. A compiled one has its program in a comment.
+  def programs(launches) = launches.map { _1.source.scan(/v\d+: .*|out\d+ = .*/) }.uniq.size
+
   def assert_all_close(expected, actual, tolerance = 1e-5)
     expected, actual = [expected, actual].map { |values| values.to_a.flatten }
     assert_equal expected.size, actual.size

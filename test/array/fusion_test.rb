@@ -21,8 +21,8 @@ class ArrayFusionTest < ArrayTest
   end
 
   def test_scalars_lengths_and_offsets_do_not_recompile
-    assert_equal [2, 0], compiles("(a**2 + 1).then { [_1.sum, _1.to_a] }", <<~RUBY)
-      [2, 5, 3001].each { |n| (DeviceArray.from([*0..n], dtype: :float32)[1..]**n + n).then { [_1.sum, _1.to_a] } }
+    assert_equal [2, 0], compiles("[(a**2 + 1).sum, (a**2 + 1).to_a]", <<~RUBY)
+      [2, 5, 3001].each { |n| DeviceArray.from([*0..n], dtype: :float32)[1..].then { [(_1**n + n).sum, (_1**n + n).to_a] } }
     RUBY
   end
 

@@ -98,7 +98,7 @@ class ArraySchedulingTest < ArrayTest
       end
       x
     end
-    assert_operator profile.launches.map(&:source).uniq.size, :<=, 4
+    assert_operator programs(profile.launches), :<=, 4
     assert_operator profile.launches.size, :<=, 60
     expected = start.to_a.map do |angle|
       speed = 0
@@ -126,7 +126,7 @@ class ArraySchedulingTest < ArrayTest
     end
     assert_equal eager_result, lazy_result
     assert_operator lazy.size, :<=, eager.size / 2
-    assert_operator lazy.map(&:source).uniq.size, :<=, 5
+    assert_operator programs(lazy), :<=, 5
   end
 
   def test_a_loop_that_reads_its_result_learns_to_keep_it
@@ -134,7 +134,7 @@ class ArraySchedulingTest < ArrayTest
     turn = -> { (x = x.cos * 0.5).sum }
     5.times { turn.call }
     profile = SGC.profile { 20.times { turn.call } }
-    assert_equal [20, 1], [profile.launches.size, profile.launches.map(&:source).uniq.size]
+    assert_equal [20, 1], [profile.launches.size, programs(profile.launches)]
   end
 
   def test_an_update_in_place_is_one_launch

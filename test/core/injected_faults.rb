@@ -52,6 +52,7 @@ module InjectedFaults
       code.texref("image").set_address(array.ptr, 8)
     end,
     arrays: -> { ((array * 2) + 1).sum },
+    long_arrays: -> { (DeviceArray.seq(1 << 19).sin + 1).evaluate.free },
     madison: -> { Madison::Matrix.from_texts(["red fox", "red dog"]).top_k(k: 1, engine: :cuda)[0] },
     peers: lambda do
       next if CUDevice.count < 2 || !CUDevice.can_access_peer?(CUDevice.get(1))

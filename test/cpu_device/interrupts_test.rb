@@ -97,7 +97,7 @@ class CpuInterruptsTest < Minitest::Test
     assert_equal [*0...1000], source.to_a
     assert_equal((0...1000).map { _1 * 2 }, doubled.to_a)
   rescue CULaunchTimeoutError => e
-    assert_match(/dropped/, e.message)
+    assert_match(/dropped|interrupted/, e.message)
     assert_equal [*0...1000], source.to_a
   end
 

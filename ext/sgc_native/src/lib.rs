@@ -1,5 +1,6 @@
 //! The Ruby extension: the only crate that knows Ruby.
 
+mod allocator;
 mod arguments;
 mod array;
 mod array_kernels;

@@ -68,7 +68,8 @@ impl Place<'_> {
         if step == 0 || [start, stop].iter().any(|end| !(from.min(to)..=from.max(to)).contains(end)) {
             return Err(Error::Index(format!("{interval} is outside {self}")));
         }
-        let count = (((stop - start) * step.signum()).max(0) as u128).div_ceil(step.unsigned_abs()) as u64;
+        let distance = ((stop - start) * step.signum()).max(0) as u64;
+        let count = distance.div_ceil(step.unsigned_abs().try_into().unwrap_or(u64::MAX));
         Ok(Pick::Run { start: start.max(0) as u64, count, step: if count > 1 { step as i64 } else { 1 } })
     }
 }

@@ -131,8 +131,7 @@ impl Storage {
             let memory = Allocation::pooled(&self.context, old.bytes())?;
             scheduler.write(value, &Target { memory: &memory, layout, indices: &[] })?;
             for rest in layout.complement(old.size) {
-                scheduler
-                    .write(&old.clone().view(rest.clone()), &Target { memory: &memory, layout: &rest, indices: &[] })?;
+                scheduler.copy_part(&old, &rest, &memory)?;
             }
             Node::ready(memory, self.dtype, old.shape.clone())
         };

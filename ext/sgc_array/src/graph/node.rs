@@ -27,6 +27,8 @@ pub struct Node {
     pub signature: [u32; 3],
     /// At least the length of the longest chain of pending nodes from here down, and 0 once it is ready.
     depth: AtomicU32,
+    /// The latest walk of [`Self::measure_depth`] to reach it.
+    measured_in: AtomicU32,
     /// Whether a program has worked out its elements, or some of them, though perhaps without keeping them.
     computed: AtomicBool,
     /// Whether it is what an array now holds. That array may be garbage.
@@ -124,6 +126,7 @@ impl Node {
             above_reduction,
             signature,
             depth: AtomicU32::new(depth + 1),
+            measured_in: AtomicU32::new(0),
             computed: AtomicBool::new(false),
             owned: AtomicBool::new(false),
             waiting: AtomicU32::new(0),
@@ -148,9 +151,26 @@ impl Node {
         self.depth.load(Relaxed)
     }
 
-    /// Lowers the depth of a node that is still pending.
-    pub fn settle_depth(&self, depth: u32) {
-        self.depth.fetch_min(depth.max(1), Relaxed);
+    /// Brings the depths from here down up to date, as nodes below may have been evaluated since they were found.
+    pub fn measure_depth(&self) -> u32 {
+        static WALKS: AtomicU32 = AtomicU32::new(1);
+        self.measure_once(WALKS.fetch_add(1, Relaxed))
+    }
+
+    fn measure_once(&self, walk: u32) -> u32 {
+        if self.depth() > 1 && self.measured_in.load(Relaxed) != walk {
+            self.measured_in.store(walk, Relaxed);
+            // A node's lock is always taken before those of its operands, and `fill` sets the depth under it.
+            let state = self.state.lock();
+            if let Some(deepest) = state.operands.iter().map(|operand| operand.measure_once(walk)).max() {
+                self.depth.store(deepest + 1, Relaxed);
+            }
+        }
+        self.depth()
+    }
+
+    pub fn deepest_operand(&self) -> Option<Arc<Self>> {
+        self.state.lock().operands.iter().max_by_key(|operand| operand.depth()).cloned()
     }
 
     #[inline]

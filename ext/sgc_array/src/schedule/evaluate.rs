@@ -94,6 +94,14 @@ impl<'a> Scheduler<'a> {
         if target.layout.size() == 0 { Ok(()) } else { self.persist(node, Goal::Write(target)).map(drop) }
     }
 
+    /// Copies the elements of a layout from a node to the same places in other memory.
+    pub fn copy_part(&self, node: &Arc<Node>, layout: &Layout, to: &Arc<Allocation>) -> Result<()> {
+        Self::steadily(|| {
+            let run = shortcut::copy(&self.evaluate(node)?, to, layout, node.dtype);
+            launch(self.stream, self.backend()?, &run).map(drop)
+        })
+    }
+
     /// Evaluates the pending work that holds more memory than its result needs. Gives whether there was any.
     pub fn relieve(context: &Arc<Context>) -> Result<bool> {
         if RELIEVING.replace(true) {

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
-use foldhash::HashSet;
 use sgc_cuda::Result;
 use sgc_cuda::sync::Lock;
 
@@ -48,15 +47,19 @@ impl Scheduler<'_> {
     /// Cuts a long chain at the same place in a loop's body each time, so that the pieces are the same program.
     ///
     /// That place is the node with the least signature, which depends only on the operations around it. A node that
-    /// is larger than its inputs is the last choice.
+    /// the next one broadcasts is the first choice, as it would run on its own anyway. One that is larger than its
+    /// inputs is the last.
     fn shorten(&self, root: &Arc<Node>) -> Result<()> {
-        while measure(root, &mut HashSet::default()) > MAX_DEPTH {
-            let deepest = |node: &Arc<Node>| node.operands().into_iter().max_by_key(|operand| operand.depth());
-            let chain = std::iter::successors(Some(root.clone()), deepest);
-            let cut = chain
-                .filter(|node| CUT_DEPTHS.contains(&node.depth()))
-                .min_by_key(|node| (node.bytes() > node.holds, node.signature[2]));
-            self.evaluate(cut.as_ref().unwrap_or(root))?;
+        while root.measure_depth() > MAX_DEPTH {
+            let (mut above, mut best) = (root.clone(), None);
+            while let Some(node) = above.deepest_operand().filter(|node| node.depth() >= *CUT_DEPTHS.start()) {
+                let rank = (node.bytes() > node.holds, node.size >= above.size, node.signature[2]);
+                if CUT_DEPTHS.contains(&node.depth()) && best.as_ref().is_none_or(|(best, _)| rank < *best) {
+                    best = Some((rank, node.clone()));
+                }
+                above = node;
+            }
+            self.make_ready(best.as_ref().map_or(root, |(_, cut)| cut))?;
         }
         Ok(())
     }
@@ -78,12 +81,4 @@ impl Scheduler<'_> {
             small = SMALL.lock();
         }
     }
-}
-
-/// Brings depths up to date, as nodes below may have been evaluated since they were found.
-fn measure(node: &Arc<Node>, seen: &mut HashSet<*const Node>) -> u32 {
-    if node.depth() > 1 && seen.insert(Arc::as_ptr(node)) {
-        node.settle_depth(1 + node.operands().iter().map(|operand| measure(operand, seen)).max().unwrap_or(0));
-    }
-    node.depth()
 }

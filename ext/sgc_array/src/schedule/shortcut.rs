@@ -1,15 +1,15 @@
-//! The run of one operation on whole arrays and numbers, made without a draft.
+//! Runs that are made without a draft: one operation on whole arrays and numbers, and a copy between like places.
 //!
-//! On small arrays, scheduling takes longer than the work does, and this is the commonest thing to schedule. The
+//! On small arrays, scheduling takes longer than the work does, and these are the commonest things to schedule. Each
 //! program is the very one that `build` would make.
 
 use std::sync::{Arc, OnceLock};
 
-use sgc_cuda::DType;
+use sgc_cuda::{Allocation, DType};
 use smallvec::SmallVec;
 
 use crate::graph::{Node, Work};
-use crate::layout::{Shape, Strides};
+use crate::layout::{Layout, Shape, Strides};
 use crate::program::{Access, Interned, Kind, Level, Operation, Program, Run, Step, Store};
 
 /// For each operation, dtype of its last operand, and choice of which of three operands are numbers.
@@ -33,13 +33,37 @@ pub fn run(root: &Node, operands: &[Arc<Node>], position: Option<u64>) -> Option
             return None;
         }
     }
-    let known = PROGRAMS[*operation as usize][last.dtype as usize].get(numbers)?;
-    let program = known.get().cloned().unwrap_or_else(|| {
-        let program = Interned::of(&program(*operation, root.dtype, operands));
-        known.get_or_init(|| program).clone()
-    });
+    let cell = PROGRAMS[*operation as usize][last.dtype as usize].get(numbers)?;
+    let program = known(cell, || program(*operation, root.dtype, operands));
     let (shape, outputs) = (Shape::from_buf_and_len([root.size; 4], axes), SmallVec::from_buf([access(None, 0)]));
     Some(Run { program, shape, column_axes: 0, inputs, outputs, scalars })
+}
+
+/// The run that copies the elements of a layout, which is not empty, to the same places in other memory.
+pub fn copy(from: &Arc<Allocation>, to: &Arc<Allocation>, layout: &Layout, dtype: DType) -> Run {
+    static COPIES: [OnceLock<Arc<Interned>>; DType::ALL.len()] = [const { OnceLock::new() }; DType::ALL.len()];
+
+    let program = known(&COPIES[dtype as usize], || {
+        let load = Step { kind: Kind::Load { input: 0 }, operands: SmallVec::new(), dtype, level: Level::Element };
+        Program { steps: vec![load], stores: vec![Store { value: 0, level: Level::Element, at: None }] }
+    });
+    let (shape, strides): (Shape, Strides) = layout.joined().into_iter().unzip();
+    let [from, to] = [from, to].map(|memory| Access {
+        memory: Some(memory.clone()),
+        offset: layout.offset,
+        strides: Strides::from_slice(&strides),
+    });
+    let (inputs, outputs) = ([from].into_iter().collect(), SmallVec::from_buf([to]));
+    Run { program, shape, column_axes: 0, inputs, outputs, scalars: SmallVec::new() }
+}
+
+/// Interning takes a lock, which must not be waited for inside the cell's own: `fork` could come between.
+#[inline]
+fn known(cell: &OnceLock<Arc<Interned>>, make: impl FnOnce() -> Program) -> Arc<Interned> {
+    cell.get().cloned().unwrap_or_else(|| {
+        let program = Interned::of(&make());
+        cell.get_or_init(|| program).clone()
+    })
 }
 
 #[cold]

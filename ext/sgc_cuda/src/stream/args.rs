@@ -9,7 +9,7 @@ use crate::Result;
 use crate::memory::{Allocation, HostMemory};
 use crate::signature::Param;
 
-const INLINE: usize = 128;
+const INLINE: usize = 256;
 
 /// A block of kernel parameters, and the memory that it points to.
 #[derive(Clone, Default)]
@@ -30,9 +30,14 @@ impl Args {
         self.bytes(bytemuck::bytes_of(&value), size_of::<T>())
     }
 
+    #[inline]
     pub fn bytes(&mut self, bytes: &[u8], align: usize) -> &mut Self {
-        self.block.resize(self.block.len().next_multiple_of(align.max(1)), 0);
-        self.block.extend_from_slice(bytes);
+        if self.block.is_empty() {
+            self.block = SmallVec::from_slice(bytes);
+        } else {
+            self.block.resize(self.block.len().next_multiple_of(align.max(1)), 0);
+            self.block.extend_from_slice(bytes);
+        }
         self
     }
 
@@ -74,6 +79,7 @@ impl Args {
         self.scalar(allocation.address().wrapping_add(offset)).hold(allocation)
     }
 
+    #[inline]
     pub fn hold(&mut self, allocation: &Arc<Allocation>) -> &mut Self {
         self.keep(allocation.clone())
     }

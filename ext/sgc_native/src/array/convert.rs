@@ -7,14 +7,14 @@ use sgc_cuda::{Error, Number};
 use smallvec::SmallVec;
 
 use super::wrapper::DeviceArray;
-use crate::support::calls;
 use crate::support::error::{Raise, Result, expected};
 use crate::support::scalar::{self, plain_number};
+use crate::support::{calls, typed};
 
 /// Borrows from the value, which keeps the array alive only as long as the collector can see it.
 #[inline]
 pub fn array(value: &Value) -> Option<&Array> {
-    crate::support::typed::inside::<DeviceArray>(value).map(|array| &array.0)
+    typed::inside::<DeviceArray>(value).map(|array| &array.0)
 }
 
 pub fn each<T, C: FromIterator<T>>(list: RArray, mut convert: impl FnMut(Value) -> Result<T>) -> Result<C> {
@@ -87,7 +87,8 @@ fn index(value: Value, near: Value) -> Result<Index> {
         Some(integer) => return Ok(Index::At(saturated(integer))),
     }
     if let Some(range) = Range::from_value(value) {
-        return interval(value, [range.beg()?, range.end()?, ruby.integer_from_i64(1).as_value()], range.excl());
+        let (first, last, excludes_last) = typed::range_parts(range);
+        return interval(value, [first, last, ruby.integer_from_i64(1).as_value()], excludes_last);
     }
     if let Some(array) = array(&value) {
         return Ok(Index::Array(Box::new(array.clone())));

@@ -1,9 +1,9 @@
-//! A quick look inside one of our objects, for the paths where each nanosecond shows.
+//! A quick look inside an object, for the paths where each nanosecond shows.
 
 #![allow(unsafe_code)]
 
-use magnus::rb_sys::AsRawValue;
-use magnus::{DataType, RTypedData, TypedData, Value};
+use magnus::rb_sys::{AsRawValue, FromRawValue};
+use magnus::{DataType, RTypedData, Range, TypedData, Value};
 
 /// The Rust value in an object, if it is a `T`. Unlike magnus's conversion, it sets up no rescue and makes no exception.
 ///
@@ -19,4 +19,15 @@ pub fn inside<T: TypedData>(value: &Value) -> Option<&T> {
     }
     // SAFETY: the type has just been checked, so the data is the `T` that magnus boxed.
     unsafe { rb_sys::RTYPEDDATA_GET_DATA(raw).cast::<T>().as_ref() }
+}
+
+/// The two ends of a Range, and whether it excludes the last.
+#[inline]
+pub fn range_parts(range: Range) -> (Value, Value, bool) {
+    let (mut first, mut last, mut excludes_last) = (0, 0, 0);
+    // SAFETY: for a Range this sets all three from its fields, and neither calls Ruby nor raises. The Range holds the ends.
+    unsafe {
+        rb_sys::rb_range_values(range.as_raw(), &mut first, &mut last, &mut excludes_last);
+        (Value::from_raw(first), Value::from_raw(last), excludes_last != 0)
+    }
 }

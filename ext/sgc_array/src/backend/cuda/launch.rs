@@ -45,8 +45,8 @@ pub fn run(stream: &Stream, run: &Run, mailbox: Option<&Arc<HostMemory>>) -> Res
             if let Some(partials) = &partials {
                 args.hold(partials);
             }
-            plan.pack(args, &space, partials.as_ref().map_or(0, |partials| partials.address()));
-            space.pack(args, mailbox);
+            let partials = partials.as_ref().map_or(0, |partials| partials.address());
+            space.pack(args, &plan.words(&space, partials), mailbox);
             Ok(())
         };
         let Some(function) = function else {

@@ -3,8 +3,6 @@
 //! A plan depends on the space and the number of multiprocessors alone, never on the kernel that follows it. That
 //! gives a reduction the same bits whether it is interpreted or compiled.
 
-use sgc_cuda::Args;
-
 use super::names::THREADS;
 use super::space::{Mode, Space};
 use crate::backend::interface::Rows;
@@ -93,11 +91,11 @@ impl Plan {
         [FEW_TERMS, MOST_HELD].into_iter().find(|held| self.terms <= held * self.team)
     }
 
-    /// Appends the `Plan` of kernels/array/space.cuh.
-    pub fn pack(&self, args: &mut Args, space: &Space, partials: u64) {
+    /// The `Plan` of kernels/array/space.cuh.
+    pub fn words(&self, space: &Space, partials: u64) -> [u64; 7] {
         let pair = |low: u64, high: u64| low | high << 32;
         let (blocks, team) = (pair(self.across, self.parts), pair(self.team.ilog2().into(), self.stage as u64));
-        args.bytes(bytemuck::bytes_of(&[self.items, self.terms, space.extent, space.gap, partials, blocks, team]), 8);
+        [self.items, self.terms, space.extent, space.gap, partials, blocks, team]
     }
 }
 

@@ -30,7 +30,7 @@ pub fn source(program: &Interned, outline: &Outline, form: Form, held: Option<u6
     });
     let mut text = format!("{TYPES}{}{}", custom::functions(customs.collect()), pinned::functions(&operations));
     if program.steps.iter().any(|step| matches!(step.kind, Kind::Gather { .. })) {
-        text += "#define STORE \"st.global.cs\"\n";
+        text += "#define WIDE_STORE \"st.global.cs\"\n";
     }
     text += SKELETON;
 

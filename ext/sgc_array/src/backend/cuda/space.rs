@@ -117,15 +117,15 @@ impl<'a> Space<'a> {
         (self.form.kept..self.axes.len()).map(|place| self.count(place)).product()
     }
 
-    /// Appends the words of a `Launch`. An output with no memory goes to `mailbox`.
-    pub fn pack(&self, args: &mut Args, mailbox: u64) {
+    /// Appends a `Launch`: the words of its plan, and those of this space. An output with no memory goes to `mailbox`.
+    pub fn pack(&self, args: &mut Args, plan: &[u64], mailbox: u64) {
         let Self { run, outline, form, axes, .. } = self;
-        let mut words = SmallVec::<[u64; 32]>::new();
+        let mut words = SmallVec::<[u64; 64]>::from_slice(plan);
         for place in 0..axes.len() {
             // Nothing is divided by the outermost axis of either kind.
             let is_outermost = place + 1 == form.kept || place + 1 == axes.len();
             let (magic, shift) = if is_outermost { (0, 0) } else { divider(self.count(place)) };
-            words.extend_from_slice(&[self.count(place), magic, shift.into()]);
+            [self.count(place), magic, shift.into()].into_iter().for_each(|word| words.push(word));
         }
         for (access, facts) in run.inputs.iter().chain(&run.outputs).zip(&outline.views) {
             words.push(match &access.memory {
@@ -136,7 +136,7 @@ impl<'a> Space<'a> {
                 None if facts.bytes == 0 => access.offset,
                 None => mailbox,
             });
-            words.extend(axes.iter().map(|&axis| stride(access, axis) as u64));
+            axes.iter().for_each(|&axis| words.push(stride(access, axis) as u64));
         }
         if outline.counts_columns {
             let columns = |axis: &usize| *axis >= run.shape.len() - run.column_axes;
@@ -144,7 +144,7 @@ impl<'a> Space<'a> {
             words.push(0);
             words.extend(axes.iter().map(|&axis| stride(axis)));
         }
-        words.extend_from_slice(&run.scalars);
+        run.scalars.iter().for_each(|&bits| words.push(bits));
         args.bytes(bytemuck::cast_slice(&words), 8);
     }
 }

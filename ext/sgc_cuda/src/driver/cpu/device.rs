@@ -274,6 +274,10 @@ impl Driver for Cpu {
 
     /// A blocking stream is not idle until the default stream is, since a download would have to wait for that too.
     fn stream_query(&self, context: RawContext, stream: RawStream) -> Result<bool> {
+        // Asking the host for the caller takes longer than a small array operation.
+        if self.with(|state| state.is_at_rest(context, stream))? {
+            return Ok(true);
+        }
         self.with_caller(|state, caller| {
             let lane = state.lane(context, stream)?;
             state.query(context, caller, |queues| queues.is_idle(lane))

@@ -41,6 +41,10 @@ impl Faults {
         Some(loss)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.unreported.is_empty()
+    }
+
     pub fn any_after(&self, ticket: Ticket) -> bool {
         self.unreported.iter().any(|fault| fault.ticket > ticket)
     }

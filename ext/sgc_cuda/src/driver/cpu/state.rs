@@ -190,6 +190,12 @@ impl State {
         Ok(())
     }
 
+    /// Whether a query of this stream has nothing to do, and nothing to tell anyone.
+    pub fn is_at_rest(&mut self, context: RawContext, stream: RawStream) -> Result<bool> {
+        self.lane(context, stream)?;
+        Ok(self.queues.earliest().is_none() && self.retired.is_empty() && self.context(context)?.faults.is_empty())
+    }
+
     /// Works for a slice unless `done` holds sooner, and gives whether it does, or else a fault of the caller's.
     pub fn query(&mut self, context: RawContext, caller: Caller, done: impl Fn(&Queues) -> bool) -> Result<bool> {
         self.report_fault(context, |owner| caller.answers_for(owner))?;
