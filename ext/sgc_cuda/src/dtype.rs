@@ -1,6 +1,10 @@
 //! The element types of buffers, arrays and scalar kernel arguments.
 
+use std::ffi::CStr;
 use std::fmt;
+
+use bytemuck::pod_read_unaligned;
+use half::f16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -11,8 +15,27 @@ enum Class {
     Float(u32),
 }
 
+/// The value of an element, in the widest type of its class.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Widened {
+    Bool(bool),
+    Signed(i64),
+    Unsigned(u64),
+    Float(f64),
+}
+
+macro_rules! widened {
+    (Bool, $element:expr) => {
+        Widened::Bool($element != 0)
+    };
+    ($class:ident, $element:expr) => {
+        Widened::$class($element.into())
+    };
+}
+
 macro_rules! dtypes {
-    ($($variant:ident $name:literal $class:ident $(($exponent:literal))? $size:literal $stored:literal;)*) => {
+    ($($variant:ident $name:literal $rust:ident $cuda:literal $directive:literal
+        $class:ident $(($exponent:literal, $round:expr))?;)*) => {
         /// Within a class the wider is the greater, and any float is greater than any integer.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum DType { $($variant,)* }
@@ -27,12 +50,34 @@ macro_rules! dtypes {
             /// Bytes in one element, which is also its alignment.
             #[inline]
             pub fn size(self) -> usize {
-                match self { $(Self::$variant => $size,)* }
+                match self { $(Self::$variant => size_of::<$rust>(),)* }
             }
 
             /// The type of an element in memory, as kernels/array/types.cuh calls it.
             pub fn stored_name(self) -> &'static str {
-                match self { $(Self::$variant => $stored,)* }
+                match self { $(Self::$variant => $cuda,)* }
+            }
+
+            /// How a MemoryView describes an element, in the letters of `Array#pack`.
+            pub fn directive(self) -> &'static CStr {
+                match self { $(Self::$variant => $directive,)* }
+            }
+
+            /// The element with which `bytes` starts.
+            #[inline(always)]
+            pub fn read(self, bytes: &[u8]) -> Widened {
+                match self {
+                    $(Self::$variant => widened!($class, pod_read_unaligned::<$rust>(&bytes[..size_of::<$rust>()])),)*
+                }
+            }
+
+            /// The bits of a float type's nearest element to `value`.
+            pub(crate) fn nearest(self, value: f64) -> Option<u64> {
+                $($(if self == Self::$variant {
+                    let round: fn(f64) -> $rust = $round;
+                    return Some(round(value).to_bits().into());
+                })?)*
+                None
             }
 
             #[inline]
@@ -43,19 +88,20 @@ macro_rules! dtypes {
     };
 }
 
+// docs/extending-arrays.md explains the columns.
 dtypes! {
-    Bool "bool" Bool 1 "flag";
-    Int8 "int8" Signed 1 "i8";
-    Int16 "int16" Signed 2 "i16";
-    Int32 "int32" Signed 4 "i32";
-    Int64 "int64" Signed 8 "i64";
-    UInt8 "uint8" Unsigned 1 "u8";
-    UInt16 "uint16" Unsigned 2 "u16";
-    UInt32 "uint32" Unsigned 4 "u32";
-    UInt64 "uint64" Unsigned 8 "u64";
-    Float16 "float16" Float(5) 2 "f16";
-    Float32 "float32" Float(8) 4 "f32";
-    Float64 "float64" Float(11) 8 "f64";
+    Bool "bool" u8 "flag" c"C" Bool;
+    Int8 "int8" i8 "i8" c"c" Signed;
+    Int16 "int16" i16 "i16" c"s" Signed;
+    Int32 "int32" i32 "i32" c"l" Signed;
+    Int64 "int64" i64 "i64" c"q" Signed;
+    UInt8 "uint8" u8 "u8" c"C" Unsigned;
+    UInt16 "uint16" u16 "u16" c"S" Unsigned;
+    UInt32 "uint32" u32 "u32" c"L" Unsigned;
+    UInt64 "uint64" u64 "u64" c"Q" Unsigned;
+    Float16 "float16" f16 "f16" c"S" Float(5, f16::from_f64_const);
+    Float32 "float32" f32 "f32" c"f" Float(8, |value| value as f32);
+    Float64 "float64" f64 "f64" c"d" Float(11, |value| value);
 }
 
 impl DType {

@@ -30,7 +30,7 @@ pub mod transfer;
 pub use context::Context;
 pub use device::Device;
 pub use driver::{Geometry, HostWork, MemoryKind, Usage, gpu_selected};
-pub use dtype::DType;
+pub use dtype::{DType, Widened};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use function::Function;

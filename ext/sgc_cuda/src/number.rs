@@ -1,8 +1,6 @@
 //! The one encoder of the host language's numbers as elements of a dtype.
 
-use half::f16;
-
-use crate::{DType, Error, Result};
+use crate::{DType, Error, Result, Widened};
 
 /// A number of the host language, which has no dtype of its own.
 #[derive(Clone, Copy, Debug)]
@@ -68,18 +66,12 @@ impl Number {
     }
 
     fn encode_float(self, dtype: DType, fit: Fit) -> Result<u64> {
-        let (bits, infinite) = match dtype {
-            DType::Float16 => {
-                let rounded = f16::from_f64_const(self.real());
-                (rounded.to_bits().into(), rounded.is_infinite())
-            }
-            DType::Float32 => {
-                // By way of f64, a large integer would be rounded twice.
-                let rounded = if let Self::Integer(value) = self { value as f32 } else { self.real() as f32 };
-                (rounded.to_bits().into(), rounded.is_infinite())
-            }
-            _ => (self.real().to_bits(), self.real().is_infinite()),
+        let bits = match (self, dtype) {
+            // By way of f64, a large integer would be rounded twice.
+            (Self::Integer(value), DType::Float32) => (value as f32).to_bits().into(),
+            _ => dtype.nearest(self.real()).expect("the dtype is a float"),
         };
+        let infinite = matches!(dtype.read(&bits.to_le_bytes()), Widened::Float(value) if value.is_infinite());
         let overflowed = infinite && !matches!(self, Self::Float(_));
         if overflowed && fit != Fit::Cast { Err(self.too_large(dtype)) } else { Ok(bits) }
     }

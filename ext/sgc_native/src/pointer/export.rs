@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
@@ -32,22 +32,6 @@ fn lendable(object: VALUE) -> Option<(Arc<HostMemory>, DType)> {
     host_buffer(unsafe { Value::from_raw(object) }).filter(|(memory, _)| memory.managed().is_none())
 }
 
-/// The element's directive in `Array#pack`.
-fn format(dtype: DType) -> &'static CStr {
-    match dtype {
-        DType::Int8 => c"c",
-        DType::Bool | DType::UInt8 => c"C",
-        DType::Int16 => c"s",
-        DType::UInt16 | DType::Float16 => c"S",
-        DType::Int32 => c"l",
-        DType::UInt32 => c"L",
-        DType::Int64 => c"q",
-        DType::UInt64 => c"Q",
-        DType::Float32 => c"f",
-        DType::Float64 => c"d",
-    }
-}
-
 unsafe extern "C" fn get_view(object: VALUE, view: *mut rb_memory_view_t, flags: c_int) -> bool {
     let Some((memory, dtype)) = lendable(object) else { return false };
     // SAFETY: Ruby passes a live object.
@@ -63,7 +47,7 @@ unsafe extern "C" fn get_view(object: VALUE, view: *mut rb_memory_view_t, flags:
     let view = unsafe { &mut *view };
     let shape_and_stride =
         Box::into_raw(Box::new([(memory.len() / dtype.size() as u64) as isize, dtype.size() as isize]));
-    view.format = format(dtype).as_ptr();
+    view.format = dtype.directive().as_ptr();
     view.item_size = dtype.size() as _;
     view.shape = shape_and_stride.cast_const().cast();
     view.strides = view.shape.wrapping_add(1);

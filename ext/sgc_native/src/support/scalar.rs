@@ -1,9 +1,8 @@
 //! Ruby numbers to and from the bytes of each dtype.
 
-use half::f16;
 use magnus::value::{Qfalse, Qtrue, ReprValue};
 use magnus::{Fixnum, Float, Integer, IntoValue, Object, RArray, RString, Ruby, Symbol, Value, function};
-use sgc_cuda::{DType, Error, Fit, Number, host, status};
+use sgc_cuda::{DType, Error, Fit, Number, Widened, host, status};
 
 use super::error::{Raise, Result, describe, expected};
 use super::{bytes, calls, classes};
@@ -62,22 +61,11 @@ fn naming(error: Error, value: Value) -> Raise {
 /// `bytes` starts with one element.
 #[inline]
 pub fn decode(ruby: &Ruby, dtype: DType, bytes: &[u8]) -> Value {
-    fn read<T: bytemuck::Pod>(bytes: &[u8]) -> T {
-        bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
-    }
-    match dtype {
-        DType::Bool => (bytes[0] != 0).into_value_with(ruby),
-        DType::Int8 => read::<i8>(bytes).into_value_with(ruby),
-        DType::Int16 => read::<i16>(bytes).into_value_with(ruby),
-        DType::Int32 => read::<i32>(bytes).into_value_with(ruby),
-        DType::Int64 => read::<i64>(bytes).into_value_with(ruby),
-        DType::UInt8 => bytes[0].into_value_with(ruby),
-        DType::UInt16 => read::<u16>(bytes).into_value_with(ruby),
-        DType::UInt32 => read::<u32>(bytes).into_value_with(ruby),
-        DType::UInt64 => read::<u64>(bytes).into_value_with(ruby),
-        DType::Float16 => read::<f16>(bytes).to_f64().into_value_with(ruby),
-        DType::Float32 => f64::from(read::<f32>(bytes)).into_value_with(ruby),
-        DType::Float64 => read::<f64>(bytes).into_value_with(ruby),
+    match dtype.read(bytes) {
+        Widened::Bool(value) => value.into_value_with(ruby),
+        Widened::Signed(value) => value.into_value_with(ruby),
+        Widened::Unsigned(value) => value.into_value_with(ruby),
+        Widened::Float(value) => value.into_value_with(ruby),
     }
 }
 
