@@ -6,7 +6,7 @@ use sgc_cuda::{DType, Error, Number, Result, Stream};
 
 use super::access::Element;
 use super::handle::Array;
-use crate::graph::{self, Node, Work};
+use crate::graph::{self, Node, Term, Work};
 use crate::layout::{Axes, Layout, Shape, check_axes};
 use crate::program::{Operation, Reduction};
 use crate::promotion::{element_bits, index_dtype};
@@ -61,6 +61,20 @@ impl Array {
     pub fn wide_sum(&self, stream: &Stream, axes: &[usize], keep_dims: bool) -> Result<Self> {
         let node = self.reduction(stream, Reduction::Sum, axes, keep_dims, Some(DType::Float64))?;
         Self::of(stream, node, self.is_exposed())
+    }
+
+    /// The mean, in the dtype of floats and otherwise as a float64.
+    pub fn mean(&self, stream: &Stream, axes: &[usize], keep_dims: bool) -> Result<Self> {
+        if !self.dtype().is_float() {
+            return self.cast(stream, DType::Float64)?.mean(stream, axes, keep_dims);
+        }
+        let total = self.reduction(stream, Reduction::Sum, axes, keep_dims, Some(DType::Float64))?;
+        let count = axes.iter().map(|&axis| self.shape()[axis]).product::<u64>() as f64;
+        // Dividing float64 is very slow on most cards, and a narrower result cannot show the difference.
+        let (operation, by) =
+            if self.dtype() == DType::Float64 { (Operation::Div, count) } else { (Operation::Mul, 1.0 / count) };
+        let mean = graph::apply(operation, [total.into(), Term::Number(Number::Float(by))])?;
+        Self::of(stream, mean.cast(self.dtype()), self.is_exposed())
     }
 
     /// Reduces over every axis, and waits.

@@ -110,6 +110,10 @@ fn wide_sum(ruby: &Ruby, array: &DeviceArray, axes: RArray, keep_dims: bool) -> 
     Ok(DeviceArray(array.0.wide_sum(&array.stream(ruby)?, &convert::axes(axes)?, keep_dims)?))
 }
 
+fn mean(ruby: &Ruby, array: &DeviceArray, axes: RArray, keep_dims: bool) -> Made {
+    Ok(DeviceArray(array.0.mean(&array.stream(ruby)?, &convert::axes(axes)?, keep_dims)?))
+}
+
 fn scan(ruby: &Ruby, array: &DeviceArray, product: bool, axis: Option<usize>) -> Made {
     Ok(DeviceArray(array.0.scan(&array.stream(ruby)?, product, axis)?))
 }
@@ -148,6 +152,7 @@ pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("true_positions", function!(true_positions, 1))?;
     functions.define_singleton_method("bincount", function!(bincount, 3))?;
     functions.define_singleton_method("wide_sum", function!(wide_sum, 3))?;
+    functions.define_singleton_method("mean", function!(mean, 3))?;
     functions.define_singleton_method("operations", function!(operations, 0))?;
     functions.define_singleton_method("dtypes", function!(dtypes, 0))
 }

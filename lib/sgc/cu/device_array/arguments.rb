@@ -16,15 +16,15 @@ module SGC
           raise TypeError, "an axis is an Integer, not #{axis.inspect}" unless axis.is_a?(Integer)
 
           count = shape.size + extra
-          raise ArgumentError, "there is no axis #{axis} in the shape #{shape}" unless axis.between?(-count, count - 1)
+          raise ArgumentError, "there is no axis #{axis} in the shape #{shape}" if axis >= count || axis < -count
 
           axis % count
         end
 
         # The axes that a reduction was given, by position or by keyword. None stands for all.
         def axes(listed, keyword, shape)
+          return [axis(keyword, shape)] if keyword.is_a?(Integer) && listed.empty?
           return (0...shape.size).to_a if listed.empty? && keyword.nil?
-          return [axis(keyword, shape)] if listed.empty? && keyword.is_a?(Integer)
           raise ArgumentError, "give axes as arguments or with axis:, not both" unless listed.empty? || keyword.nil?
 
           distinct_axes((keyword.nil? ? listed : [keyword]).flatten, shape)

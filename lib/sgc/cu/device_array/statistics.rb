@@ -9,7 +9,7 @@ module SGC
       # @macro reduction
       # @return [Float, DeviceArray]
       def mean(*axes, axis: nil, keepdims: false, nan: false)
-        statistic(axes, axis, keepdims) { |along| precise_mean(along, keepdims, nan) }
+        reducing(axes, axis, keepdims) { |along| mean_along(along, keepdims, nan) }
       end
 
       # The sample variance, which divides by n - 1. It is typed as {#mean} is. `nan: true` skips NaN.
@@ -62,6 +62,14 @@ module SGC
         size < 2**32 ? bins.cast(:uint32) : bins
       end
 
+      protected
+
+      def mean_along(along, keepdims, nan)
+        return Arrays.mean(self, along, keepdims) unless nan && float?
+
+        (Arrays.wide_sum(without_nan(nan, 0), along, keepdims) / sample_size(along, keepdims, nan)).cast(dtype)
+      end
+
       private
 
       def statistic(axes, axis, keepdims)
@@ -78,15 +86,9 @@ module SGC
       # for each result has 64 bits.
       def narrow? = float? && dtype != :float64
 
-      def precise_mean(along, keepdims, nan)
-        total = Arrays.wide_sum(float? ? without_nan(nan, 0) : cast(:float64), along, keepdims)
-        count = sample_size(along, keepdims, nan)
-        narrow? && count.is_a?(Integer) ? total * (1.0 / count) : total / count
-      end
-
       def precise_variance(along, keepdims, nan)
-        mean = precise_mean(along, true, nan)
-        deviations = self - (narrow? ? mean.cast(:float32) : mean)
+        values = narrow? ? DeviceArray.cast(self, dtype: :float32) : self
+        deviations = values - values.mean_along(along, true, nan)
         deviations = isnan.where(0, deviations) if nan && float?
         count = sample_size(along, keepdims, nan)
         sum = ->(values) { Arrays.wide_sum(values, along, keepdims) }
