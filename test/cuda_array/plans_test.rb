@@ -36,6 +36,16 @@ class PlansTest < CudaArrayTest
     assert_all_close groups.map(&:sum), both_ways { view.sum(axis: [0, 2, 3, 4]) }, 2**-24r
   end
 
+  def test_long_rows_are_gathered_whole
+    [256, 257, 384, 1030, 4100].each do |length|
+      table = floats(7, length)
+      rows = random_list(11, -7..6)
+      expected = table.to_a.values_at(*rows)
+      assert_equal expected, both_ways(length) { table[array(rows), true] }.to_a
+      assert_equal expected.map { |row| row.drop(1).map(&:-@) }, both_ways(length) { -table[array(rows), 1..] }.to_a
+    end
+  end
+
   def test_softmax_along_either_axis
     (MATRICES.map { [_1, 1] } + [[[12, 40], 0], [[700, 13], 0]]).each do |shape, axis|
       a = floats(*shape)

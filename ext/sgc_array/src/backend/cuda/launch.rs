@@ -7,7 +7,7 @@ use sgc_cuda::sync::Lock;
 use sgc_cuda::{Allocation, Args, DType, HostMemory, Result, Span, Stream, compile};
 
 use super::kernels::Prepared;
-use super::plan::{Plan, Stage};
+use super::plan::{FEW_TERMS, Plan, Stage};
 use super::shipped::grid;
 use super::space::{Mode, Space};
 use super::{interpret, render};
@@ -23,8 +23,15 @@ pub fn run(stream: &Stream, run: &Run, mailbox: Option<&Arc<HostMemory>>) -> Res
     let prepared = Prepared::of(context, &run.program);
     let outline = &prepared.outline;
     let mut space = Space::of(run, outline);
+    // A thread that takes several quads of a row reads its index once, and has more loads in flight.
+    let scatters = outline.views[run.inputs.len()].located;
+    let gathers_rows = outline.gathers && !scatters && space.form.mode == Mode::Elements && space.has_long_rows();
+    if gathers_rows {
+        space.turn_into_rows();
+    }
     let mut plan = Plan::of(&space, context.multiprocessors().into());
-    let variant = prepared.variant(space.form, if outline.revisits { plan.held() } else { None });
+    let held = if gathers_rows { Some(FEW_TERMS) } else { plan.held().filter(|_| outline.revisits) };
+    let variant = prepared.variant(space.form, held);
     let function = variant.compiled(context, run, outline)?;
     if function.is_none() && space.form.mode == Mode::Elements {
         space.turn_into_rows();

@@ -66,6 +66,7 @@ pub struct Outline {
     pub counts_columns: bool,
     pub scalars: usize,
     pub revisits: bool,
+    pub gathers: bool,
     pub has_custom_code: bool,
 }
 
@@ -93,6 +94,7 @@ impl Outline {
             counts_columns: count(|kind| matches!(kind, Kind::Reduce(Reduction::ArgMin | Reduction::ArgMax))) > 0,
             scalars: count(|kind| matches!(kind, Kind::Scalar { .. })),
             revisits: program.revisits(),
+            gathers: count(|kind| matches!(kind, Kind::Gather { .. })) > 0,
             has_custom_code: program.has_custom_code(),
         }
     }

@@ -10,7 +10,7 @@ use crate::backend::interface::Rows;
 /// Blocks for each multiprocessor that keep memory busy.
 const BLOCKS_TO_FILL: u64 = 4;
 /// The terms that make it worth starting a thread, and the most that it has before a second launch pays.
-const FEW_TERMS: u64 = 4;
+pub const FEW_TERMS: u64 = 4;
 const MANY_TERMS: u64 = 32;
 /// The most quads of a row that a thread keeps in registers from one pass to the next.
 const MOST_HELD: u64 = 8;

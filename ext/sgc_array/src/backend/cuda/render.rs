@@ -29,7 +29,7 @@ pub fn source(program: &Interned, outline: &Outline, form: Form, held: Option<u6
         Some((value, &**code, step.operands.iter().map(|&operand| program.step(operand).dtype).collect()))
     });
     let mut text = format!("{TYPES}{}{}", custom::functions(customs.collect()), pinned::functions(&operations));
-    if program.steps.iter().any(|step| matches!(step.kind, Kind::Gather { .. })) {
+    if outline.gathers {
         text += "#define WIDE_STORE \"st.global.cs\"\n";
     }
     text += SKELETON;

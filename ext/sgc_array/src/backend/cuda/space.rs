@@ -95,6 +95,11 @@ impl<'a> Space<'a> {
         Self { run, outline, form, axes, extent, quads, gap: if mode == Mode::Tiles { 8 } else { quads } }
     }
 
+    /// Whether there are several rows, each with work for most of a warp whose threads take four quads.
+    pub fn has_long_rows(&self) -> bool {
+        self.axes.len() > 1 && self.quads >= 64
+    }
+
     /// Sees the innermost axis of a space with nothing to reduce as a row, whose quads a thread can take in turn.
     pub fn turn_into_rows(&mut self) {
         if self.form.mode == Mode::Elements {

@@ -26,6 +26,8 @@ pub struct Pool {
     idle: HashMap<u64, Vec<u64>>,
     idle_bytes: u64,
     idle_limit: u64,
+    /// The least that the driver's pool is known to have unused, which saves asking it at each allocation.
+    known_unused: u64,
 }
 
 impl Pool {
@@ -35,7 +37,8 @@ impl Pool {
         let total = out(|bytes| cu!(api, cuDeviceTotalMem_v2(bytes, device)))?;
         let supported = out(|value| cu!(api, cuDeviceGetAttribute(value, MEMORY_POOLS_SUPPORTED, device)));
         let raw = supported.is_ok_and(|value| value == 1).then(|| create(api, device).ok()).flatten();
-        Ok(Self { raw, blocks: HashSet::default(), idle: HashMap::default(), idle_bytes: 0, idle_limit: total / 16 })
+        let (blocks, idle) = Default::default();
+        Ok(Self { raw, blocks, idle, idle_bytes: 0, idle_limit: total / 16, known_unused: 0 })
     }
 
     pub fn allocate(&mut self, api: &Api, bytes: u64) -> Result<u64> {
@@ -44,7 +47,7 @@ impl Pool {
             self.idle_bytes -= size;
             return Ok(address);
         }
-        if size >= LARGE {
+        if size >= LARGE && size > self.known_unused {
             self.make_room(api, size)?;
         }
         match self.take(api, size) {
@@ -73,6 +76,7 @@ impl Pool {
     pub fn trim(&mut self, api: &Api) -> Result<()> {
         self.flush(api, 0)?;
         let Some(pool) = self.raw else { return Ok(()) };
+        self.known_unused = 0;
         // The driver releases only memory whose freeing the host has seen complete.
         cu!(api, cuStreamSynchronize(0))?;
         cu!(api, cuMemPoolTrimTo(pool, 0))
@@ -99,7 +103,8 @@ impl Pool {
     /// sizes go back to the driver's pool first. If that must grow, it doubles, within a thirty-second of the card.
     fn make_room(&mut self, api: &Api, size: u64) -> Result<()> {
         let Some(pool) = self.raw else { return Ok(()) };
-        if usage(api, pool)?.unused >= size {
+        self.known_unused = usage(api, pool)?.unused;
+        if self.known_unused >= size {
             return Ok(());
         }
         self.flush(api, LARGE)?;
@@ -119,6 +124,7 @@ impl Pool {
     }
 
     fn take(&mut self, api: &Api, size: u64) -> Result<u64> {
+        let known_unused = std::mem::take(&mut self.known_unused);
         let address = out(|address| match self.raw {
             // After a failure the pool keeps what it had gathered, which other processes may need.
             Some(pool) => cu!(api, cuMemAllocFromPoolAsync(address, size, pool, 0)).inspect_err(|_| {
@@ -126,6 +132,7 @@ impl Pool {
             }),
             None => cu!(api, cuMemAlloc_v2(address, size)),
         })?;
+        self.known_unused = known_unused.saturating_sub(size);
         self.blocks.insert(address);
         Ok(address)
     }
