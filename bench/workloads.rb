@@ -66,7 +66,8 @@ puts "", "| Against PyTorch | Ours / theirs | Target |", "|---|---|---|"
 row "Warm, geometric mean", format("%.2f", geometric_mean(ratios[warm].values)), "at most 0.55"
 row "Warm, the worst", format("%.2f", ratios[warm].values.max), "at most 1.1"
 row "The calls after the first, geometric mean", format("%.2f", geometric_mean(ratios[cold].values)), "none"
-row "`heat`, against `torch.compile`: #{heat.map { ms(_1) }.join(" and ")}", format("%.2f", heat.reduce(:/)), "at most 1"
+row "`heat`, against `torch.compile`: #{heat.map { ms(_1) }.join(" and ")}", format("%.2f", heat.reduce(:/)),
+    "at most 1"
 row "First calls, in total: #{first_calls.map { ms(_1) }.join(" and ")}", format("%.2f", first_calls.reduce(:/)),
     "at most 2"
 row "The same with the #{ms(start)} in which the driver translates the interpreter",

@@ -51,7 +51,8 @@ class Suite
 
   # The CPU device can run either back end of the arrays, so their tests run on both unless one is asked for.
   def variants(folder)
-    return { folder => {} } if folder != "test/array" || ENV["SGC_DEVICE"] == "gpu" || [ENV, @env].any? { _1.key?("SGC_ARRAY_BACKEND") }
+    is_chosen = ENV["SGC_DEVICE"] == "gpu" || [ENV, @env].any? { _1.key?("SGC_ARRAY_BACKEND") }
+    return { folder => {} } if folder != "test/array" || is_chosen
 
     %w[host cuda].to_h { |name| ["#{folder} on the #{name} back end", { "SGC_ARRAY_BACKEND" => name }] }
   end

@@ -4,6 +4,8 @@
 #
 #   compute-sanitizer --tool memcheck --report-api-errors no ruby -Ilib test/array/every_kernel.rb
 #   compute-sanitizer --tool racecheck ruby -Ilib test/array/every_kernel.rb
+#
+# That checks the interpreter. SGC_ARRAY_KERNELS=compiled checks the compiled programs.
 
 require "sgc/cu"
 
@@ -11,11 +13,14 @@ arrays = SGC::CU::DeviceArray
 a = arrays.rand_norm(20_004, dtype: :float32)
 bins = arrays.rand(20_004, high: 9000, dtype: :int32)
 tall = a.reshape_view(nil, 4)
+wide = a[0...19_800].reshape_view(66, 300)
 tall[1.., true] = tall.reverse[1.., true] * 2
 a[bins[0..98]] = a[bins[1..99]]
 [
   a.sum, a[1..].argmax, tall.sum(0), tall.argmin(1), tall.transpose.max(1), a.cumsum, tall.cumsum(0), tall.cumsum(1),
   a.sort, a.argsort, a.cast(:float64).sort, tall.sort(1), a[0..1500].sort, bins.bincount, (bins % 7).bincount(a),
-  bins[0...4690].reshape(70, 67).then { |m| m.dot(m.transpose) }, arrays.rand_norm(1001), a + 1
+  bins[0...4690].reshape(70, 67).then { |m| m.dot(m.transpose) }, arrays.rand_norm(1001), a + 1,
+  wide.transpose.contiguous, wide[bins[0..8] % 66, true], wide - wide.mean(axis: 0),
+  (wide - wide.max(axis: 1, keepdims: true)) * wide[0, true]
 ].grep(arrays).each(&:to_binary)
 puts "ran every array kernel"

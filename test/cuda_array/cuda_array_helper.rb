@@ -12,7 +12,7 @@ class CudaArrayTest < ArrayTest
 
   private
 
-  # The block's array, which must have the same bits whether it is interpreted or compiled. Any NaN is as good as another.
+  # The block's array, which must have the same bits whether it is interpreted or compiled. All NaNs count as one.
   def both_ways(message = nil)
     interpreted, compiled = %i[interpreted compiled].map do |kernels|
       KERNELS.choose(kernels)

@@ -49,7 +49,10 @@ class PlansTest < CudaArrayTest
   def test_softmax_along_either_axis
     (MATRICES.map { [_1, 1] } + [[[12, 40], 0], [[700, 13], 0]]).each do |shape, axis|
       a = floats(*shape)
-      expected = lines(a, axis).map { |line| line.map { Math.exp(_1) }.then { |e| e.sum.then { |sum| e.map { _1 / sum } } } }
+      expected = lines(a, axis).map do |line|
+        sum = line.sum { Math.exp(_1) }
+        line.map { Math.exp(_1) / sum }
+      end
       result = both_ways(shape) { (a - a.max(axis:, keepdims: true)).exp.then { _1 / _1.sum(axis:, keepdims: true) } }
       assert_all_close expected.flatten.map { Math.log(_1) }, lines(result, axis).flatten.map { Math.log(_1) }, 1e-6
     end

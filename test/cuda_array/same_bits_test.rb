@@ -81,7 +81,9 @@ class SameBitsTest < CudaArrayTest
     makers.group_by { _1.call.dtype }.each_value do |alike|
       alike.each_slice(13) do |group|
         row = array([*0...group.size], :int32)[true, :new]
-        both_ways { group.each_with_index.reduce(group.first.call) { |rest, (make, n)| row.eq(n).where(make.call, rest) } }
+        both_ways do
+          group.each_with_index.reduce(group.first.call) { |rest, (make, n)| row.eq(n).where(make.call, rest) }
+        end
       end
     end
   end

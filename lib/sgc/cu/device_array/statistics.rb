@@ -91,7 +91,7 @@ module SGC
         deviations = values - values.mean_along(along, true, nan)
         deviations = isnan.where(0, deviations) if nan && float?
         count = sample_size(along, keepdims, nan)
-        sum = ->(values) { Arrays.wide_sum(values, along, keepdims) }
+        sum = ->(terms) { Arrays.wide_sum(terms, along, keepdims) }
         (narrow? ? narrow_squares(deviations, count, sum) : sum[deviations.square]) / degrees_of_freedom(count)
       end
 

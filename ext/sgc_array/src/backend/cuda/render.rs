@@ -148,20 +148,23 @@ impl Body<'_> {
         }
     }
 
-    /// All the loads come first, so that they are in flight together.
+    /// The loads come first, so that they are in flight together. What all rows share is in the cache, and is loaded a
+    /// trip at a time, which leaves registers for more rows.
     fn trips(&mut self, pass: &Pass, start: &str) {
         let new: Vec<_> = pass.steps.iter().copied().filter(|value| self.declared & 1 << value == 0).collect();
-        let mut loads = String::new();
+        let (mut loads, mut cached_loads) = (String::new(), String::new());
         for &value in &new {
             let stored = self.stored(value);
             self.declared |= 1 << value;
             line!(self, "Quad<ValueOf<{stored}>> v{value}[TRIPS];");
             if let Kind::Load { input } = self.program.step(value).kind {
                 line!(self, "Quad<{stored}> x{value}[TRIPS];");
-                loads += &format!("  x{value}[t] = {}.load<{stored}>();\n", self.lanes(input.into()));
+                let list = if self.form.common >> input & 1 == 1 { &mut cached_loads } else { &mut loads };
+                *list += &format!("  x{value}[t] = {}.load<{stored}>();\n", self.lanes(input.into()));
             }
         }
         line!(self, "EACH_TRIP({start}) {{\n{loads}  }}\n  EACH_TRIP({start}) {{");
+        self.text += &cached_loads;
         new.iter().for_each(|&value| self.step(value, "[t]"));
         for &(value, reduction) in &pass.reductions {
             let index = match reduction {

@@ -25,6 +25,8 @@ pub struct Form {
     /// A bit for each view whose stride along a quad is 1, and for each where it is 0.
     pub unit: u64,
     pub broadcast: u64,
+    /// In a program that passes over its rows again, a bit for each view that is the same for all of them.
+    pub common: u64,
 }
 
 impl Form {
@@ -79,10 +81,14 @@ impl<'a> Space<'a> {
         let along = axes[if mode == Mode::Rows { kept } else { 0 }];
         let extent = along.map_or(1, |axis| run.shape[axis]);
 
-        let mut form = Form { mode, packed: extent % 4 == 0, kept, reduced: axes.len() - kept, unit: 0, broadcast: 0 };
+        let (packed, reduced) = (extent % 4 == 0, axes.len() - kept);
+        let mut form = Form { mode, packed, kept, reduced, unit: 0, broadcast: 0, common: 0 };
         for (view, (access, facts)) in run.inputs.iter().chain(&run.outputs).zip(&outline.views).enumerate() {
             form.unit |= u64::from(stride(access, along) == 1) << view;
             form.broadcast |= u64::from(stride(access, along) == 0) << view;
+            if outline.revisits && kept > 0 && axes[..kept].iter().all(|&axis| stride(access, axis) == 0) {
+                form.common |= 1 << view;
+            }
             if stride(access, along) == 1 && facts.bytes > 0 && !facts.located {
                 let others = axes.iter().filter(|&&axis| axis != along).map(|&axis| stride(access, axis) as u64);
                 let steps = others.fold(0, |all, stride| all | stride.wrapping_mul(facts.bytes));

@@ -13,6 +13,8 @@ use crate::Result;
 const GRAIN: u64 = 512;
 /// A block this large takes far longer to get from the device than from memory that the driver's pool has.
 const LARGE: u64 = 1 << 20;
+/// A block this large seldom fits between those that are handed out.
+const HUGE: u64 = 64 << 20;
 const MEMORY_POOLS_SUPPORTED: u32 = 115;
 const RELEASE_THRESHOLD: u32 = 4;
 const RESERVED_NOW: u32 = 5;
@@ -46,6 +48,10 @@ impl Pool {
         if let Some(address) = self.idle.get_mut(&size).and_then(Vec::pop) {
             self.idle_bytes -= size;
             return Ok(address);
+        }
+        // Memory that the driver's pool has only in pieces must be mapped anew, which costs nearly as much as growing.
+        if size >= HUGE && self.raw.is_some() {
+            self.flush(api, LARGE)?;
         }
         if size >= LARGE && size > self.known_unused {
             self.make_room(api, size)?;
