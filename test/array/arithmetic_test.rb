@@ -65,6 +65,7 @@ class ArrayArithmeticTest < ArrayTest
     assert_same_values [1.0, 1.0, 1.0, 3.0], DeviceArray.maximum(x, 1)
     assert_same_values [-2.0, 0.5, 1.0, 1.0], DeviceArray.minimum(1, x)
     assert_raises_with(ArgumentError, /2.*1/) { x.clip(2, 1) }
+    assert_raises_with(TypeError, /not a real number/) { x.clip(0, 2i) }
   end
 
   def test_functions_that_numpy_lacks

@@ -129,7 +129,10 @@ module SGC
       # @return [DeviceArray] the elements held between the bounds; NaN stays NaN
       def clip(min, max)
         raise ArgumentError, "clip needs at least one bound" if min.nil? && max.nil?
-        raise ArgumentError, "clip's min, #{min}, is above its max, #{max}" if [min, max].all?(Numeric) && min > max
+
+        if [min, max].all?(Numeric) && HostData.real(min) > HostData.real(max)
+          raise ArgumentError, "clip's min, #{min}, is above its max, #{max}"
+        end
 
         Arrays.apply(:clip, self, min.nil? ? self : min, max.nil? ? self : max)
       end
