@@ -10,6 +10,7 @@ ENV["SGC_ARRAY_KERNELS"] = "compiled"
 
 require "open3"
 require "rubycu"
+require_relative "helper"
 include SGC::CU
 
 abort "bench/arrays.rb needs a GPU" unless SGC.gpu?
@@ -18,18 +19,7 @@ SIZE = 2**26
 SIDE = 4096
 ROUNDS = 7
 
-def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-
-def seconds(calls = 20, &)
-  rounds = Array.new(ROUNDS + 1) do
-    CUContext.synchronize
-    start = now
-    calls.times(&)
-    CUContext.synchronize
-    (now - start) / calls
-  end
-  rounds.drop(1).sort[ROUNDS / 2]
-end
+def seconds(calls = 20, &) = Bench.seconds_each(calls, ROUNDS, &)
 
 # Each of a peer's timings, as its key, its seconds and the peer's name.
 def peer(name, argument)

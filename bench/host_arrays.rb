@@ -10,23 +10,14 @@ ENV["SGC_ARRAY_BACKEND"] = "host"
 
 require "open3"
 require "rubycu"
+require_relative "helper"
 include SGC::CU
 
 SIZE = 2**22
 SIDE = 1024
 ROUNDS = 15
 
-def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-
-def seconds(calls = 10, &)
-  rounds = Array.new(ROUNDS + 1) do
-    start = now
-    calls.times(&)
-    CUContext.synchronize
-    (now - start) / calls
-  end
-  rounds.drop(1).sort[ROUNDS / 2]
-end
+def seconds(calls = 10, &) = Bench.seconds_each(calls, ROUNDS, &)
 
 # The figures on each line of a program's output, by the name that starts the line.
 def figures(*command)

@@ -15,7 +15,8 @@ class ShippedPtx
 
   # The extension writes these sources, from its tables of dtypes and operations.
   def self.array
-    require_relative "../lib/sgc/cu"
+    $LOAD_PATH.unshift(File.expand_path("../lib", __dir__))
+    require "sgc/cu"
     units = SGC.const_get(:Native)::ArrayKernels.shipped_sources.map do |name, capability, source|
       [name, source, %W[--gpu-architecture=compute_#{capability} --std=c++17 --fmad=false -default-device]]
     end
