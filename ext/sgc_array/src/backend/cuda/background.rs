@@ -42,6 +42,7 @@ pub struct Job {
     program: Lock<Option<Built>>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is matched at once, and never stored")]
 pub enum Progress {
     Waiting,
     /// With nothing if the compiler failed, or another thread has taken the program.

@@ -81,7 +81,7 @@ impl<'a> Space<'a> {
         let along = axes[if mode == Mode::Rows { kept } else { 0 }];
         let extent = along.map_or(1, |axis| run.shape[axis]);
 
-        let (packed, reduced) = (extent % 4 == 0, axes.len() - kept);
+        let (packed, reduced) = (extent.is_multiple_of(4), axes.len() - kept);
         let mut form = Form { mode, packed, kept, reduced, unit: 0, broadcast: 0, common: 0 };
         for (view, (access, facts)) in run.inputs.iter().chain(&run.outputs).zip(&outline.views).enumerate() {
             form.unit |= u64::from(stride(access, along) == 1) << view;
