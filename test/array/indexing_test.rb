@@ -66,6 +66,17 @@ class ArrayIndexingTest < ArrayTest
     assert_equal values.each_index.select { |i| values[i] > 50 }, (array(values) > 50).where.to_a
   end
 
+  def test_the_last_of_repeated_indices_wins_when_either_side_comes_from_cuda_c
+    places = random_list(4096, 0...50)
+    expected = places.each_with_index.with_object([0] * 50) { |(place, n), list| list[place] = n + 1 }
+    [[places, counting(4096).map("x + 1")], [array(places), counting(4096).map("x + 1")],
+     [array(places).map("x"), counting(4096) + 1]].each do |index, values|
+      a = DeviceArray.zeros(50, dtype: :int32)
+      a[index] = values
+      assert_equal expected, a.to_a
+    end
+  end
+
   def test_the_last_of_repeated_indices_wins
     places = random_list(5000, 0..9)
     a = DeviceArray.zeros(10, dtype: :int32)

@@ -42,7 +42,14 @@ impl Array {
         let distinct = value.array().is_some() && !backend::of(self.context())?.scatters_in_order();
         match self.selection(stream, indices, distinct)? {
             Selection::Element(view) | Selection::View(view) => view.store(stream, value),
-            Selection::Scattered(view, to) => view.scatter(stream, &to, value),
+            Selection::Scattered(view, to) => {
+                // Pending work may have CUDA C in it, which would take the writes to a back end that keeps no order.
+                if let Some(values) = value.array().filter(|_| !distinct) {
+                    values.evaluate(stream)?;
+                    to.indices.iter().try_for_each(|(index, _)| index.evaluate(stream))?;
+                }
+                view.scatter(stream, &to, value)
+            }
         }
     }
 

@@ -31,7 +31,8 @@ pub trait Backend: Sync {
         true
     }
 
-    /// Whether the last in row-major order wins among the points that a program stores to one element.
+    /// Whether the last in row-major order wins among the points that a program with no custom code stores to one
+    /// element.
     fn scatters_in_order(&self) -> bool {
         false
     }
