@@ -56,7 +56,7 @@ rows = [
 ]
 
 peers = (peer("CuPy", "cupy") + peer("PyTorch", "torch")).group_by(&:first)
-puts "| Work | Ours | Faster peer | Ours / peer | Target |", "|---|---|---|---|---|"
+Bench.heading "Work", "Ours", "Faster peer", "Ours / peer", "Target"
 rows.each do |key, work, target, ours|
   _, theirs, name = peers[key]&.min_by { |timing| timing[1] }
   comparison = theirs ? "#{duration(theirs)} (#{name}) | #{format("%.2f", ours / theirs)}" : "missing | "

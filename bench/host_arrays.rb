@@ -28,10 +28,6 @@ end
 
 def duration(time) = time < 5e-5 ? format("%.2f µs", time * 1e6) : format("%.2f ms", time * 1e3)
 
-def row(*cells) = puts("| #{cells.join(" | ")} |")
-
-def header(*cells) = puts("", "| #{cells.join(" | ")} |", "#{"|---" * cells.size}|")
-
 def compared(ours, theirs) = [duration(ours), duration(theirs), format("%.2f", ours / theirs)]
 
 def normal(*shape, dtype) = DeviceArray.rand_norm(*shape, dtype:)
@@ -62,24 +58,27 @@ def others(dtype)
 end
 
 numpy = figures("python3", "#{__dir__}/peers/host_arrays.py")
-header "Work, on 2^22 elements unless it says", "float32", "NumPy", "Ratio", "float64", "NumPy", "Ratio", "Target"
+puts
+Bench.heading "Work, on 2^22 elements unless it says", "float32", "NumPy", "Ratio", "float64", "NumPy", "Ratio",
+              "Target"
 %i[fused along_axes others].each do |group|
   send(group, :float32).zip(send(group, :float64)) do |(key, work, target, single), (*, double)|
-    row work, *compared(single, numpy["float32/#{key}"].last), *compared(double, numpy["float64/#{key}"].last),
-        target ? "at most #{target}" : "none"
+    Bench.row work, *compared(single, numpy["float32/#{key}"].last), *compared(double, numpy["float64/#{key}"].last),
+              target ? "at most #{target}" : "none"
   end
 end
 
-ours = figures(RbConfig.ruby, "-I#{__dir__}/../lib", "#{__dir__}/workloads/programs.rb")
+ours = figures(*Bench::RUBY, "#{__dir__}/workloads/programs.rb")
 numpy = figures("python3", "#{__dir__}/peers/workloads.py", "numpy")
-header "Program", "Warm", "NumPy", "Ratio", "First call", "NumPy", "Ratio"
+puts
+Bench.heading "Program", "Warm", "NumPy", "Ratio", "First call", "NumPy", "Ratio"
 ratios = (ours.keys & numpy.keys).map do |name|
   (first, warm, checksum) = ours[name]
   (their_first, their_warm, expected) = numpy[name]
   tolerance = name == "monte_carlo" ? 1e-2 : 1e-3
   abort "#{name} gave #{checksum}, and NumPy #{expected}" unless (checksum - expected).abs <= tolerance * expected.abs
-  row name, *compared(warm, their_warm), *compared(first, their_first)
+  Bench.row name, *compared(warm, their_warm), *compared(first, their_first)
   [warm / their_warm, first / their_first]
 end
 warm, first = ratios.transpose.map { |all| format("%.2f", Math.exp(all.sum { Math.log(_1) } / all.size)) }
-row "Geometric mean; the target is at most 1", "", "", warm, "", "", first
+Bench.row "Geometric mean; the target is at most 1", "", "", warm, "", "", first

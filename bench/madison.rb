@@ -99,8 +99,7 @@ class MadisonBench
   def versus(work, ours, peer, target = nil)
     name = peer.split.first.sub("pytorch", "PyTorch")
     if @peers[peer]
-      row(work, name, ours, @peers[peer],
-          target)
+      row(work, name, ours, @peers[peer], target)
     else
       Bench.row(work, "not measured", Bench.duration(ours[1]))
     end
@@ -113,7 +112,10 @@ class MadisonBench
 
   # The seconds of the first call, and the median of the later ones.
   def timed(warm_runs, &)
-    first, *warm = Array.new(1 + warm_runs) { GC.start || Bench.seconds(&) }
+    first, *warm = Array.new(1 + warm_runs) do
+      GC.start
+      Bench.seconds(&)
+    end
     [first, Bench.median(warm)]
   end
 end

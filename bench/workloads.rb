@@ -9,6 +9,7 @@
 require "open3"
 require "tmpdir"
 require "rubycu"
+require_relative "helper"
 
 abort "bench/workloads.rb needs a GPU" unless SGC.gpu?
 
@@ -35,15 +36,12 @@ end
 
 def ms(seconds) = format(seconds < 0.001 ? "%.3f ms" : "%.1f ms", seconds * 1e3)
 
-def row(*cells) = puts("| #{cells.join(" | ")} |")
-
 def geometric_mean(ratios) = Math.exp(ratios.sum { Math.log(_1) } / ratios.size)
 
 # PyTorch goes first, so that neither side's first product has to fetch cuBLAS from the disk.
 torch = timings({}, "python3", "#{__dir__}/peers/workloads.py", "torch")
-ruby = [RbConfig.ruby, "-I#{__dir__}/../lib"]
-cold, warm = with_empty_caches { |env| Array.new(2) { timings(env, *ruby, "#{__dir__}/workloads/programs.rb") } }
-start = with_empty_caches { |env| timings(env, *ruby, "-rrubycu", "-e", FIRST_OPERATION)["start"].first_call }
+cold, warm = with_empty_caches { |env| Array.new(2) { timings(env, *Bench::RUBY, "#{__dir__}/workloads/programs.rb") } }
+start = with_empty_caches { |env| timings(env, *Bench::RUBY, "-rrubycu", "-e", FIRST_OPERATION)["start"].first_call }
 names = warm.keys & torch.keys
 
 names.product([cold, warm]) do |name, run|
@@ -53,22 +51,23 @@ names.product([cold, warm]) do |name, run|
 end
 
 ratios = ->(run) { names.to_h { [_1, run[_1].warm / torch[_1].warm] } }
-row "Program", "Warm", "PyTorch, warm", "Ratio", "First call", "PyTorch, first call", "The calls after the first"
-puts "#{"|---" * 7}|"
+Bench.heading "Program", "Warm", "PyTorch, warm", "Ratio", "First call", "PyTorch, first call",
+              "The calls after the first"
 ratios[warm].each do |name, ratio|
-  row name, ms(warm[name].warm), ms(torch[name].warm), format("%.2f", ratio),
-      ms(cold[name].first_call), ms(torch[name].first_call), ms(cold[name].warm)
+  Bench.row name, ms(warm[name].warm), ms(torch[name].warm), format("%.2f", ratio),
+            ms(cold[name].first_call), ms(torch[name].first_call), ms(cold[name].warm)
 end
 
 first_calls = [cold, torch].map { |run| names.sum { run[_1].first_call } }
 heat = [warm["heat"].warm, torch["heat_compiled"].warm]
-puts "", "| Against PyTorch | Ours / theirs | Target |", "|---|---|---|"
-row "Warm, geometric mean", format("%.2f", geometric_mean(ratios[warm].values)), "at most 0.55"
-row "Warm, the worst", format("%.2f", ratios[warm].values.max), "at most 1.1"
-row "The calls after the first, geometric mean", format("%.2f", geometric_mean(ratios[cold].values)), "none"
-row "`heat`, against `torch.compile`: #{heat.map { ms(_1) }.join(" and ")}", format("%.2f", heat.reduce(:/)),
-    "at most 1"
-row "First calls, in total: #{first_calls.map { ms(_1) }.join(" and ")}", format("%.2f", first_calls.reduce(:/)),
-    "at most 2"
-row "The same with the #{ms(start)} in which the driver translates the interpreter",
-    format("%.2f", (first_calls.first + start) / first_calls.last), "at most 2"
+puts
+Bench.heading "Against PyTorch", "Ours / theirs", "Target"
+Bench.row "Warm, geometric mean", format("%.2f", geometric_mean(ratios[warm].values)), "at most 0.55"
+Bench.row "Warm, the worst", format("%.2f", ratios[warm].values.max), "at most 1.1"
+Bench.row "The calls after the first, geometric mean", format("%.2f", geometric_mean(ratios[cold].values)), "none"
+Bench.row "`heat`, against `torch.compile`: #{heat.map { ms(_1) }.join(" and ")}", format("%.2f", heat.reduce(:/)),
+          "at most 1"
+Bench.row "First calls, in total: #{first_calls.map { ms(_1) }.join(" and ")}", format("%.2f", first_calls.reduce(:/)),
+          "at most 2"
+Bench.row "The same with the #{ms(start)} in which the driver translates the interpreter",
+          format("%.2f", (first_calls.first + start) / first_calls.last), "at most 2"
