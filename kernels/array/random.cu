@@ -110,7 +110,8 @@ DEVICE Quad<Element> draw_quad(u64 number, const Draw& draw, Value a, Value b) {
 
 // `first` and `second` are the bits of the bounds, or of the mean and the standard deviation.
 // Arithmetic is the limit here, not memory, so a thread makes many quads to spread the cost of starting.
-KERNEL array_random(Quad<Element>* results, u64 size, const Draw draw, u64 first, u64 second) {
+KERNEL array_random(Quad<Element>* results, u64 size, Draw draw, u64 first, u64 second, const u64* further) {
+  if (further) draw.number += *further;
   Value a = value_of(from_bits<Element>(first)), b = value_of(from_bits<Element>(second));
   ROLLED for (u64 quad = u64(blockIdx.x) * THREADS + threadIdx.x; 4 * quad < size; quad += u64(gridDim.x) * THREADS) {
     Quad<Element> drawn = draw_quad(quad, draw, a, b);

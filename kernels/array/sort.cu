@@ -1,27 +1,9 @@
-// Sorts each row of a contiguous array, stably, with NaN last.
+// Sorts each row of a contiguous array, stably.
 //
-//   Key            the unsigned integer of an element's size
 //   WITH_INDICES   whether the places that the keys came from are made too
 //   ITEMS          keys that a thread holds in array_sort_pass
 
 constexpr int PASSES = sizeof(Key), DIGITS = 256, TILE = THREADS * ITEMS;
-constexpr Key SIGN = Key(1) << (8 * sizeof(Key) - 1), ALL_ONES = Key(~0ull);
-
-// What the keys' bits mean.
-struct Order {
-  u64 sign;      // SIGN, or 0 for unsigned integers
-  u64 infinity;  // 0 for integers
-
-  // An unsigned integer that sorts as the element does. All NaNs are equal, and so are the two zeros.
-  DEVICE Key rank(Key bits) const {
-    Key magnitude = bits & Key(~SIGN);
-    Key of_float = magnitude > Key(infinity) ? ALL_ONES : bits & SIGN ? Key(SIGN - magnitude) : Key(SIGN + magnitude);
-    return Key(infinity) ? of_float : Key(bits ^ Key(sign));
-  }
-
-  DEVICE u32 digit(Key bits, u32 pass) const { return u32(rank(bits) >> (8 * pass)) % DIGITS; }
-  DEVICE Key last() const { return Key(~sign); }
-};
 
 struct Rows {
   const Key* keys;
@@ -36,7 +18,8 @@ struct Rows {
 constexpr int SHORT_ROW = 2048;
 
 // A bitonic network for rows of up to SHORT_ROW, each padded to `width`, a power of two.
-KERNEL array_sort_short(const Rows rows, u64 count, u32 width) {
+// The results have only the first `kept` of each row. Indices, if any are given, are of one word.
+KERNEL array_sort_short(const Rows rows, u64 count, u32 width, u32 kept) {
   __shared__ Key keys[SHORT_ROW];
   __shared__ u16 places[SHORT_ROW];
   u64 first_row = u64(blockIdx.x) * (SHORT_ROW / width);
@@ -63,11 +46,12 @@ KERNEL array_sort_short(const Rows rows, u64 count, u32 width) {
     }
   }
   for (u32 slot = threadIdx.x; slot < slots; slot += THREADS) {
-    u64 row = (first_row + slot / width) * rows.length;
-    if (slot % width >= rows.length) continue;
-    if (!WITH_INDICES) rows.sorted[row + slot % width] = rows.keys[row + places[slot]];
-    else if (rows.index_words == 1) rows.sorted_indices[row + slot % width] = places[slot];
-    else reinterpret_cast<u64*>(rows.sorted_indices)[row + slot % width] = places[slot];
+    if (slot % width >= kept) continue;
+    u64 row = first_row + slot / width, from = row * rows.length + places[slot], to = row * kept + slot % width;
+    if (rows.sorted) rows.sorted[to] = rows.keys[from];
+    if (!WITH_INDICES) continue;
+    if (rows.index_words == 1) rows.sorted_indices[to] = rows.indices ? rows.indices[from] : places[slot];
+    else reinterpret_cast<u64*>(rows.sorted_indices)[to] = places[slot];
   }
 }
 

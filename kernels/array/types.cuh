@@ -1,7 +1,7 @@
 // Element types and the conversions among them. Every array kernel starts with this file.
 //
 // An element has a stored type and a value type, in which it is computed. They differ for bool, stored
-// as a byte, and for float16, computed as a float that is rounded after each operation.
+// as a byte, and for float16 and bfloat16, computed as a float that is rounded after each operation.
 
 // Templates compare unsigned numbers with zero, and leave operands unused.
 #pragma nv_diag_suppress 177, 186
@@ -22,6 +22,7 @@ typedef unsigned long long u64;
 typedef float f32;
 typedef double f64;
 struct f16 { u16 bits; };
+struct bf16 { u16 bits; };
 struct flag { u8 byte; };
 
 constexpr int THREADS = 256;
@@ -50,6 +51,19 @@ DEVICE f32 value_of(f16 stored) {
   return value;
 }
 
+DEVICE f32 value_of(bf16 stored) { return __uint_as_float(u32(stored.bits) << 16); }
+
+DEVICE bf16 nearest_bf16(f32 x) {
+  u32 bits = __float_as_uint(x);
+  return {u16(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+}
+
+// The float32 on the way is rounded to odd, which keeps a trace of the bits that it has no room for.
+DEVICE bf16 nearest_bf16(f64 x) {
+  f32 truncated = __double2float_rz(x);
+  return nearest_bf16(__uint_as_float(__float_as_uint(truncated) | u32(f64(truncated) != x)));
+}
+
 template <class Stored> using ValueOf = decltype(value_of(Stored()));
 
 // Integers wrap. A float is truncated towards zero and saturates, and NaN becomes 0.
@@ -61,6 +75,8 @@ template <class Stored, class T> DEVICE Stored stored_as(T x) {
     if constexpr (same<T, f64>) asm("cvt.rn.f16.f64 %0, %1;" : "=h"(half.bits) : "d"(x));
     else asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(f32(x)));
     return half;
+  } else if constexpr (same<Stored, bf16>) {
+    return nearest_bf16(typename Choice<same<T, f64>, f64, f32>::Type(x));
   } else if constexpr (is_float<T> && !is_float<Stored>) {
     if (x != x) return 0;
     return x <= T(lowest<Stored>) ? lowest<Stored> : x >= T(highest<Stored>) ? highest<Stored> : Stored(x);
@@ -75,7 +91,7 @@ template <class Stored, class T> DEVICE ValueOf<Stored> rounded(T x) { return va
 template <class Stored> DEVICE Stored from_bits(u64 bits) {
   if constexpr (same<Stored, f32>) return __uint_as_float(u32(bits));
   else if constexpr (same<Stored, f64>) return __longlong_as_double(i64(bits));
-  else if constexpr (same<Stored, f16>) return f16{u16(bits)};
+  else if constexpr (same<Stored, f16> || same<Stored, bf16>) return Stored{u16(bits)};
   else if constexpr (same<Stored, flag>) return flag{u8(bits)};
   else return Stored(bits);
 }
@@ -84,7 +100,7 @@ template <class Stored> DEVICE Stored from_bits(u64 bits) {
 template <class T> DEVICE u64 bits_of(T x) {
   if constexpr (same<T, f32>) return __float_as_uint(x);
   else if constexpr (same<T, f64>) return __double_as_longlong(x);
-  else if constexpr (same<T, f16>) return x.bits;
+  else if constexpr (same<T, f16> || same<T, bf16>) return x.bits;
   else if constexpr (same<T, flag>) return x.byte;
   else return u64(x);
 }

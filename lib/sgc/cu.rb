@@ -19,6 +19,8 @@ require "sgc/cu/legacy"
 require "sgc/profile"
 
 module SGC
+  autoload :Linalg, "sgc/linalg"
+
   # CUDA's driver API, and all that is built on it. Programs `include SGC::CU`.
   module CU
     include Memory

@@ -158,6 +158,28 @@ impl Layout {
         parts
     }
 
+    /// The same complex elements, with a last axis for their two parts.
+    pub fn of_parts(&self) -> Self {
+        Self {
+            shape: self.shape.iter().copied().chain([2]).collect(),
+            strides: self.strides.iter().map(|stride| 2 * stride).chain([1]).collect(),
+            offset: 2 * self.offset,
+        }
+    }
+
+    /// The elements whose last two indices are equal, along one axis in their place.
+    pub fn diagonal(&self) -> Result<Self> {
+        let mut layout = self.clone();
+        let last = layout.shape.pop().zip(layout.strides.pop());
+        let (Some((columns, across)), Some(rows), Some(down)) =
+            (last, layout.shape.last_mut(), layout.strides.last_mut())
+        else {
+            return Err(Error::Argument(format!("a diagonal needs two axes or more, not the shape {:?}", self.shape)));
+        };
+        (*rows, *down) = (columns.min(*rows), *down + across);
+        Ok(layout)
+    }
+
     /// The strides that read this layout as `shape`, to which it must broadcast.
     pub fn strides_as(&self, shape: &[u64]) -> Strides {
         let mut strides: Strides = smallvec![0; shape.len()];

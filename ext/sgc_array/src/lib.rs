@@ -11,14 +11,14 @@ mod array;
 pub mod backend;
 mod graph;
 mod layout;
-pub mod npy;
 pub mod program;
 mod promotion;
 mod schedule;
 mod view;
 
 pub use array::{Array, Distribution, Draw, Element, Elements, Index, Interval, Operand, Selected};
-pub use layout::{Layout, Pick, Shape};
+pub use layout::{Layout, MAX_DIMS, Pick, Shape, checked_size};
 pub use program::{Operation, Reduction};
 pub use promotion::promote;
+pub use sgc_numerics::{Batch, Direction, Routine, Vectors};
 pub use view::View;

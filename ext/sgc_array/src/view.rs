@@ -38,4 +38,12 @@ impl View {
     pub fn pack_pointer(&self, args: &mut Args) {
         args.memory(&self.allocation, self.byte_offset());
     }
+
+    /// The same, or a null pointer.
+    pub fn pack_optional(view: Option<&Self>, args: &mut Args) {
+        match view {
+            Some(view) => view.pack_pointer(args),
+            None => _ = args.scalar(0u64),
+        }
+    }
 }

@@ -4,7 +4,10 @@ use std::ffi::CStr;
 use std::fmt;
 
 use bytemuck::pod_read_unaligned;
-use half::f16;
+use half::{bf16, f16};
+
+type TwoSingles = [f32; 2];
+type TwoDoubles = [f64; 2];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
@@ -13,6 +16,7 @@ enum Class {
     Unsigned,
     /// With the number of bits in its exponent.
     Float(u32),
+    Complex,
 }
 
 /// The value of an element, in the widest type of its class.
@@ -22,11 +26,15 @@ pub enum Widened {
     Signed(i64),
     Unsigned(u64),
     Float(f64),
+    Complex([f64; 2]),
 }
 
 macro_rules! widened {
     (Bool, $element:expr) => {
         Widened::Bool($element != 0)
+    };
+    (Complex, $element:expr) => {
+        Widened::Complex($element.map(f64::from))
     };
     ($class:ident, $element:expr) => {
         Widened::$class($element.into())
@@ -36,7 +44,7 @@ macro_rules! widened {
 macro_rules! dtypes {
     ($($variant:ident $name:literal $rust:ident $cuda:literal $directive:literal
         $class:ident $(($exponent:literal, $round:expr))?;)*) => {
-        /// Within a class the wider is the greater, and any float is greater than any integer.
+        /// Within a class the wider is the greater, any float is greater than any integer, and complex types come last.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum DType { $($variant,)* }
 
@@ -100,8 +108,19 @@ dtypes! {
     UInt32 "uint32" u32 "u32" c"L" Unsigned;
     UInt64 "uint64" u64 "u64" c"Q" Unsigned;
     Float16 "float16" f16 "f16" c"S" Float(5, f16::from_f64_const);
+    BFloat16 "bfloat16" bf16 "bf16" c"S" Float(8, nearest_bfloat16);
     Float32 "float32" f32 "f32" c"f" Float(8, |value| value as f32);
     Float64 "float64" f64 "f64" c"d" Float(11, |value| value);
+    Complex64 "complex64" TwoSingles "c64" c"f2" Complex;
+    Complex128 "complex128" TwoDoubles "c128" c"d2" Complex;
+}
+
+/// Rounds once: the float32 on the way is rounded to odd, and so keeps a trace of the bits that it has no room for.
+fn nearest_bfloat16(value: f64) -> bf16 {
+    let single = value as f32;
+    let is_exact = f64::from(single) == value || !single.is_finite();
+    let truncated = single.to_bits() - u32::from(f64::from(single).abs() > value.abs());
+    bf16::from_f32(if is_exact { single } else { f32::from_bits(truncated | 1) })
 }
 
 impl DType {
@@ -112,6 +131,26 @@ impl DType {
     #[inline]
     pub fn is_float(self) -> bool {
         matches!(self.class(), Class::Float(_))
+    }
+
+    #[inline]
+    pub fn is_complex(self) -> bool {
+        self.class() == Class::Complex
+    }
+
+    /// The dtype of each half of a complex element. Any other dtype is its own.
+    #[inline]
+    pub fn part(self) -> Self {
+        match self {
+            Self::Complex64 => Self::Float32,
+            Self::Complex128 => Self::Float64,
+            real => real,
+        }
+    }
+
+    /// The narrowest complex dtype for a float's values, and the widest for an integer's.
+    pub fn as_complex(self) -> Self {
+        if self.part().computed_as() == Self::Float32 { Self::Complex64 } else { Self::Complex128 }
     }
 
     #[inline]
@@ -142,7 +181,7 @@ impl DType {
         match self.class() {
             Class::Signed => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
             Class::Unsigned => Some((0, (1 << bits) - 1)),
-            Class::Bool | Class::Float(_) => None,
+            Class::Bool | Class::Float(_) | Class::Complex => None,
         }
     }
 }

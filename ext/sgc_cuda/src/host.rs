@@ -24,6 +24,9 @@ pub trait Host: Sync {
     /// Collects garbage, the young generation alone unless `full`. Gives false if an interrupt ends the call.
     fn collect_garbage(&self, full: bool) -> bool;
 
+    /// Shows the user a warning. Gives false if an interrupt ends the call.
+    fn warn(&self, message: &str) -> bool;
+
     /// Whose call this is. Inside [`Self::blocking`] it is the caller of that.
     fn caller(&self) -> Caller;
 
@@ -99,6 +102,10 @@ pub fn give_way() -> Result<()> {
 
 pub fn collect_garbage(full: bool) -> Result<()> {
     went_through(|host| host.collect_garbage(full))
+}
+
+pub fn warn(message: &str) -> Result<()> {
+    went_through(|host| host.warn(message))
 }
 
 /// Calls `done` until it gives true, handling interrupts every few milliseconds.

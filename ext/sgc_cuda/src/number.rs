@@ -10,6 +10,7 @@ pub enum Number {
     /// An integer beyond i128, rounded.
     Huge(f64),
     Float(f64),
+    Complex([f64; 2]),
 }
 
 /// What becomes of a number that a dtype cannot hold as it is. A float is always rounded to a narrower float.
@@ -27,7 +28,22 @@ pub enum Fit {
 }
 
 impl Number {
-    /// The element's bits, little-endian in the low bytes.
+    /// The bytes of an element of any dtype, at the start of these.
+    #[inline(always)]
+    pub fn bytes(self, dtype: DType, fit: Fit) -> Result<[u8; 16]> {
+        if !dtype.is_complex() {
+            return Ok(u128::from(self.encode(dtype, fit)?).to_le_bytes());
+        }
+        let [real, imaginary] = self.parts().map(|part| part.encode(dtype.part(), fit).map(u128::from));
+        Ok((real? | imaginary? << (4 * dtype.size())).to_le_bytes())
+    }
+
+    /// The real and the imaginary part.
+    pub fn parts(self) -> [Self; 2] {
+        if let Self::Complex(parts) = self { parts.map(Self::Float) } else { [self, Self::Float(0.0)] }
+    }
+
+    /// The bits of an element that is not complex, little-endian in the low bytes.
     #[inline(always)]
     pub fn encode(self, dtype: DType, fit: Fit) -> Result<u64> {
         match (self, dtype) {
@@ -44,6 +60,8 @@ impl Number {
 
     fn encode_any(self, dtype: DType, fit: Fit) -> Result<u64> {
         match self {
+            _ if dtype.is_complex() => Err(Error::Type(format!("{dtype} cannot be used here"))),
+            Self::Complex(_) => Err(Error::Type(format!("expected a real number for {dtype}"))),
             Self::Bool(_) if dtype != DType::Bool && fit != Fit::Cast => {
                 Err(Error::Type(format!("expected a number for {dtype}")))
             }
@@ -87,7 +105,7 @@ impl Number {
         match self {
             Self::Bool(value) => u8::from(value).into(),
             Self::Integer(value) => value as f64,
-            Self::Huge(value) | Self::Float(value) => value,
+            Self::Huge(value) | Self::Float(value) | Self::Complex([value, _]) => value,
         }
     }
 
@@ -95,7 +113,7 @@ impl Number {
         match self {
             Self::Bool(value) => Some(value.into()),
             Self::Integer(value) => Some(value),
-            Self::Huge(_) => None,
+            Self::Huge(_) | Self::Complex(_) => None,
             Self::Float(value) => value.is_finite().then_some(value as i128),
         }
     }

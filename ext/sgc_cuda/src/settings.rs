@@ -30,6 +30,10 @@ pub struct Settings {
     pub nvrtc: Option<PathBuf>,
     /// `SGC_CUBLAS`.
     pub cublas: Option<PathBuf>,
+    /// `SGC_CUFFT`.
+    pub cufft: Option<PathBuf>,
+    /// `SGC_CUSOLVER`.
+    pub cusolver: Option<PathBuf>,
     /// `SGC_CACHE_DIR`, or the default if there is a home for it.
     pub cache_directory: Option<PathBuf>,
     /// `SGC_CACHE_BYTES`.
@@ -122,6 +126,8 @@ impl Settings {
             inject_faults: env::var_os("SGC_INJECT_FAULTS").is_some(),
             nvrtc: path("SGC_NVRTC"),
             cublas: path("SGC_CUBLAS"),
+            cufft: path("SGC_CUFFT"),
+            cusolver: path("SGC_CUSOLVER"),
             cache_directory: path("SGC_CACHE_DIR").or_else(|| own_folder("XDG_CACHE_HOME", ".cache")),
             cache_bytes: text("SGC_CACHE_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_CACHE_BYTES),
             host_arrays: host_arrays(),

@@ -21,8 +21,10 @@ pub enum ParamKind {
     Scalar(DType),
     /// A pointer or reference.
     Pointer(Pointee),
-    /// A built-in vector by value, such as `float4`: its element type and count.
+    /// A built-in vector by value, such as `float4`: its element type and count. A complex number is one of two.
     Vector(DType, u32),
+    /// `__nv_bfloat16`, for which an integer stands for the bits.
+    BFloat16,
     /// An integer whose sign is unknown: an enum, or PTX's `.u32` and kin. At 8 bytes it may be a pointer.
     Integer,
     /// A struct or union by value.
@@ -42,7 +44,7 @@ pub enum Pointee {
     Vector(DType, u32),
     /// A complex number, by the type of its parts.
     Complex(DType),
-    /// A float that no dtype stands for, such as `__nv_bfloat16`, by the bits that it takes. Integer memory holds them.
+    /// `__nv_bfloat16` or a float of up to 8 bits, by the bits that it takes. Integer memory may hold those.
     OtherFloat(u8),
     /// Another pointer.
     Pointer,
@@ -55,9 +57,11 @@ impl Pointee {
         match self {
             Self::Any => true,
             Self::Scalar(DType::UInt8) => matches!(dtype, DType::UInt8 | DType::Bool),
+            Self::Vector(part, 2) | Self::Complex(part) if dtype.is_complex() => part == dtype.part(),
             Self::Scalar(element) | Self::Vector(element, _) => element == dtype,
             Self::Complex(part) => part == dtype || !dtype.is_float(),
-            Self::OtherFloat(_) => !dtype.is_float(),
+            Self::OtherFloat(16) if dtype == DType::BFloat16 => true,
+            Self::OtherFloat(_) => !dtype.part().is_float(),
             Self::Char => dtype.size() == 1,
             Self::Pointer => matches!(dtype, DType::UInt64 | DType::Int64),
         }
@@ -66,8 +70,10 @@ impl Pointee {
     /// The memory that it is meant for, as a message names it.
     pub fn wanted(self) -> &'static str {
         match self {
+            Self::Vector(DType::Float32, 2) | Self::Complex(DType::Float32) => "complex64 or float32",
+            Self::Vector(DType::Float64, 2) | Self::Complex(DType::Float64) => "complex128 or float64",
             Self::Scalar(element) | Self::Vector(element, _) | Self::Complex(element) => element.name(),
-            Self::OtherFloat(16) => "16-bit integer",
+            Self::OtherFloat(16) => "bfloat16 or 16-bit integer",
             Self::OtherFloat(_) => "8-bit integer",
             Self::Char => "int8 or uint8",
             Self::Pointer | Self::Any => "uint64",
@@ -134,7 +140,11 @@ fn classify(name: &str) -> Option<(ParamKind, u32)> {
     match scalar(name) {
         Some(dtype) => Some((ParamKind::Scalar(dtype), dtype.size() as u32)),
         None if name == "char" => Some((ParamKind::Integer, 1)),
-        None => vector(name).map(|(dtype, count)| (ParamKind::Vector(dtype, count), dtype.size() as u32 * count)),
+        None if matches!(name, "__nv_bfloat16" | "__nv_bfloat16_raw") => Some((ParamKind::BFloat16, 2)),
+        None => {
+            let (dtype, count) = vector(name).or_else(|| Some((scalar(complex_part(name)?)?, 2)))?;
+            Some((ParamKind::Vector(dtype, count), dtype.size() as u32 * count))
+        }
     }
 }
 

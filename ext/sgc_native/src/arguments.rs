@@ -172,6 +172,12 @@ impl Packer<'_> {
                 scalar::pack(values, dtype, Fit::Exact, &mut packed)?;
                 Some(packed)
             }
+            (ParamKind::Vector(part @ (DType::Float32 | DType::Float64), 2), ..) => {
+                match scalar::complex_number(value)? {
+                    Some(number) => Some(number.bytes(part.as_complex(), Fit::Exact)?[..2 * part.size()].to_vec()),
+                    None => self.structure(param, value)?,
+                }
+            }
             _ => self.structure(param, value)?,
         };
         match (packed, param.kind) {
@@ -187,10 +193,13 @@ impl Packer<'_> {
                 ))
                 .into())
             }
-            (None, ParamKind::Integer | ParamKind::Unknown) => {
+            (None, ParamKind::Integer | ParamKind::BFloat16 | ParamKind::Unknown) => {
                 let bits = self.untyped(param, value)?;
                 self.args.set_bits(param, bits);
                 Ok(())
+            }
+            (None, ParamKind::Vector(DType::Float32 | DType::Float64, 2)) => {
+                Err(expected("a Complex or an Array of 2 numbers", value))
             }
             (None, ParamKind::Vector(_, count)) => Err(expected(&format!("an Array of {count} numbers"), value)),
             (None, _) => Err(expected(&format!("a CUStruct or a packed String of {} bytes", param.size), value)),
@@ -229,6 +238,7 @@ impl Packer<'_> {
         let dtype = match (Integer::from_value(value), Float::from_value(value)) {
             (Some(integer), _) if integer < self.ruby.integer_from_i64(0) => signed,
             (Some(_), _) => unsigned,
+            (_, Some(_)) if param.kind == ParamKind::BFloat16 => DType::BFloat16,
             (_, Some(_)) => float.filter(|_| param.kind == ParamKind::Unknown).unwrap_or(signed),
             _ if param.size == 8 => return self.address(param.offset, value),
             _ if param.size == 1 => DType::Bool,

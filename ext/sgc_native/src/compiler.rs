@@ -1,12 +1,12 @@
-//! What `sgc-cuda` needs to know of the compiler, its cache, and the GPU that it must suit.
+//! What `sgc-cuda` needs to know of NVIDIA's libraries, the compiler's cache, and the GPU that they must suit.
 
 use std::path::PathBuf;
 
 use magnus::{Object, Ruby, function};
 use sgc_cuda::compile::{self, Cache, Installation};
-use sgc_cuda::driver;
-use sgc_cuda::libraries::Hardware;
+use sgc_cuda::libraries::{Hardware, Library, Loaded};
 use sgc_cuda::settings::Settings;
+use sgc_cuda::{Error, driver};
 
 use crate::support::classes;
 use crate::support::error::Result;
@@ -33,6 +33,13 @@ fn nvrtc(gpu: Option<Gpu>) -> Result<(PathBuf, String, Option<String>, Vec<PathB
     Ok((found.library.clone(), format!("{major}.{minor}"), mismatch, found.header_directories.clone()))
 }
 
+/// The first copy of cuBLAS, cuFFT or cuSOLVER that suits a GPU, and loads.
+fn library(name: String, gpu: Option<Gpu>) -> Result<Option<PathBuf>> {
+    let library = Library::ALL.into_iter().find(|library| library.name() == name);
+    let library = library.ok_or_else(|| Error::Argument(format!("unknown library {name:?}")))?;
+    Ok(Loaded::first(library, &Settings::refresh(), gpu.map(hardware), |loaded| Ok(Some(loaded.path)))?)
+}
+
 /// The folder, the entries, their bytes, the limit, and why it cannot be written.
 fn compile_cache() -> Option<(PathBuf, usize, u64, u64, Option<String>)> {
     let cache = Cache::of(&Settings::refresh())?;
@@ -46,6 +53,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     native.define_singleton_method("survey", function!(survey, 0))?;
     native.define_singleton_method("best_cuda", function!(|gpu: Gpu| hardware(gpu).best_major(), 1))?;
     native.define_singleton_method("nvrtc", function!(nvrtc, 1))?;
+    native.define_singleton_method("library", function!(library, 2))?;
     native.define_singleton_method("compile_cache", function!(compile_cache, 0))?;
     native.define_singleton_method("compile_count", function!(compile::compile_count, 0))
 }

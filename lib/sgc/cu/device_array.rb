@@ -43,20 +43,12 @@ module SGC
     #   @return [Boolean] whether {#free} was called, on this array or one that shares its memory
     # @!method item
     #   Waits for the element of an array that has just one.
-    #   @return [Integer, Float, Boolean]
+    #   @return [Numeric, Boolean]
     #   @raise [ArgumentError] for any other size
     # @!method store(values)
     #   Overwrites the elements with `values`, cast to this dtype and broadcast to this shape.
     #   @param values [DeviceArray, Array, Numeric, Boolean] may overlap this array
     #   @return [self]
-    # @!method dot(other)
-    #   The matrix product, over the last two axes, with the axes before them broadcast as a batch.
-    #
-    #   An array with one axis is a row on the left and a column on the right. Floats are multiplied in full
-    #   precision; integers wrap in their common dtype.
-    #   @param other [DeviceArray, Array, Numeric]
-    #   @return [DeviceArray, Numeric] a number for two vectors, which waits
-    #   @raise [ArgumentError] if the inner lengths differ
     # @!method to_binary
     #   Waits for the elements.
     #   @return [String] the elements in row-major order, little-endian, a bool as one byte
@@ -67,7 +59,9 @@ module SGC
       DTYPES = Arrays.dtypes.map(&:first).freeze
 
       FLOATS = Arrays.dtypes.select(&:last).map(&:first).freeze
-      private_constant :FLOATS, :Arrays
+      # Each complex dtype, with that of its parts.
+      PARTS = { complex64: :float32, complex128: :float64 }.freeze
+      private_constant :FLOATS, :PARTS, :Arrays
 
       alias length size
       alias byte_size bytesize
@@ -109,6 +103,7 @@ module SGC
       #
       # @param dtype [Symbol]
       # @return [DeviceArray]
+      # @raise [TypeError] from complex numbers to real ones; take {#real} first
       def cast(dtype) = Arrays.cast(self, dtype)
       alias cast_to cast
 
@@ -156,16 +151,27 @@ module SGC
         false
       end
 
-      # @return [String] the dtype and shape; it never waits
-      def inspect
-        notes = { "strided" => !contiguous?, "managed" => managed?, "freed" => freed? }.select { |_, on| on }.keys
-        "#<#{[self.class, dtype, shape.inspect, *notes].join(" ")}>"
+      protected
+
+      def integer? = dtype != :bool && !inexact?
+
+      def float? = FLOATS.include?(dtype)
+
+      def inexact? = float? || complex?
+
+      # The elements in the dtype that formulas are worked in: float32 for a narrower float, and float64 for integers.
+      def widened
+        return DeviceArray.cast(self, dtype: :float64) unless inexact?
+
+        %i[float16 bfloat16].include?(dtype) ? cast(:float32) : self
       end
-      alias to_s inspect
+
+      # Such a result, in this array's dtype unless that holds only integers.
+      def narrowed(result) = inexact? ? DeviceArray.cast(result, dtype:) : result
 
       private
 
-      def float? = FLOATS.include?(dtype)
+      def check_mutable = frozen? && raise(FrozenError.new("can't modify frozen #{self}", receiver: self))
 
       def same?(other)
         return to_a == other if other.is_a?(Array)
@@ -179,12 +185,15 @@ module SGC
       end
 
       # The extension calls this for an operand that is neither an array of ours nor a plain number.
-      def operand(value) = value.is_a?(Numeric) ? HostData.real(value) : HostData.upload(value, near: self)
+      def operand(value)
+        return value if value.is_a?(Complex)
+
+        value.is_a?(Numeric) ? HostData.real(value) : HostData.upload(value, near: self)
+      end
 
       # The extension calls this before it stores an Array, or stores in a frozen array.
       def assignable(values)
-        raise FrozenError.new("can't modify frozen #{inspect}", receiver: self) if frozen?
-
+        check_mutable
         values.is_a?(Array) ? HostData.upload(values, dtype:, near: self) : values
       end
     end
@@ -192,6 +201,7 @@ module SGC
 end
 
 %w[
-  arguments host_data creation sequences random shaping indexing arithmetic math
-  reductions statistics ordering files
+  arguments host_data creation sequences random sampling shaping arranging padding triangles indexing lookups
+  arithmetic math complex closeness activations reductions statistics distributions ordering distinct
+  products einsum fourier spectra inspection files archives picture
 ].each { |part| require "sgc/cu/device_array/#{part}" }

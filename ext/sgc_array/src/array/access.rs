@@ -14,7 +14,7 @@ use crate::schedule::Scheduler;
 #[derive(Clone, Copy)]
 pub struct Element {
     pub dtype: DType,
-    pub bytes: [u8; 8],
+    pub bytes: [u8; 16],
 }
 
 /// What an index or a product gives.
@@ -30,6 +30,11 @@ pub enum Selected {
 pub struct Elements(Held);
 
 impl Elements {
+    /// As [`Self::read`], into a slice of their length.
+    pub fn download(&self, stream: &Stream, into: &mut [u8]) -> Result<()> {
+        Scheduler::steadily(|| stream.download(&self.0.view(Scheduler::new(stream))?.span()?, into))
+    }
+
     /// Waits for their bytes.
     pub fn read(&self, stream: &Stream, into: &Span) -> Result<()> {
         Scheduler::steadily(|| stream.read(&self.0.view(Scheduler::new(stream))?.span()?, into))
@@ -39,16 +44,21 @@ impl Elements {
 impl Element {
     /// Waits for the value of a node that has one element.
     pub(super) fn of(stream: &Stream, node: Arc<Node>) -> Result<Self> {
-        if stream.is_capture() {
+        if stream.is_capture() || node.dtype.is_complex() {
             return Array::of(stream, node, true)?.item(stream);
         }
-        Ok(Self { dtype: node.dtype, bytes: Scheduler::new(stream).element(&node, 0)? })
+        Ok(Self::real(node.dtype, Scheduler::new(stream).element(&node, 0)?))
+    }
+
+    #[inline]
+    fn real(dtype: DType, bytes: [u8; 8]) -> Self {
+        Self { dtype, bytes: u128::from(u64::from_le_bytes(bytes)).to_le_bytes() }
     }
 
     /// The value of an integer.
     pub(super) fn integer(self) -> i128 {
         let unused = 64 - 8 * self.dtype.size() as u32;
-        let high = u64::from_le_bytes(self.bytes) << unused;
+        let high = (u128::from_le_bytes(self.bytes) as u64) << unused;
         if self.dtype.is_signed_integer() { (high as i64 >> unused).into() } else { (high >> unused).into() }
     }
 }
@@ -99,7 +109,7 @@ impl Array {
 
     fn element_at(&self, stream: &Stream, offset: u64) -> Result<Element> {
         self.join(stream)?;
-        let (scheduler, mut element) = (Scheduler::new(stream), Element { dtype: self.dtype(), bytes: [0; 8] });
+        let (scheduler, mut element) = (Scheduler::new(stream), Element { dtype: self.dtype(), bytes: [0; 16] });
         let whole = self.storage.reuse(scheduler)?;
         if whole.is_ready() || stream.is_capture() {
             let size = self.dtype().size() as u64;
@@ -108,8 +118,10 @@ impl Array {
                 stream.claim(&memory, false)?;
                 stream.download(&Span::device(&memory, offset * size, size)?, &mut element.bytes[..size as usize])
             })?;
+        } else if self.dtype().is_complex() {
+            element = Element::of(stream, whole.view(Layout { offset, ..Layout::contiguous(&[]) }))?;
         } else {
-            element.bytes = scheduler.element(&whole, offset)?;
+            element = Element::real(self.dtype(), scheduler.element(&whole, offset)?);
         }
         Ok(element)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sgc_cuda::{DType, Error, Result, Stream};
 
 use super::handle::{Array, Operand};
-use crate::graph::{Node, Nodes, Term, Work, common_dtype};
+use crate::graph::{Node, Nodes, Term, Work, common_dtype, complex_refusal};
 use crate::program::Custom;
 use crate::schedule::Scheduler;
 
@@ -21,6 +21,9 @@ impl Array {
         let nodes =
             terms.into_iter().zip(&dtypes).map(|(term, &dtype)| term.into_node(dtype)).collect::<Result<Nodes>>()?;
         let dtype = dtype.unwrap_or(common);
+        if common.is_complex() || dtype.is_complex() {
+            return Err(complex_refusal("map"));
+        }
         // A mistake in the code should raise here, and not where it is first fused.
         Scheduler::new(stream).backend()?.check_custom(stream, &custom, &dtypes, dtype)?;
         let node = Node::pending(Work::Custom(Arc::new(custom)), dtype, shape, nodes);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sgc_cuda::{Allocation, Context, DType, Error, HostMemory, Number, Result, Span, Stream};
 
 use super::storage::Storage;
-use crate::graph::{Node, Term, Work};
+use crate::graph::{Node, Term, Work, complex_refusal};
 use crate::layout::{Layout, Pick, checked_size};
 use crate::schedule::Scheduler;
 use crate::view::View;
@@ -127,13 +127,23 @@ impl Array {
         seen_as: &[u64],
         mut fill: impl FnMut(&View) -> Result<()>,
     ) -> Result<Self> {
-        let mut view = View::allocate(stream.context(), shape, dtype)?;
-        view.layout = Layout::contiguous(seen_as);
+        let view = Self::to_fill(stream, seen_as, dtype)?;
         if !view.allocation.is_empty() {
-            stream.claim(&view.allocation, true)?;
             Scheduler::steadily(|| fill(&view))?;
         }
-        Self::of(stream, Node::ready(view.allocation, dtype, shape.into()), true)
+        Self::of_filled(stream, view, shape)
+    }
+
+    /// New memory, which work on the stream may write.
+    pub(super) fn to_fill(stream: &Stream, shape: &[u64], dtype: DType) -> Result<View> {
+        let view = View::allocate(stream.context(), shape, dtype)?;
+        stream.claim(&view.allocation, true).map(|()| view)
+    }
+
+    /// The array of such memory, in a shape with as many elements.
+    pub(super) fn of_filled(stream: &Stream, view: View, shape: &[u64]) -> Result<Self> {
+        checked_size(shape)?;
+        Self::of(stream, Node::ready(view.allocation, view.dtype, shape.into()), true)
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -198,6 +208,16 @@ impl Array {
         self.with_layout(self.layout.permuted(axes)?)
     }
 
+    /// A view of the diagonals of the last two axes.
+    pub fn diagonal(&self) -> Result<Self> {
+        self.with_layout(self.layout.diagonal()?)
+    }
+
+    /// Fails for complex elements, in the name of an operation.
+    pub(super) fn check_real(&self, operation: &str) -> Result<()> {
+        if self.dtype().is_complex() { Err(complex_refusal(operation)) } else { Ok(()) }
+    }
+
     /// A view of a contiguous array in another shape.
     pub fn reshape(&self, shape: &[u64]) -> Result<Self> {
         self.with_layout(self.layout.reshaped(shape)?)
@@ -248,6 +268,13 @@ impl Array {
             node = original;
         }
         Held::new(scheduler, node, layout)
+    }
+
+    /// A copy of the elements that nothing else can see, and so may be overwritten.
+    pub(super) fn scratch_copy(&self, stream: &Stream, dtype: DType) -> Result<View> {
+        let allocation = Scheduler::new(stream).evaluate(&self.read(stream)?.cast(dtype).copy_as(self.shape()))?;
+        stream.claim(&allocation, true)?;
+        Ok(View { allocation, dtype, layout: Layout::contiguous(self.shape()) })
     }
 
     /// The elements side by side, in `dtype` and `shape`. They are copied only if they are not so already.

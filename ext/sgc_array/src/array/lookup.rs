@@ -96,7 +96,7 @@ impl Array {
             Operand::Array(&wrapped),
             Operand::Array(&wide),
         )?;
-        let order = list.sort(stream, true)?;
+        let order = list.sort(stream, true, false)?;
         let from = |start| order.slice(&[Pick::Run { start, count: self.size() - 1, step: 1 }]);
         let (earlier, later) = (from(0)?, from(1)?);
         let repeated =
@@ -147,6 +147,7 @@ impl Array {
         if !self.dtype().is_integer() {
             return Err(Error::Type(format!("bincount needs integers, not {}", self.dtype())));
         }
+        weights.map_or(Ok(()), |weights| weights.check_real("bincount"))?;
         if let Some(shape) = weights.map(Self::shape).filter(|&shape| shape != self.shape()) {
             return Err(Error::Argument(format!("the weights have the shape {shape:?}, not {:?}", self.shape())));
         }

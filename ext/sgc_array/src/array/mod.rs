@@ -1,10 +1,13 @@
 //! Arrays: the mutable face of the graph, and every operation on them.
 
 mod access;
+mod coordinates;
 mod custom;
 mod elementwise;
+mod fourier;
 mod handle;
 mod index;
+mod linalg;
 mod lookup;
 mod ordering;
 mod overwrite;

@@ -21,8 +21,9 @@ type Outcome = (Shape, DType);
 
 impl Array {
     /// The product over the last two axes, with those before them broadcast. An array with one axis is a row on the
-    /// left and a column on the right, and two such give an element, which waits.
-    pub fn dot(&self, stream: &Stream, other: &Self) -> Result<Selected> {
+    /// left and a column on the right, and two such give an element, which waits. With `tf32`, float32 factors may be
+    /// rounded to that.
+    pub fn dot(&self, stream: &Stream, other: &Self, tf32: bool) -> Result<Selected> {
         let (a, b) = (self.shape(), other.shape());
         let refusal = |why: &str| Error::Argument(format!("cannot multiply the shapes {a:?} and {b:?}: {why}"));
         let (Some(inner), Some(depth)) = (a.last(), b.get(b.len().saturating_sub(2))) else {
@@ -41,24 +42,28 @@ impl Array {
             return Element::of(stream, self.sum_of_products(stream, other, (shape, dtype))?).map(Selected::Element);
         }
         let has_vector = rows.is_none_or(|&rows| rows == 1) || columns.is_none_or(|&columns| columns == 1);
-        let fuses = has_vector && Scheduler::new(stream).backend()?.fuses_vector_products();
+        let fuses = has_vector && (dtype.is_complex() || Scheduler::new(stream).backend()?.fuses_vector_products());
         if *inner == 0 || checked_size(&shape)? == 0 {
             self.read(stream).and(other.read(stream))?;
-            return Self::of(stream, Node::scalar(0, dtype).copy_as(&shape), false).map(Selected::Array);
+            return Self::of(stream, Node::scalar(0, dtype.part()).cast(dtype).copy_as(&shape), false)
+                .map(Selected::Array);
         }
         if fuses {
             let node = self.sum_of_products(stream, other, (shape, dtype))?;
             return Self::of(stream, node, self.is_exposed() || other.is_exposed()).map(Selected::Array);
         }
+        if dtype.is_complex() {
+            return self.multiply_parts(stream, other, &batch, (shape, dtype), tf32).map(Selected::Array);
+        }
         let whole = Pick::Run { start: 0, count: *inner, step: 1 };
         let left = if rows.is_some() { self.clone() } else { self.slice(&[Pick::NewAxis, whole])? };
         let right = if columns.is_some() { other.clone() } else { other.slice(&[whole, Pick::NewAxis])? };
-        left.multiply(stream, &right, &batch, (shape, dtype)).map(Selected::Array)
+        left.multiply(stream, &right, &batch, (shape, dtype), tf32).map(Selected::Array)
     }
 
     fn sum_of_products(&self, stream: &Stream, other: &Self, outcome: Outcome) -> Result<Arc<Node>> {
         let right = if other.shape().len() > 1 { other.swap_last()?.read(stream)? } else { other.read(stream)? };
-        let dtype = if outcome.1.is_float() { outcome.1.max(DType::Float32) } else { outcome.1 };
+        let dtype = outcome.1.computed_as();
         let factors = [self.read(stream)?, right].map(|factor| factor.cast(outcome.1).cast(dtype).into());
         reduced(graph::apply(Operation::Mul, factors)?, Reduction::Sum, 1, outcome)
     }
@@ -69,7 +74,39 @@ impl Array {
         self.permute(&axes)
     }
 
-    fn multiply(&self, stream: &Stream, other: &Self, batch: &[u64], (shape, dtype): Outcome) -> Result<Self> {
+    /// A complex product is four real ones, or two if a factor is real.
+    fn multiply_parts(
+        &self,
+        stream: &Stream,
+        other: &Self,
+        batch: &[u64],
+        (shape, dtype): Outcome,
+        tf32: bool,
+    ) -> Result<Self> {
+        let parts = |factor: &Self| match factor.dtype().is_complex() {
+            true => Ok(vec![factor.part(stream, false)?, factor.part(stream, true)?]),
+            false => Result::<_>::Ok(vec![factor.clone()]),
+        };
+        let (lefts, rights) = (parts(self)?, parts(other)?);
+        let mut sums = [Node::scalar(0, dtype.part()), Node::scalar(0, dtype.part())];
+        for (i, left) in lefts.iter().enumerate() {
+            for (j, right) in rights.iter().enumerate() {
+                let term = left.multiply(stream, right, batch, (shape.clone(), dtype.part()), tf32)?.read(stream)?;
+                let (sum, sign) = (&mut sums[(i + j) % 2], if i + j == 2 { Operation::Sub } else { Operation::Add });
+                *sum = graph::apply(sign, [sum.clone().into(), term.into()])?;
+            }
+        }
+        Self::of(stream, Node::pair(sums, &shape), false)
+    }
+
+    fn multiply(
+        &self,
+        stream: &Stream,
+        other: &Self,
+        batch: &[u64],
+        (shape, dtype): Outcome,
+        tf32: bool,
+    ) -> Result<Self> {
         let scheduler = Scheduler::new(stream);
         let mut factors = [self.factor(stream, batch, dtype)?, other.factor(stream, batch, dtype)?];
         let [left, right] = &mut factors;
@@ -83,7 +120,7 @@ impl Array {
         }
         let seen_as = [left.layout.shape[0], left.layout.shape[1], right.layout.shape[2]];
         Self::filled(stream, (&shape, dtype), &seen_as, |product| {
-            scheduler.backend()?.multiply(stream, &left.view(scheduler)?, &right.view(scheduler)?, product)
+            scheduler.backend()?.multiply(stream, &left.view(scheduler)?, &right.view(scheduler)?, product, tf32)
         })
     }
 

@@ -28,6 +28,13 @@ pub(super) fn reduced(
     axes: usize,
     (shape, dtype): (Shape, DType),
 ) -> Result<Arc<Node>> {
+    if node.dtype.is_complex() {
+        if reduction != Reduction::Sum {
+            return Err(graph::complex_refusal(reduction.name()));
+        }
+        let [real, imaginary] = node.parts().map(|part| reduced(part, reduction, axes, (shape.clone(), dtype.part())));
+        return Ok(Node::pair([real?, imaginary?], &shape));
+    }
     let length: u64 = node.shape[node.shape.len() - axes..].iter().product();
     let (operand, result) = match (reduction, natural_dtype(reduction, node.dtype, length)) {
         (Reduction::ArgMin | Reduction::ArgMax, _) => (node.dtype, DType::Int64),
@@ -65,14 +72,14 @@ impl Array {
 
     /// The mean, in the dtype of floats and otherwise as a float64.
     pub fn mean(&self, stream: &Stream, axes: &[usize], keep_dims: bool) -> Result<Self> {
-        if !self.dtype().is_float() {
+        if !self.dtype().part().is_float() {
             return self.cast(stream, DType::Float64)?.mean(stream, axes, keep_dims);
         }
         let total = self.reduction(stream, Reduction::Sum, axes, keep_dims, Some(DType::Float64))?;
         let count = axes.iter().map(|&axis| self.shape()[axis]).product::<u64>() as f64;
         // Dividing float64 is very slow on most cards, and a narrower result cannot show the difference.
         let (operation, by) =
-            if self.dtype() == DType::Float64 { (Operation::Div, count) } else { (Operation::Mul, 1.0 / count) };
+            if self.dtype().part() == DType::Float64 { (Operation::Div, count) } else { (Operation::Mul, 1.0 / count) };
         let mean = graph::apply(operation, [total.into(), Term::Number(Number::Float(by))])?;
         Self::of(stream, mean.cast(self.dtype()), self.is_exposed())
     }

@@ -130,13 +130,13 @@ impl Array {
             return Ok(if is_element { Selection::Element(view) } else { Selection::View(view) });
         }
         let mut scattered = Scattered { layout: view.layout.clone(), indices: SmallVec::new() };
-        for (axis, list) in lists {
+        // The axes of each list take the place of the one that it counts along, so the later go first.
+        for (axis, list) in lists.into_iter().rev() {
             let Layout { shape, strides, .. } = &mut scattered.layout;
-            let along = (std::mem::replace(&mut shape[axis], list.size()), std::mem::take(&mut strides[axis]));
-            let rest = (axis + 1..shape.len()).map(|_| Pick::NewAxis);
-            let picks: SmallVec<[Pick; 4]> =
-                [Pick::Run { start: 0, count: list.size(), step: 1 }].into_iter().chain(rest).collect();
-            scattered.indices.push((list.slice(&picks)?, along));
+            let along = (shape.remove(axis), strides.remove(axis));
+            scattered.indices.push((list.with_new_axes(shape.len() - axis)?, along));
+            shape.insert_from_slice(axis, list.shape());
+            strides.insert_many(axis, list.shape().iter().map(|_| 0));
         }
         checked_size(&scattered.layout.shape)?;
         Ok(Selection::Scattered(view, Box::new(scattered)))
@@ -159,14 +159,25 @@ impl Array {
         if list.size() > 0 && !list.dtype().is_integer() {
             return Err(Error::Type(format!("indices must be integers or bools, not {}", list.dtype())));
         }
-        if place.axis.is_some() && shape.len() != 1 {
-            return Err(Error::Index(format!("the indices for {place} must have one axis, not the shape {shape:?}")));
+        let list = list.checked_indices(stream, place)?;
+        if distinct && list.size() > 1 { list.last_uses(stream, place.length()) } else { Ok(list) }
+    }
+
+    /// A view with so many more axes of length 1 at the end.
+    pub(super) fn with_new_axes(&self, count: usize) -> Result<Self> {
+        let own = self.shape().iter().map(|&count| Pick::Run { start: 0, count, step: 1 });
+        self.slice(&own.chain((0..count).map(|_| Pick::NewAxis)).collect::<SmallVec<[_; 4]>>())
+    }
+
+    /// These integers, once they are known to be in range.
+    pub(super) fn checked_indices(&self, stream: &Stream, place: Place) -> Result<Self> {
+        if self.size() == 0 {
+            return self.cast(stream, DType::Int64);
         }
-        if list.size() == 0 {
-            return list.cast(stream, DType::Int64);
+        if !self.dtype().is_integer() {
+            return Err(Error::Type(format!("indices must be integers, not {}", self.dtype())));
         }
-        list.check_within(stream, place)?;
-        if distinct && list.size() > 1 { list.last_uses(stream, place.length()) } else { Ok(Self::clone(list)) }
+        self.check_within(stream, place).map(|()| self.clone())
     }
 
     /// Fails for an index that is out of range. A graph cannot wait to see, so it makes a later wait fail.

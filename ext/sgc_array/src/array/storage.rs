@@ -120,7 +120,7 @@ impl Storage {
     #[inline]
     pub fn reuse(&self, scheduler: Scheduler) -> Result<Arc<Node>> {
         let node = self.node()?;
-        if node.is_computed() && !matches!(node.work, Work::Given | Work::Position) {
+        if node.has_been_read() && !matches!(node.work, Work::Given | Work::Position) {
             node.note_reuse();
             let is_alias = || matches!(&node.work, Work::View(layout) if node.depth() == 1 && layout.is_contiguous());
             if !node.is_ready() && !is_alias() {

@@ -10,6 +10,7 @@ use super::overwrite::Write;
 use crate::graph::{self, Node};
 use crate::layout::{Layout, broadcast};
 use crate::program::Operation;
+use crate::promotion::check_cast;
 use crate::schedule::{Scheduler, Turn};
 
 /// Elements that lie at computed places.
@@ -32,6 +33,7 @@ impl Array {
         if !broadcast(given, shape).is_ok_and(|joint| joint == *shape) {
             return Err(Error::Argument(format!("cannot store values of shape {given:?} in the shape {shape:?}")));
         }
+        value.array().map_or(Ok(()), |array| check_cast(array.dtype(), self.dtype()))?;
         self.join(stream)?;
         let node = match value {
             Operand::Array(array) => self.read_for_writing(stream, array)?.cast(self.dtype()),
@@ -67,7 +69,7 @@ impl Array {
     }
 
     /// The elements of `source`. Those of exposed memory that is about to be written are copied first.
-    fn read_for_writing(&self, stream: &Stream, source: &Self) -> Result<Arc<Node>> {
+    pub(super) fn read_for_writing(&self, stream: &Stream, source: &Self) -> Result<Arc<Node>> {
         if self.is_exposed() && Arc::ptr_eq(&self.storage, &source.storage) {
             return source.cast(stream, source.dtype())?.read(stream);
         }

@@ -10,22 +10,27 @@ use super::cuda::Cuda;
 use super::host::Host;
 use super::interface::Backend;
 
-/// The host back end, unless the settings ask for the other. They count as they were at the first array operation.
-static HOST: OnceLock<Option<Host>> = OnceLock::new();
+/// The host back end, and whether the CPU device uses it. The settings count as they were when it was first needed.
+static HOST: OnceLock<(Host, bool)> = OnceLock::new();
 
 #[inline]
 pub fn of(context: &Context) -> Result<&'static dyn Backend> {
     if context.is_gpu() {
         return Ok(&Cuda);
     }
-    let host = HOST.get().map_or_else(choose, Ok)?;
-    Ok(host.as_ref().map_or(&Cuda, |host| host))
+    let (host, is_wanted) = HOST.get().map_or_else(choose, Ok)?;
+    Ok(if *is_wanted { host } else { &Cuda })
+}
+
+/// The host back end, for what another lacks.
+pub fn stand_in() -> Result<&'static Host> {
+    Ok(&HOST.get().map_or_else(choose, Ok)?.0)
 }
 
 #[cold]
-fn choose() -> Result<&'static Option<Host>> {
+fn choose() -> Result<&'static (Host, bool)> {
     let settings = Settings::refresh();
     let threads = settings.array_threads.clone()?.unwrap_or_else(|| available_parallelism().map_or(1, usize::from));
     let is_wanted = settings.host_arrays.clone()?;
-    Ok(HOST.get_or_init(|| is_wanted.then(|| Host::new(threads, &Cuda))))
+    Ok(HOST.get_or_init(|| (Host::new(threads, &Cuda), is_wanted)))
 }

@@ -5,5 +5,5 @@ pub mod cuda;
 mod host;
 mod interface;
 
-pub use self::choice::of;
-pub use self::interface::{Backend, Random, Rows, Sorted};
+pub use self::choice::{of, stand_in};
+pub use self::interface::{Backend, MOST_SELECTED, Order, Random, Rows, Sorted, Transform};

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::reuse::Reuse;
 use super::work::Work;
 use crate::layout::{Layout, Shape};
-use crate::program::Value;
+use crate::program::{Operation, Value};
 
 pub type Nodes = SmallVec<[Arc<Node>; 3]>;
 
@@ -84,11 +84,44 @@ impl Node {
         Self::pending(Work::Scalar(bits), dtype, Shape::new(), Nodes::new())
     }
 
+    /// The parts are floats of one dtype, and broadcast to `shape`.
+    pub fn pair(parts: [Arc<Self>; 2], shape: &[u64]) -> Arc<Self> {
+        let dtype = parts[0].dtype.as_complex();
+        let whole = |part: Arc<Self>| if part.shape[..] == *shape { part } else { part.copy_as(shape) };
+        Self::pending(Work::Pair, dtype, shape.into(), parts.into_iter().map(whole).collect())
+    }
+
+    /// The real and the imaginary parts of a complex node.
+    pub fn parts(self: &Arc<Self>) -> [Arc<Self>; 2] {
+        if let (Work::Pair, [real, imaginary]) = (&self.work, &self.operands()[..]) {
+            return [real.clone(), imaginary.clone()];
+        }
+        let operands = || [self.clone()].into_iter().collect();
+        [0, 1].map(|part| Self::pending(Work::Part(part), self.dtype.part(), self.shape.clone(), operands()))
+    }
+
+    /// From complex numbers to real ones it keeps the real parts, which users are not allowed to do unawares.
+    #[inline]
     pub fn cast(self: Arc<Self>, dtype: DType) -> Arc<Self> {
         if self.dtype == dtype {
             self
+        } else if self.dtype.is_complex() || dtype.is_complex() {
+            self.cast_complex(dtype)
         } else {
             Self::pending(Work::Cast, dtype, self.shape.clone(), [self].into_iter().collect())
+        }
+    }
+
+    fn cast_complex(self: Arc<Self>, dtype: DType) -> Arc<Self> {
+        let parts = if self.dtype.is_complex() { self.parts() } else { [self.clone(), Self::scalar(0, dtype.part())] };
+        let [real, imaginary] = parts.map(|part| part.cast(dtype.part()));
+        match dtype {
+            DType::Bool => {
+                let operands = [real, imaginary].into_iter().collect();
+                Self::pending(Work::Apply(Operation::Or), dtype, self.shape.clone(), operands)
+            }
+            _ if dtype.is_complex() => Self::pair([real, imaginary], &self.shape),
+            _ => real,
         }
     }
 
@@ -110,7 +143,7 @@ impl Node {
         let mut signature = [mix(work.code(), dtype as u32); 3];
         let (mut depth, mut holds, mut above_reduction) = (0, 0, matches!(work, Work::Reduce { .. }));
         for operand in &operands {
-            operand.waiting.fetch_add(1, Relaxed);
+            operand.waiting.fetch_add(work.awaits().into(), Relaxed);
             signature[1] = mix(signature[1], operand.signature[0]);
             signature[2] = mix(signature[2], operand.signature[1]);
             depth = depth.max(operand.depth());
@@ -180,6 +213,13 @@ impl Node {
 
     pub fn is_computed(&self) -> bool {
         self.computed.load(Relaxed)
+    }
+
+    /// As [`Self::is_computed`], for a pair too, which programs pass by on the way to its parts.
+    #[inline]
+    pub fn has_been_read(&self) -> bool {
+        let is_work_done = |part: &Arc<Self>| part.is_computed() && !matches!(part.work, Work::Given);
+        self.is_computed() || (matches!(self.work, Work::Pair) && self.operands().iter().any(is_work_done))
     }
 
     pub fn is_owned(&self) -> bool {
@@ -259,7 +299,7 @@ impl Node {
     /// Notes that a program has computed it from these, its operands.
     #[inline]
     pub fn stop_waiting(&self, operands: &[Arc<Self>]) {
-        if !self.is_computed() && !self.computed.swap(true, Relaxed) {
+        if !self.is_computed() && !self.computed.swap(true, Relaxed) && self.work.awaits() {
             operands.iter().for_each(|operand| _ = operand.waiting.fetch_sub(1, Relaxed));
         }
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use sgc_cuda::{DType, Error, Number, Result};
 use smallvec::SmallVec;
 
+use super::complex;
 use super::node::{Node, Nodes};
 use super::work::Work;
 use crate::layout::{Shape, broadcast};
 use crate::program::{Operation, Typing};
-use crate::promotion::{element_bits, joined, promote};
+use crate::promotion::{element_bits, joined, lost_imaginary_parts, promote};
 
 /// An operand.
 #[derive(Clone)]
@@ -35,6 +36,10 @@ impl Term {
         if let Self::Node(node) = self { Some(node.dtype) } else { None }
     }
 
+    fn is_complex(&self) -> bool {
+        matches!(self, Self::Number(Number::Complex(_))) || self.dtype().is_some_and(DType::is_complex)
+    }
+
     pub fn shape(&self) -> &[u64] {
         if let Self::Node(node) = self { &node.shape } else { &[] }
     }
@@ -42,6 +47,11 @@ impl Term {
     pub fn into_node(self, dtype: DType) -> Result<Arc<Node>> {
         match self {
             Self::Node(node) => Ok(node.cast(dtype)),
+            Self::Number(number) if dtype.is_complex() => {
+                let [real, imaginary] = number.parts().map(|part| Self::Number(part).into_node(dtype.part()));
+                Ok(Node::pair([real?, imaginary?], &[]))
+            }
+            Self::Number(Number::Complex(_)) => Err(lost_imaginary_parts(dtype)),
             Self::Number(number) => Ok(Node::scalar(element_bits(number, dtype)?, dtype)),
         }
     }
@@ -89,6 +99,7 @@ pub fn apply(operation: Operation, terms: impl IntoIterator<Item = Term>) -> Res
     }
     let conditions = usize::from(typing == Typing::Choice);
     let mut dtype = match (typing, common_dtype(&terms[conditions..])) {
+        (_, dtype) if dtype.is_complex() => return apply_to_complex(operation, terms, dtype),
         (Typing::Bitwise | Typing::Shift, dtype) if dtype.is_float() => {
             let name = operation.name();
             return Err(Error::Type(format!("the bitwise operation `{name}` needs integers or bools, not {dtype}")));
@@ -109,6 +120,17 @@ pub fn apply(operation: Operation, terms: impl IntoIterator<Item = Term>) -> Res
         operands.push(term.into_node(if place < conditions { DType::Bool } else { dtype })?);
     }
     Ok(Node::pending(Work::Apply(operation), if typing == Typing::Test { DType::Bool } else { dtype }, shape, operands))
+}
+
+/// An operand that is real stays so.
+fn apply_to_complex(operation: Operation, terms: SmallVec<[Term; 3]>, dtype: DType) -> Result<Arc<Node>> {
+    let (shape, mut operands) = (Term::joint_shape(&terms)?, Nodes::new());
+    for term in terms {
+        let is_condition = operation.typing() == Typing::Choice && operands.is_empty();
+        let own = if term.is_complex() { dtype } else { dtype.part() };
+        operands.push(term.into_node(if is_condition { DType::Bool } else { own })?);
+    }
+    complex::apply(operation, &operands, &shape)
 }
 
 /// Keeps a comparison of integers right where their common type does not hold both.

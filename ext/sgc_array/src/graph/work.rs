@@ -28,6 +28,10 @@ pub enum Work {
     },
     /// As a view of the first operand, moved by the others, which are int64 indices.
     Gather(Box<Gather>),
+    /// Complex numbers, from their real and imaginary parts, both of the node's shape.
+    Pair,
+    /// The real parts of a complex operand for 0, and the imaginary for 1.
+    Part(u8),
 }
 
 pub struct Gather {
@@ -37,6 +41,12 @@ pub struct Gather {
 }
 
 impl Work {
+    /// Whether a pending node is a reason to keep its operands. Most pairs are dead, as later work has their parts.
+    #[inline]
+    pub fn awaits(&self) -> bool {
+        !matches!(self, Self::Pair)
+    }
+
     /// A number for each kind of work.
     pub fn code(&self) -> u32 {
         match self {
@@ -48,6 +58,8 @@ impl Work {
             Self::Custom(_) => 6,
             Self::Gather(_) => 7,
             Self::Reduce { reduction, .. } => 8 + *reduction as u32,
+            Self::Pair => 16,
+            Self::Part(part) => 17 + u32::from(*part),
             Self::Apply(operation) => 32 + *operation as u32,
         }
     }

@@ -123,7 +123,7 @@ pub struct Store {
     /// The value's own level may be lower.
     pub level: Level,
     /// A `Locate` step: the write goes that many elements further on, and none is made for [`NOWHERE`]. Where two
-    /// points write to one element, either may win. Such a store is the only one of a program that does not reduce.
+    /// points write to one element, either may win. A program with such a store has no other kind, and does not reduce.
     pub at: Option<Value>,
 }
 

@@ -73,6 +73,7 @@ impl Operation {
     /// Whether a program can have this operation on operands of `dtype`.
     pub fn takes(self, dtype: DType) -> bool {
         match self.typing() {
+            _ if dtype.is_complex() => false,
             Typing::Arithmetic => dtype != DType::Bool,
             Typing::Real => dtype.is_float(),
             Typing::Ordering | Typing::Test | Typing::Choice => true,

@@ -35,8 +35,9 @@ impl Program {
             }
             let lowest = if self.reduces() { Level::Row } else { Level::Element };
             require(store.level >= self.step(store.value).level.max(lowest), "a store has the level of its value")?;
-            let scatters = |at| self.step(at).kind == Kind::Locate && self.stores.len() == 1 && !self.reduces();
-            require(store.at.is_none_or(scatters), "a scatter is located, and alone")?;
+            let is_alone = self.stores.iter().all(|other| other.at.is_some()) && !self.reduces();
+            let scatters = |at| self.step(at).kind == Kind::Locate && is_alone;
+            require(store.at.is_none_or(scatters), "a scatter is located, and has only scatters beside it")?;
         }
         let reductions = self.steps.iter().filter(|step| matches!(step.kind, Kind::Reduce(_))).count();
         require(used.iter().all(|&used| used), "every step is used")?;

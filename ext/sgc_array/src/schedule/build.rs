@@ -59,10 +59,30 @@ impl Builder<'_> {
         Ok(value)
     }
 
+    /// As [`Self::visit`], for one part of a complex node.
+    pub fn visit_part(&mut self, node: &Arc<Node>, part: u8, map: &Map) -> Built<Value> {
+        let (memory, operands) = node.contents();
+        let Some(memory) = memory else {
+            return match (&node.work, &operands[..]) {
+                (Work::Pair, [_, _]) => self.visit(&operands[usize::from(part)], map, false),
+                (Work::View(layout), [whole]) => self.visit_part(whole, part, &self.compose(node, map, layout)?),
+                (Work::Gather(gather), [_, ..]) => self.gather(node, gather, &operands, map, Some(part)),
+                _ => Err(Stop::Lent),
+            };
+        };
+        let map = map.of_part(part);
+        if let Some(visit) = self.draft.visits.iter().find(|visit| Arc::ptr_eq(&visit.node, node) && visit.map == map) {
+            return Ok(visit.value);
+        }
+        let value = self.load(memory, node.dtype.part(), &map)?;
+        self.draft.visits.push(Visit { node: node.clone(), map, value, pending: false, steps: 0, waiting: 0 });
+        Ok(value)
+    }
+
     /// Decides whether a pending node may be computed here.
     fn admit(&self, node: &Arc<Node>, map: &Map, elsewhere: bool) -> Built<()> {
         let repeating = self.frame.repeating_axes(map);
-        if (repeating == 0 && !elsewhere) || matches!(node.work, Work::View(_)) || is_repeatable(node) {
+        if (repeating == 0 && !elsewhere) || matches!(node.work, Work::View(_) | Work::Part(_)) || is_repeatable(node) {
             return Ok(());
         }
         // A reduction that is broadcast back along as many elements as it took can share their rows.
@@ -100,7 +120,8 @@ impl Builder<'_> {
                 return self.visit(&operands[0], &map, !node.is_computed());
             }
             Work::Reduce { .. } => return self.reduce(node, &operands[0], map),
-            Work::Gather(gather) => return self.gather(node, gather, operands, map),
+            Work::Gather(gather) => return self.gather(node, gather, operands, map, None),
+            Work::Part(part) => return self.visit_part(&operands[0], *part, map),
             Work::Apply(operation) => Kind::Apply(*operation),
             Work::Custom(custom) => Kind::Custom(custom.clone()),
             _ => Kind::Cast,
@@ -163,18 +184,27 @@ impl Builder<'_> {
         if self.draft.reductions > MAX_REDUCTIONS { Err(Stop::Full) } else { self.push(step) }
     }
 
-    fn gather(&mut self, node: &Arc<Node>, gather: &Gather, operands: &[Arc<Node>], map: &Map) -> Built<Value> {
+    fn gather(
+        &mut self,
+        node: &Arc<Node>,
+        gather: &Gather,
+        operands: &[Arc<Node>],
+        map: &Map,
+        part: Option<u8>,
+    ) -> Built<Value> {
         let memory = operands[0].memory().ok_or_else(|| Stop::First(operands[0].clone()))?;
         let start = self.compose(node, map, &gather.layout)?;
+        let (start, width) = part.map_or((start.clone(), 1), |part| (start.of_part(part), 2));
         let mut offset = None;
-        for (index, &axis) in operands[1..].iter().zip(&gather.axes) {
+        for (index, &(length, stride)) in operands[1..].iter().zip(&gather.axes) {
             let index = self.operand(node, index, map)?;
-            offset = Some(self.locate(index, axis, offset)?);
+            offset = Some(self.locate(index, (length, width * stride), offset)?);
         }
         let input = self.input(Some(memory), &start)?;
         // The plan must hold the node whose memory it reads, which no map of the space describes.
         let (node, map) = (operands[0].clone(), Map { offset: -1, ..self.frame.constant() });
-        let value = self.step(Kind::Gather { input }, offset.into_iter().collect(), node.dtype, self.level(&start))?;
+        let value =
+            self.step(Kind::Gather { input }, offset.into_iter().collect(), node.dtype.part(), self.level(&start))?;
         self.draft.visits.push(Visit { node, map, value, pending: false, steps: 0, waiting: 0 });
         Ok(value)
     }

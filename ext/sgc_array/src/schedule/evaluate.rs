@@ -84,7 +84,7 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Waits for the bytes of the element at a row-major position.
+    /// Waits for the bytes of the element at a row-major position. It must not be complex.
     pub fn element(&self, node: &Arc<Node>, position: u64) -> Result<[u8; 8]> {
         self.persist(node, Goal::Value(position))
     }
@@ -97,7 +97,8 @@ impl<'a> Scheduler<'a> {
     /// Copies the elements of a layout from a node to the same places in other memory.
     pub fn copy_part(&self, node: &Arc<Node>, layout: &Layout, to: &Arc<Allocation>) -> Result<()> {
         Self::steadily(|| {
-            let run = shortcut::copy(&self.evaluate(node)?, to, layout, node.dtype);
+            let layout = if node.dtype.is_complex() { layout.of_parts() } else { layout.clone() };
+            let run = shortcut::copy(&self.evaluate(node)?, to, &layout, node.dtype.part());
             launch(self.stream, self.backend()?, &run).map(drop)
         })
     }
@@ -217,11 +218,12 @@ impl<'a> Scheduler<'a> {
             draft.clear();
         };
 
-        let maps = output_maps(draft, &frame, &kept).into_iter().cloned().collect::<SmallVec<[Map; 1]>>();
+        let maps = output_maps(draft, &frame, &kept);
         let mut run = draft.run(&frame, &maps.iter().collect::<SmallVec<[_; 2]>>());
-        let donor = (self.thrifty && matches!(goal, Goal::Keep)).then(|| thrift::donor(draft, &frame, root)).flatten();
-        let context = self.stream.context();
-        for (output, &place) in run.outputs[1..].iter_mut().zip(&kept.visits) {
+        let (context, parts) = (self.stream.context(), maps.len() - kept.visits.len());
+        let may_borrow = self.thrifty && matches!(goal, Goal::Keep) && parts == 1;
+        let donor = may_borrow.then(|| thrift::donor(draft, &frame, root)).flatten();
+        for (output, &place) in run.outputs[parts..].iter_mut().zip(&kept.visits) {
             output.memory = Some(Allocation::pooled(context, draft.visits[place].node.bytes())?);
         }
         run.outputs[0].memory = match (goal, &donor) {
@@ -230,6 +232,9 @@ impl<'a> Scheduler<'a> {
             (Goal::Write(target), _) => Some(target.memory.clone()),
             (Goal::Value(_), _) => None,
         };
+        if parts == 2 {
+            run.outputs[1].memory = run.outputs[0].memory.clone();
+        }
         let bytes = launch(self.stream, backend, &run).inspect_err(|error| {
             if let Some(donor) = donor.as_ref().filter(|_| !matches!(error, Error::Interrupted)) {
                 donor.replace_memory(run.outputs[0].memory.clone());
@@ -238,7 +243,7 @@ impl<'a> Scheduler<'a> {
         if MOVES.load(SeqCst) != moves && donor.is_none() {
             return Ok(Err(None));
         }
-        let mut memories = run.outputs.into_iter().map(|output| output.memory);
+        let mut memories = run.outputs.into_iter().map(|output| output.memory).skip(parts - 1);
         if let (Goal::Keep, Some(Some(memory))) = (goal, memories.next()) {
             root.fill(memory);
         }
@@ -258,27 +263,39 @@ impl<'a> Scheduler<'a> {
         let indices = if let Goal::Write(target) = goal { target.indices } else { &[] };
         let holds_rows = |rows| backend.holds_rows(self.stream.context(), rows);
         let mut builder = Builder { draft, frame, holds_rows: indices.is_empty().then_some(&holds_rows) };
-        let (value, mut at) = (builder.visit(root, &frame.root, false)?, None);
+        let (mut values, mut at) = (SmallVec::<[_; 2]>::new(), None);
+        if root.dtype.is_complex() {
+            values.extend([builder.visit_part(root, 0, &frame.root)?, builder.visit_part(root, 1, &frame.root)?]);
+        } else {
+            values.push(builder.visit(root, &frame.root, false)?);
+        }
         if let Goal::Write(target) = goal {
-            for (index, axis) in indices {
+            for (index, (length, stride)) in indices {
                 let map = builder.broadcast(index, &target.layout.shape)?;
                 let index = builder.visit(index, &map, false)?;
-                at = Some(builder.locate(index, *axis, at)?);
+                at = Some(builder.locate(index, (*length, stride * values.len() as i64), at)?);
             }
         }
-        draft.add_store(frame, value, &frame.target, at);
+        values.into_iter().for_each(|value| draft.add_store(frame, value, &frame.target, at));
         let skip = matches!(goal, Goal::Keep).then_some(root);
         let kept = if self.thrifty { Kept::default() } else { draft.choose_kept(frame, skip, at.is_none())? };
         for &place in &kept.visits {
             let (value, map) = (draft.visits[place].value, draft.visits[place].map.clone());
             draft.add_store(frame, value, &map, None);
         }
-        if draft.is_too_wide(frame, &output_maps(draft, frame, &kept)) { Err(Stop::Full) } else { Ok(kept) }
+        let is_wide = || draft.is_too_wide(frame, &output_maps(draft, frame, &kept).iter().collect::<Vec<_>>());
+        if draft.may_be_too_wide(frame) && is_wide() { Err(Stop::Full) } else { Ok(kept) }
     }
 }
 
-fn output_maps<'a>(draft: &'a Draft, frame: &'a Frame, kept: &Kept) -> SmallVec<[&'a Map; 2]> {
-    [&frame.target].into_iter().chain(kept.visits.iter().map(|&place| &draft.visits[place].map)).collect()
+/// One for each store: the root's, or those of its two parts, and then those of the values that are kept.
+fn output_maps(draft: &Draft, frame: &Frame, kept: &Kept) -> SmallVec<[Map; 1]> {
+    let mut maps = match draft.program.stores.len() - kept.visits.len() {
+        1 => SmallVec::from_buf([frame.target.clone()]),
+        _ => [0, 1].into_iter().map(|part| frame.target.of_part(part)).collect(),
+    };
+    maps.extend(kept.visits.iter().map(|&place| draft.visits[place].map.clone()));
+    maps
 }
 
 /// What to evaluate first when a program would be too large.

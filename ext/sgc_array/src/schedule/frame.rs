@@ -19,6 +19,16 @@ impl Clone for Map {
     }
 }
 
+impl Map {
+    /// The map into one part of complex elements, counted in parts.
+    pub fn of_part(&self, part: u8) -> Self {
+        Self {
+            offset: 2 * self.offset + i64::from(part),
+            strides: self.strides.iter().map(|stride| 2 * stride).collect(),
+        }
+    }
+}
+
 /// A space, with no axis of length 1, and the ways from it to the root and to the output.
 pub struct Frame {
     pub shape: Shape,

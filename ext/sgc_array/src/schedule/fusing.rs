@@ -11,7 +11,7 @@ pub fn is_repeatable(node: &Node) -> bool {
             return node.size < size || spend(arrays);
         }
         let is_cheap = match node.work {
-            Work::Scalar(_) | Work::Position | Work::View(_) => true,
+            Work::Scalar(_) | Work::Position | Work::View(_) | Work::Pair | Work::Part(_) => true,
             Work::Cast => spend(operations),
             Work::Apply(operation) => operation.cost() == Cost::Cheap && spend(operations),
             _ => false,

@@ -47,7 +47,10 @@ impl Draft {
             if !is_awaited && !is_wanted {
                 continue;
             }
-            if can_store && frame.covers(&visit.map, node.size) && kept.visits.len() + 1 < MAX_OUTPUTS {
+            if can_store
+                && frame.covers(&visit.map, node.size)
+                && kept.visits.len() + self.program.stores.len() < MAX_OUTPUTS
+            {
                 kept.visits.push(place);
             } else if is_awaited {
                 return Err(Stop::First(node.clone()));
@@ -74,10 +77,13 @@ impl Draft {
         parts.max_by_key(|visit| (self.is_work(visit), visit.steps)).map(|visit| visit.node.clone())
     }
 
-    /// Whether a run with these outputs would have too many strides.
+    /// Whether a run would have too many strides, unless some of its axes can be joined.
+    pub fn may_be_too_wide(&self, frame: &Frame) -> bool {
+        (self.inputs.len() + self.program.stores.len()) * frame.shape.len() > MAX_STRIDES
+    }
+
     pub fn is_too_wide(&self, frame: &Frame, outputs: &[&Map]) -> bool {
-        let accesses = self.inputs.len() + outputs.len();
-        accesses * frame.shape.len() > MAX_STRIDES && accesses * self.joined_axes(frame, outputs).len() > MAX_STRIDES
+        (self.inputs.len() + outputs.len()) * self.joined_axes(frame, outputs).len() > MAX_STRIDES
     }
 
     /// The innermost of each run of axes that every access steps through evenly, with the length of the run.

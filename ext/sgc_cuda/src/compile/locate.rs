@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::libraries::{self, Found, Hardware, matching};
+use crate::libraries::{self, Found, Hardware, Library, matching};
 use crate::settings::Settings;
 use crate::sync::Lock;
 use crate::{Error, Result, status};
@@ -49,9 +49,8 @@ impl Installation {
         if let Some(found) = known {
             return Ok(found);
         }
-        let chosen = settings.nvrtc.as_deref();
-        let mut copies = libraries::find("nvrtc", chosen, &settings.places, hardware).filter_map(Self::at);
-        let mut found = copies.next().ok_or_else(|| missing(chosen))?;
+        let mut copies = libraries::find(Library::Nvrtc, settings, hardware).filter_map(Self::at);
+        let mut found = copies.next().ok_or_else(|| missing(Library::Nvrtc.chosen(settings)))?;
         // The NVRTC package has no headers, but another package of the same CUDA may.
         if !found.has_headers()
             && let Some(other) = copies.find(|other| other.major == found.major && other.has_headers())
@@ -82,9 +81,8 @@ impl Installation {
         self.header_directories.iter().any(|directory| directory.join(LANDMARKS[0]).is_file())
     }
 
-    /// The library of built-in functions that lies beside NVRTC.
-    pub(super) fn builtins(&self) -> Vec<PathBuf> {
-        matching(&self.library.with_file_name(""), &format!("libnvrtc-builtins.so.{}.*", self.major))
+    pub(super) fn copy(&self) -> Found {
+        Found { path: self.library.clone(), major: self.major }
     }
 
     fn at(Found { path, major }: Found) -> Option<Self> {

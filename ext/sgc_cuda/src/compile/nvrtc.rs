@@ -6,10 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr;
 
-use libloading::Library;
-
 use super::locate::Installation;
 use crate::fork::LongSection;
+use crate::libraries::{Library, Loaded};
 use crate::sync::Lock;
 use crate::{Error, Result, status};
 
@@ -88,8 +87,7 @@ impl Nvrtc {
         if let Some(nvrtc) = loaded {
             return Ok(nvrtc);
         }
-        let nvrtc = Self::open(installation).map_err(|error| {
-            let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+        let nvrtc = Self::open(installation).map_err(|cause| {
             let advice = "`sgc-cuda install-nvrtc` installs a working one, and SGC_NVRTC can name another";
             let message = format!("NVRTC at {} does not load ({cause}); {advice}", path.display());
             Error::cuda(status::SHARED_OBJECT_INIT_FAILED, message)
@@ -99,23 +97,15 @@ impl Nvrtc {
         Ok(nvrtc)
     }
 
-    fn open(installation: &Installation) -> Result<Self, libloading::Error> {
-        fn open(path: &PathBuf) -> Result<&'static Library, libloading::Error> {
-            // SAFETY: these are NVIDIA's libraries, whose initialisers ask nothing of the caller.
-            Ok(Box::leak(Box::new(unsafe { Library::new(path) }?)))
-        }
-        fn get<F: Copy>(library: &'static Library, name: &str) -> Result<F, libloading::Error> {
-            // SAFETY: each caller's `F` is the function's type in nvrtc.h, and the library stays loaded.
-            unsafe { library.get::<F>(name) }.map(|function| *function)
+    fn open(installation: &Installation) -> Result<Self, String> {
+        fn get<F: Copy>(library: &Loaded, name: &str) -> Result<F, String> {
+            // SAFETY: each caller's `F` is the function's type in nvrtc.h.
+            unsafe { library.symbol(name) }
         }
 
+        let library = &Loaded::open(Library::Nvrtc, &installation.copy())?;
         let _no_fork = LongSection::enter();
-        // NVRTC opens this by its bare name, which outside the search path works only if it is loaded already.
-        for builtins in installation.builtins() {
-            open(&builtins)?;
-        }
-        let library = open(&installation.library)?;
-        let getter = |what: &str| -> Result<Getter, libloading::Error> {
+        let getter = |what: &str| -> Result<Getter, String> {
             Ok((get(library, &format!("nvrtcGet{what}Size"))?, get(library, &format!("nvrtcGet{what}"))?))
         };
         let get_version: unsafe extern "C" fn(&mut c_int, &mut c_int) -> c_int = get(library, "nvrtcVersion")?;

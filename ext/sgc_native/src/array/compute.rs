@@ -7,17 +7,10 @@ use sgc_array::{Array, Distribution, Draw, Operand, Operation, Reduction};
 use sgc_cuda::{DType, Error, Stream};
 use smallvec::SmallVec;
 
-use super::convert::{self, Held};
-use super::wrapper::{DeviceArray, element, stream_in, stream_near};
+use super::convert::{self, Held, named};
+use super::wrapper::{DeviceArray, Made, element, stream_in, stream_near};
 use crate::support::error::Result;
 use crate::support::scalar;
-
-type Made = Result<DeviceArray>;
-
-fn named<T>(name: Value, find: impl FnOnce(&str) -> Option<T>) -> Result<T> {
-    let name = Symbol::try_convert(name)?.name()?;
-    find(&name).ok_or_else(|| Error::Argument(format!("unknown operation :{name}")).into())
-}
 
 /// Makes an array from operands, in the context of the first that is an array.
 fn from_operands(
@@ -68,6 +61,22 @@ fn cast(ruby: &Ruby, array: &DeviceArray, dtype: Value) -> Made {
     Ok(DeviceArray(array.0.cast(&array.stream(ruby)?, scalar::dtype(dtype)?)?))
 }
 
+fn complex(ruby: &Ruby, real: Value, imaginary: Value) -> Made {
+    from_operands(ruby, &[real, imaginary], |stream, parts| Array::complex(stream, [parts[0], parts[1]]))
+}
+
+fn part(ruby: &Ruby, array: &DeviceArray, imaginary: bool) -> Made {
+    Ok(DeviceArray(array.0.part(&array.stream(ruby)?, imaginary)?))
+}
+
+fn broadcast(ruby: &Ruby, array: &DeviceArray, shape: RArray) -> Made {
+    Ok(DeviceArray(array.0.broadcast(&array.stream(ruby)?, &convert::shape(shape)?)?))
+}
+
+fn diagonal(array: &DeviceArray) -> Made {
+    Ok(DeviceArray(array.0.diagonal()?))
+}
+
 fn permute(array: &DeviceArray, axes: RArray) -> Made {
     Ok(DeviceArray(array.0.permute(&convert::axes(axes)?)?))
 }
@@ -86,7 +95,7 @@ fn random(
     shape: RArray,
     dtype: Value,
     (normal, first, second): (bool, Value, Value),
-    (seed, number): (u64, u64),
+    (seed, number, is_fresh): (u64, u64, bool),
 ) -> Made {
     let distribution = match (convert::number(first)?, convert::number(second)?) {
         (mean, deviation) if normal => Distribution::Normal { mean, deviation },
@@ -94,7 +103,7 @@ fn random(
     };
     let (shape, dtype) = (convert::shape(shape)?, scalar::dtype(dtype)?);
     let stream = stream_near(ruby, near)?;
-    Ok(DeviceArray(Array::random(&stream, &shape, dtype, distribution, Draw { seed, number })?))
+    Ok(DeviceArray(Array::random(&stream, &shape, dtype, distribution, Draw { seed, number, is_fresh })?))
 }
 
 fn reduce(ruby: &Ruby, array: &DeviceArray, name: Value, axes: RArray, keep_dims: bool) -> Made {
@@ -114,22 +123,6 @@ fn mean(ruby: &Ruby, array: &DeviceArray, axes: RArray, keep_dims: bool) -> Made
     Ok(DeviceArray(array.0.mean(&array.stream(ruby)?, &convert::axes(axes)?, keep_dims)?))
 }
 
-fn scan(ruby: &Ruby, array: &DeviceArray, product: bool, axis: Option<usize>) -> Made {
-    Ok(DeviceArray(array.0.scan(&array.stream(ruby)?, product, axis)?))
-}
-
-fn sort(ruby: &Ruby, array: &DeviceArray, indices: bool) -> Made {
-    Ok(DeviceArray(array.0.sort(&array.stream(ruby)?, indices)?))
-}
-
-fn take(ruby: &Ruby, array: &DeviceArray, positions: &DeviceArray) -> Made {
-    Ok(DeviceArray(array.0.take(&array.stream(ruby)?, &positions.0)?))
-}
-
-fn true_positions(ruby: &Ruby, array: &DeviceArray) -> Made {
-    Ok(DeviceArray(array.0.true_positions(&array.stream(ruby)?)?))
-}
-
 fn bincount(ruby: &Ruby, array: &DeviceArray, bins: Value, weights: Option<&DeviceArray>) -> Made {
     let bins = scalar::size(bins, "the number of bins")?;
     Ok(DeviceArray(array.0.bincount(&array.stream(ruby)?, bins, weights.map(|weights| &weights.0))?))
@@ -146,10 +139,10 @@ pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("random", function!(random, 5))?;
     functions.define_singleton_method("reduce", function!(reduce, 4))?;
     functions.define_singleton_method("reduce_whole", function!(reduce_whole, 2))?;
-    functions.define_singleton_method("scan", function!(scan, 3))?;
-    functions.define_singleton_method("sort", function!(sort, 2))?;
-    functions.define_singleton_method("take", function!(take, 2))?;
-    functions.define_singleton_method("true_positions", function!(true_positions, 1))?;
+    functions.define_singleton_method("complex", function!(complex, 2))?;
+    functions.define_singleton_method("part", function!(part, 2))?;
+    functions.define_singleton_method("broadcast", function!(broadcast, 2))?;
+    functions.define_singleton_method("diagonal", function!(diagonal, 1))?;
     functions.define_singleton_method("bincount", function!(bincount, 3))?;
     functions.define_singleton_method("wide_sum", function!(wide_sum, 3))?;
     functions.define_singleton_method("mean", function!(mean, 3))?;

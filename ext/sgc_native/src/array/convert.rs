@@ -29,8 +29,20 @@ pub fn axes(axes: RArray) -> Result<SmallVec<[usize; 8]>> {
     each(axes, |axis| Ok(usize::try_convert(axis)?))
 }
 
+/// What a Symbol names.
+pub fn named<T>(name: Value, find: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+    let name = Symbol::try_convert(name)?.name()?;
+    find(&name).ok_or_else(|| Error::Argument(format!("unknown operation :{name}")).into())
+}
+
+/// An array that outlives its Ruby object.
+pub fn owned(value: Value) -> Result<Array> {
+    array(&value).cloned().ok_or_else(|| expected("a DeviceArray", value))
+}
+
 pub fn number(value: Value) -> Result<Number> {
-    plain_number(value)?.ok_or_else(|| expected("a number", value))
+    let number = plain_number(value)?.map_or_else(|| scalar::complex_number(value), |number| Ok(Some(number)))?;
+    number.ok_or_else(|| expected("a number", value))
 }
 
 /// An operand. It borrows from a value that is already an array, which the caller must keep where the collector sees it.
@@ -83,7 +95,7 @@ fn index(value: Value, near: Value) -> Result<Index> {
     let ruby = Ruby::get_with(value);
     match plain_number(value)? {
         Some(Number::Bool(whole)) => return Ok(if whole { Index::All } else { Index::Rest }),
-        Some(Number::Float(_)) | None => {}
+        Some(Number::Float(_) | Number::Complex(_)) | None => {}
         Some(integer) => return Ok(Index::At(saturated(integer))),
     }
     if let Some(range) = Range::from_value(value) {

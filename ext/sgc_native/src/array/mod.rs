@@ -2,7 +2,10 @@
 
 mod compute;
 mod convert;
+mod files;
+mod numerics;
 mod operators;
+mod places;
 mod transfer;
 mod wrapper;
 
@@ -78,5 +81,8 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
 
     let functions = classes::native(ruby)?.define_module("Arrays")?;
     transfer::init(functions)?;
+    files::init(functions)?;
+    numerics::init(functions)?;
+    places::init(functions)?;
     compute::init(functions)
 }

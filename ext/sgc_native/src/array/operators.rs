@@ -8,11 +8,9 @@ use sgc_cuda::Error;
 use smallvec::SmallVec;
 
 use super::convert::{self, Held};
-use super::wrapper::{DeviceArray, element, stream_in};
+use super::wrapper::{DeviceArray, Made, element, stream_in};
 use crate::support::calls;
 use crate::support::error::{Result, expected};
-
-type Made = Result<DeviceArray>;
 
 #[inline(always)]
 fn receiver(this: &Value) -> Result<&Array> {
@@ -86,11 +84,13 @@ fn store(ruby: &Ruby, this: Value, values: Value) -> Result<Value> {
     Ok(this)
 }
 
-fn dot(ruby: &Ruby, this: Value, other: Value) -> Result<Value> {
+fn dot(ruby: &Ruby, this: Value, other: Value, tf32: bool) -> Result<Value> {
     let (array, held) = (receiver(&this)?, Held::new(&other, this)?);
     let stream = stream_in(ruby, array.context())?;
     let product = match held.operand() {
-        Operand::Array(other) if !array.shape().is_empty() && !other.shape().is_empty() => array.dot(&stream, other)?,
+        Operand::Array(other) if !array.shape().is_empty() && !other.shape().is_empty() => {
+            array.dot(&stream, other, tf32)?
+        }
         scale => Selected::Array(Array::apply(&stream, Operation::Mul, &[Operand::Array(array), scale])?),
     };
     std::hint::black_box(other);
@@ -123,7 +123,7 @@ pub fn init(class: RClass) -> std::result::Result<(), magnus::Error> {
     class.define_method("[]", method!(select, -1))?;
     class.define_method("[]=", method!(assign, -1))?;
     class.define_method("store", method!(store, 1))?;
-    class.define_method("dot", method!(dot, 1))?;
+    class.define_private_method("multiply", method!(dot, 2))?;
     class.define_method("evaluate", method!(evaluate, 0))?;
     class.define_method("item", method!(item, 0))
 }

@@ -1,29 +1,16 @@
 //! Making arrays, and moving their elements to and from the host.
 
-use std::sync::Arc;
-
 use magnus::value::ReprValue;
 use magnus::{Object, RArray, RModule, RString, Ruby, Symbol, TryConvert, Value, function};
-use sgc_array::{Array, npy};
-use sgc_cuda::{Context, Device, Error, Fit, Stream};
+use sgc_array::Array;
+use sgc_cuda::{Device, Error, Fit};
 
 use super::convert;
-use super::wrapper::DeviceArray;
+use super::wrapper::{DeviceArray, context_near, live_stream};
 use crate::pointer;
 use crate::support::error::{Result, expected};
 use crate::support::scalar;
 use crate::support::{bytes, current};
-
-/// The context for a new array: that of the one it is `near`, or else the thread's.
-fn context_near(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Arc<Context>> {
-    near.map_or_else(|| current::context(ruby), |near| Ok(near.0.context().clone()))
-}
-
-/// Data from Ruby is uploaded now, even while a graph is being recorded.
-fn live_stream(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Stream> {
-    let enclosing = current::block_stream(ruby)?.filter(|stream| !stream.is_capture());
-    Ok(Stream::within(enclosing.as_ref(), &context_near(ruby, near)?).for_arrays())
-}
 
 fn empty(ruby: &Ruby, near: Option<&DeviceArray>, shape: RArray, dtype: Value, managed: bool) -> Result<DeviceArray> {
     let (shape, dtype) = (convert::shape(shape)?, scalar::dtype(dtype)?);
@@ -78,23 +65,8 @@ fn prefetch(ruby: &Ruby, array: &DeviceArray, to: Value) -> Result<()> {
     Ok(stream.prefetch(&array.0.whole_span(&stream)?, device)?)
 }
 
-/// A file in Fortran order gives a transposed view.
-fn parse_npy(ruby: &Ruby, contents: RString) -> Result<DeviceArray> {
-    bytes::with_string(contents, |bytes| {
-        let file = npy::parse(bytes)?;
-        let mut axes: Vec<usize> = (0..file.shape.len()).collect();
-        if file.fortran_order {
-            axes.reverse();
-        }
-        let stored: Vec<u64> = axes.iter().map(|&axis| file.shape[axis]).collect();
-        Ok(DeviceArray(
-            Array::upload(&live_stream(ruby, None)?, &file.data, &stored, file.dtype, false)?.permute(&axes)?,
-        ))
-    })
-}
-
-fn npy_header(ruby: &Ruby, array: &DeviceArray) -> RString {
-    ruby.str_from_slice(&npy::header(array.0.dtype(), array.0.shape()))
+fn is_capturing(ruby: &Ruby) -> Result<bool> {
+    Ok(current::block_stream(ruby)?.is_some_and(|stream| stream.is_capture()))
 }
 
 pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
@@ -104,6 +76,5 @@ pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("elements", function!(elements, 1))?;
     functions.define_singleton_method("upload_buffer", function!(upload_buffer, 3))?;
     functions.define_singleton_method("prefetch", function!(prefetch, 2))?;
-    functions.define_singleton_method("parse_npy", function!(parse_npy, 1))?;
-    functions.define_singleton_method("npy_header", function!(npy_header, 1))
+    functions.define_singleton_method("capturing?", function!(is_capturing, 0))
 }

@@ -12,6 +12,8 @@ use crate::support::{bytes, current, scalar};
 #[magnus::wrap(class = "SGC::CU::DeviceArray", free_immediately, size)]
 pub struct DeviceArray(pub Array);
 
+pub type Made = Result<DeviceArray>;
+
 /// The stream of the current block, or else the default one.
 #[inline]
 pub fn stream_in(ruby: &Ruby, context: &Arc<Context>) -> Result<Stream> {
@@ -21,6 +23,17 @@ pub fn stream_in(ruby: &Ruby, context: &Arc<Context>) -> Result<Stream> {
 /// The stream for a new array: in the context of the one it is `near`, or else in the thread's.
 pub fn stream_near(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Stream> {
     near.map_or_else(|| stream_in(ruby, &current::context(ruby)?), |near| near.stream(ruby))
+}
+
+/// The context for a new array: that of the one it is `near`, or else the thread's.
+pub fn context_near(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Arc<Context>> {
+    near.map_or_else(|| current::context(ruby), |near| Ok(near.0.context().clone()))
+}
+
+/// Data from Ruby is uploaded now, even while a graph is being recorded.
+pub fn live_stream(ruby: &Ruby, near: Option<&DeviceArray>) -> Result<Stream> {
+    let enclosing = current::block_stream(ruby)?.filter(|stream| !stream.is_capture());
+    Ok(Stream::within(enclosing.as_ref(), &context_near(ruby, near)?).for_arrays())
 }
 
 pub fn element(ruby: &Ruby, Element { dtype, bytes }: Element) -> Value {

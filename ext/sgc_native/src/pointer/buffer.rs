@@ -77,7 +77,7 @@ impl Pointer {
 
     fn get(ruby: &Ruby, this: &Self, index: Value) -> Result<Value> {
         let (memory, dtype) = this.elements()?;
-        let mut bytes = [0; 8];
+        let mut bytes = [0; 16];
         memory.read(this.element_offset(index)?, &mut bytes[..dtype.size()])?;
         Ok(scalar::decode(ruby, dtype, &bytes))
     }

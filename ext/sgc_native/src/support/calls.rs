@@ -44,6 +44,21 @@ pub fn real_number(value: Value) -> Called<Option<f64>> {
     real.then(|| value.funcall("to_f", ())).transpose()
 }
 
+/// The nearest Floats to the parts of a Complex.
+pub fn complex_parts(value: Value) -> Called<[f64; 2]> {
+    let (real, imaginary) = value.funcall("rectangular", ())?;
+    Ok([real, imaginary])
+}
+
+/// So many bytes of an IO, or fewer at its end.
+pub fn read(io: Value, count: u64) -> Called<Option<RString>> {
+    io.funcall("read", (count,))
+}
+
+pub fn warn(ruby: &Ruby, message: &str) -> Called<()> {
+    ruby.module_kernel().funcall::<_, _, Value>("warn", (message,)).map(drop)
+}
+
 /// The nearest Float, without the warning that `to_f` gives for Infinity.
 pub fn huge_integer(integer: Integer) -> Called<f64> {
     integer.funcall("fdiv", (1,))

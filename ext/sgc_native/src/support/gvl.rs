@@ -92,6 +92,10 @@ impl Host for RubyHost {
         holding().is_none_or(|ruby| went_through(calls::collect_garbage(&ruby, full)))
     }
 
+    fn warn(&self, message: &str) -> bool {
+        holding().is_none_or(|ruby| went_through(calls::warn(&ruby, message)))
+    }
+
     fn caller(&self) -> Caller {
         let Some(ruby) = holding() else { return RELEASED_BY.get().unwrap_or_else(|| OUTSIDER.with(|own| *own)) };
         let thread = fibers::id_of(ruby.thread_current().as_value()).unwrap_or(OUTSIDE_RUBY);

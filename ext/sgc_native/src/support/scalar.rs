@@ -1,7 +1,7 @@
 //! Ruby numbers to and from the bytes of each dtype.
 
 use magnus::value::{Qfalse, Qtrue, ReprValue};
-use magnus::{Fixnum, Float, Integer, IntoValue, Object, RArray, RString, Ruby, Symbol, Value, function};
+use magnus::{Fixnum, Float, Integer, IntoValue, Object, RArray, RComplex, RString, Ruby, Symbol, Value, function};
 use sgc_cuda::{DType, Error, Fit, Number, Widened, host, status};
 
 use super::error::{Raise, Result, describe, expected};
@@ -34,18 +34,27 @@ fn rare_number(value: Value) -> Result<Option<Number>> {
     Ok(is_bool.then(|| Number::Bool(value.to_bool())))
 }
 
+/// The value as a number, if it is a Complex.
+pub fn complex_number(value: Value) -> Result<Option<Number>> {
+    Ok(RComplex::from_value(value).map(|_| calls::complex_parts(value)).transpose()?.map(Number::Complex))
+}
+
 /// The bits of any real number or bool as an element, little-endian in the low bytes.
 #[inline(always)]
 pub fn encode(value: Value, dtype: DType, fit: Fit) -> Result<u64> {
-    let number = match plain_number(value)? {
-        Some(number) => number,
-        None => other_number(value, dtype)?,
-    };
-    number.encode(dtype, fit).map_err(|error| naming(error, value))
+    any_number(value, dtype)?.encode(dtype, fit).map_err(|error| naming(error, value))
+}
+
+#[inline(always)]
+fn any_number(value: Value, dtype: DType) -> Result<Number> {
+    plain_number(value)?.map_or_else(|| other_number(value, dtype), Ok)
 }
 
 #[cold]
 fn other_number(value: Value, dtype: DType) -> Result<Number> {
+    if let Some(number) = dtype.is_complex().then(|| complex_number(value)).transpose()?.flatten() {
+        return Ok(number);
+    }
     let wanted = if dtype == DType::Bool { "true or false" } else { "a number" };
     calls::real_number(value)?.map(Number::Float).ok_or_else(|| expected(&format!("{wanted} for {dtype}"), value))
 }
@@ -66,6 +75,9 @@ pub fn decode(ruby: &Ruby, dtype: DType, bytes: &[u8]) -> Value {
         Widened::Signed(value) => value.into_value_with(ruby),
         Widened::Unsigned(value) => value.into_value_with(ruby),
         Widened::Float(value) => value.into_value_with(ruby),
+        Widened::Complex([real, imaginary]) => {
+            RComplex::new(ruby.float_from_f64(real), ruby.float_from_f64(imaginary)).as_value()
+        }
     }
 }
 
@@ -78,9 +90,11 @@ pub fn pack(values: RArray, dtype: DType, fit: Fit, into: &mut Vec<u8>) -> Resul
             host::checkpoint()?;
         }
         // Read afresh each time, as Ruby code may have changed the Array; a missing element is nil, and refused.
-        let bits = encode(values.entry(index as isize)?, dtype, fit)
+        let value = values.entry(index as isize)?;
+        let bytes = any_number(value, dtype)
+            .and_then(|number| number.bytes(dtype, fit).map_err(|error| naming(error, value)))
             .map_err(|error| error.reworded(|cause| format!("element {index}: {cause}")))?;
-        into.extend_from_slice(&bits.to_le_bytes()[..size]);
+        into.extend_from_slice(&bytes[..size]);
     }
     Ok(())
 }

@@ -56,6 +56,20 @@ module SGC
           HostData.real(value)
         end
 
+        def integer(value, name)
+          value.is_a?(Integer) ? value : raise(TypeError, "#{name} must be an Integer, not #{value.inspect}")
+        end
+
+        def count(value, name)
+          integer(value, name).negative? ? raise(ArgumentError, "#{name} is #{value}, and must not be negative") : value
+        end
+
+        # One of a few Symbols, which may also be given as a String.
+        def choice(value, name, choices)
+          choices.find { |choice| choice == value || choice.name == value } or
+            raise ArgumentError, "#{name} is one of #{choices.map(&:inspect).join(", ")}, not #{value.inspect}"
+        end
+
         def array(value, near: nil) = value.is_a?(DeviceArray) ? value : HostData.upload(value, near:)
       end
       private_constant :Arguments

@@ -12,7 +12,7 @@ module SGC
 
         {
           "+": :add, "-": :sub, "*": :mul, "/": :div, "%": :modulo, "**": :pow, "&": :and, "|": :or, "^": :xor,
-          "<": :lt, "<=": :le, ">": :gt, ">=": :ge
+          "<": :lt, "<=": :le, ">": :gt, ">=": :ge, quo: :div
         }.each { |operator, operation| define_method(operator) { |array| Arrays.apply(operation, @number, array) } }
       end
       private_constant :Coerced

@@ -6,8 +6,8 @@ module SGC
       class << self
         # Copies data to the device.
         #
-        # @param data [Array, String, Range, Numeric, Object] a nested Array, a packed String, a host buffer,
-        #   a Numo array, or a DeviceArray of any context
+        # @param data [Array, String, Range, Numeric, Object] a nested Array of numbers or of DeviceArrays, a packed
+        #   String, a host buffer, a Numo array, or a DeviceArray of any context
         # @param dtype [Symbol, nil] inferred as Numo does if nil; a String needs it
         # @param shape [Array<Integer>, Integer, nil] another shape with as many elements
         # @param managed [Boolean] whether to use managed memory
@@ -78,13 +78,13 @@ module SGC
       # @return [DeviceArray] a new array of `value`, with this one's shape, dtype and context
       def new_fill(value) = Arrays.empty(self, shape, dtype, false).fill(value)
 
-      # Waits for the elements. Numo must be loaded; float16 becomes Numo::SFloat.
+      # Waits for the elements. Numo must be loaded; float16 and bfloat16 become Numo::SFloat.
       #
       # @return [Numo::NArray]
       def to_numo
         raise NameError, 'to_numo needs Numo: require "numo/narray"' unless defined?(::Numo)
         return cast(:uint8).to_numo.ne(0) if dtype == :bool
-        return cast(:float32).to_numo if dtype == :float16
+        return cast(:float32).to_numo if %i[float16 bfloat16].include?(dtype)
 
         ::Numo.const_get(HostData::NUMO_CLASSES.fetch(dtype)).from_binary(to_binary, shape)
       end

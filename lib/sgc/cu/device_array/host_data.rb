@@ -8,7 +8,8 @@ module SGC
       module HostData
         NUMO_CLASSES = {
           int8: "Int8", int16: "Int16", int32: "Int32", int64: "Int64", uint8: "UInt8", uint16: "UInt16",
-          uint32: "UInt32", uint64: "UInt64", float32: "SFloat", float64: "DFloat", bool: "Bit"
+          uint32: "UInt32", uint64: "UInt64", float32: "SFloat", float64: "DFloat", bool: "Bit",
+          complex64: "SComplex", complex128: "DComplex"
         }.freeze
         MAX_DIMS = 16
 
@@ -39,7 +40,7 @@ module SGC
           dtype = numo_dtype(data)
           return [dtype == :bool ? data.to_a.flatten.pack("C*") : data.to_binary, data.shape, dtype] if dtype
 
-          raise TypeError, "expected a DeviceArray, a number, an Array, a typed host buffer or a real Numo array, " \
+          raise TypeError, "expected a DeviceArray, a number, an Array, a typed host buffer or a Numo array, " \
                            "not #{data.nil? ? "nil" : data.class}"
         end
 
@@ -58,10 +59,21 @@ module SGC
                 "#{range.inspect} is not a sequence of numbers that fits in an Array; use DeviceArray.seq"
         end
 
-        def from_nested(data, dtype, near, managed)
+        def from_nested(data, asked, near, managed)
           elements, shape = flatten(data)
-          dtype ||= infer(elements)
+          dtype = asked || infer(elements)
           Arrays.upload(near, Arrays.pack(elements, dtype), shape, dtype, managed)
+        rescue TypeError, ArgumentError
+          # Looking for arrays among the elements beforehand would slow every long list of numbers.
+          inner = data.is_a?(Array) && data.flatten(MAX_DIMS).grep(DeviceArray).first or raise
+
+          from_arrays(data, asked, inner, managed)
+        end
+
+        def from_arrays(rows, dtype, near, managed)
+          stacked = DeviceArray.stack(rows.map { |row| row.is_a?(DeviceArray) ? row : upload(row, dtype:, near:) })
+          dtype ||= stacked.dtype
+          managed ? Arrays.empty(near, stacked.shape, dtype, true).store(stacked) : DeviceArray.cast(stacked, dtype:)
         end
 
         def flatten(data)
@@ -92,8 +104,9 @@ module SGC
         end
 
         def infer(elements)
-          return :float64 if elements.empty? || elements.any?(Float)
+          return :float64 if elements.all?(Float)
           return integer_dtype(*elements.minmax) if elements.all?(Integer)
+          return :complex128 if elements.any?(Complex)
 
           numbers = elements.grep(Numeric)
           return :bool if numbers.empty?

@@ -7,7 +7,7 @@ module SGC
       #   Selects elements, as Numo does.
       #
       #   Each axis takes an Integer (negative from the end), a Range, a stepped range such as `(0..).step(2)`,
-      #   `true` for all of it, an index array, or a mask. `false` stands for all the axes not named, and `:new`
+      #   `true` for all of it, an index array of any shape, or a mask. `false` stands for all the axes not named, and `:new`
       #   adds one of length 1. A single index counts through all the elements in row-major order.
       #   @return [DeviceArray, Integer, Float, Boolean] the element for Integers alone, which waits; a copy if
       #     there is an index array or a mask; and otherwise a view
@@ -27,6 +27,17 @@ module SGC
         raise ArgumentError, "where takes two choices or none, not #{choices.size}" unless choices.empty?
 
         Arrays.true_positions(self)
+      end
+
+      # Waits for the count of the elements that are true, or not zero.
+      #
+      # @return [Array<DeviceArray>] for each axis, their indices along it; {#at} takes these
+      def nonzero
+        rest = where
+        return [rest] if ndim <= 1
+
+        inner = shape.drop(1).reverse.map { |length| (rest % length).tap { rest /= length } }
+        [rest, *inner.reverse]
       end
 
       private

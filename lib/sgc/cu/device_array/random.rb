@@ -15,21 +15,27 @@ module SGC
             previous
           end
 
-          def uniform(near, shape, dtype, (low, high), seed)
-            return draw(near, shape, dtype, [false, 0, 1], seed) if dtype == :bool
+          # `source` is a seed or nil, and whether each replay of a graph draws afresh.
+          def uniform(near, shape, dtype, (low, high), source)
+            return complex(uniform(near, [*shape, 2], PARTS[dtype], [low, high], source)) if PARTS.key?(dtype)
+            return draw(near, shape, dtype, [false, 0, 1], source) if dtype == :bool
 
             float = FLOATS.include?(dtype)
             raise ArgumentError, "random numbers of #{dtype.inspect} need an upper bound" unless high || float
 
             bounds = [Arguments.number(low, "low"), Arguments.number(high || 1, "high")]
-            draw(near, shape, dtype, [false, *(float ? float_bounds(*bounds) : integer_bounds(*bounds))], seed)
+            draw(near, shape, dtype, [false, *(float ? float_bounds(*bounds) : integer_bounds(*bounds))], source)
           end
 
-          def normal(near, shape, dtype, (mean, deviation), seed)
-            draw(near, shape, dtype, [true, Arguments.number(mean, "mu"), Arguments.number(deviation, "sigma")], seed)
+          def normal(near, shape, dtype, (mean, deviation), source)
+            return complex(normal(near, [*shape, 2], PARTS[dtype], [0, deviation], source)) + mean if PARTS.key?(dtype)
+
+            draw(near, shape, dtype, [true, Arguments.number(mean, "mu"), Arguments.number(deviation, "sigma")], source)
           end
 
           private
+
+          def complex(pairs) = Arrays.complex(pairs[false, 0], pairs[false, 1])
 
           # A stream that nobody seeded starts afresh in a forked child.
           def stream
@@ -51,9 +57,9 @@ module SGC
 
           def integer_bounds(low, high) = float_bounds(low, high).then { [low.ceil, [high.ceil - 1, low.ceil].max] }
 
-          def draw(near, shape, dtype, distribution, seed)
+          def draw(near, shape, dtype, distribution, (seed, fresh))
             source = seed.nil? ? stream : Stream.new(checked(seed), 0)
-            Arrays.random(near, shape, dtype, distribution, [source.seed, (source.draws += 1) - 1])
+            Arrays.random(near, shape, dtype, distribution, [source.seed, (source.draws += 1) - 1, fresh])
           end
         end
       end
@@ -70,31 +76,35 @@ module SGC
         #
         # @param high [Numeric, nil] 1 if nil; an integer dtype needs it
         # @param seed [Integer, nil] gives the array that would follow `srand(seed)`, and leaves the stream alone
+        # @param fresh [Boolean] inside {CUGraph.capture}, whether each replay draws other numbers
         # @return [DeviceArray]
-        def rand(*shape, low: 0, high: nil, dtype: :float64, seed: nil, managed: false)
-          placed(Generator.uniform(nil, Arguments.shape(shape), dtype, [low, high], seed), managed)
+        def rand(*shape, low: 0, high: nil, dtype: :float64, seed: nil, fresh: false, managed: false)
+          placed(Generator.uniform(nil, Arguments.shape(shape), dtype, [low, high], [seed, fresh]), managed)
         end
 
         # Normal random numbers with the mean `mu` and the standard deviation `sigma`.
         #
         # @param seed [Integer, nil] as for {rand}
+        # @param fresh [Boolean] as for {rand}
         # @return [DeviceArray]
-        def rand_norm(*shape, mu: 0, sigma: 1, dtype: :float64, seed: nil, managed: false)
-          placed(Generator.normal(nil, Arguments.shape(shape), dtype, [mu, sigma], seed), managed)
+        def rand_norm(*shape, mu: 0, sigma: 1, dtype: :float64, seed: nil, fresh: false, managed: false)
+          placed(Generator.normal(nil, Arguments.shape(shape), dtype, [mu, sigma], [seed, fresh]), managed)
         end
       end
 
       # Overwrites the elements with uniform random numbers: `rand`, `rand(high)` or `rand(low, high)`.
       #
       # @return [self]
-      def rand(first = nil, second = nil, seed: nil)
-        store(Generator.uniform(self, shape, dtype, second ? [first, second] : [0, first], seed))
+      def rand(first = nil, second = nil, seed: nil, fresh: false)
+        store(Generator.uniform(self, shape, dtype, second ? [first, second] : [0, first], [seed, fresh]))
       end
 
       # Overwrites the elements with normal random numbers.
       #
       # @return [self]
-      def rand_norm(mu = 0, sigma = 1, seed: nil) = store(Generator.normal(self, shape, dtype, [mu, sigma], seed))
+      def rand_norm(mu = 0, sigma = 1, seed: nil, fresh: false)
+        store(Generator.normal(self, shape, dtype, [mu, sigma], [seed, fresh]))
+      end
     end
   end
 end

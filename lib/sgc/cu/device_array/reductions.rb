@@ -22,7 +22,10 @@ module SGC
       # @macro reduction
       # @return [Numeric, DeviceArray]
       def prod(*axes, axis: nil, keepdims: false, nan: false)
-        reduced(without_nan(nan, 1), :prod, axes, axis, keepdims)
+        factors = without_nan(nan, 1)
+        return reduced(factors, :prod, axes, axis, keepdims) unless complex?
+
+        reducing(axes, axis, keepdims) { |along| factors.complex_product(along, keepdims) }
       end
 
       # The least element. As in Numo, NaN is skipped, unless `nan: true` asks for it to be the result.
@@ -114,9 +117,21 @@ module SGC
         reducing(axes, axis, keepdims) { |along| extreme(reduction, along, keepdims, nan) }
       end
 
+      def reduced_size(along) = shape.values_at(*along).reduce(1, :*)
+
+      def reduced_shape(along, keepdims)
+        shape.each_with_index.filter_map { |length, axis| along.include?(axis) ? keepdims && 1 : length }
+      end
+
+      # A matrix with a row for each result of a reduction.
+      def rows_of(along)
+        kept = (0...ndim).to_a - along
+        transpose(kept + along).reshape(reduced_size(kept), reduced_size(along))
+      end
+
       def zero_count(count) = count.is_a?(Integer) ? count.zero? : count.eq(0)
 
-      def without_nan(wanted, neutral) = wanted && float? ? isnan.where(neutral, self) : self
+      def without_nan(wanted, neutral) = wanted && inexact? ? isnan.where(neutral, self) : self
 
       def extreme(reduction, along, keepdims, nan)
         result = Arrays.reduce(self, reduction, along, keepdims)

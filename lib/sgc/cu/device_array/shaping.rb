@@ -88,6 +88,21 @@ module SGC
         self[*shape.each_with_index.map { |n, axis| axes.include?(axis) && n > 1 ? -1.step(0, -1) : true }, false]
       end
 
+      # @param axes [Array<Integer>] axes of length 1; all such if none are given
+      # @return [DeviceArray] a view without them
+      def squeeze(*axes, axis: nil)
+        named = Arguments.axes(axes, axis, shape)
+        long = named.find { |one| shape[one] != 1 } unless axes.empty? && axis.nil?
+        raise ArgumentError, "axis #{long} of the shape #{shape} does not have length 1" if long
+
+        self[*shape.each_with_index.map { |length, one| length == 1 && named.include?(one) ? 0 : true }, false]
+      end
+
+      protected
+
+      # What `index` selects along one axis.
+      def along(axis, index) = self[*[true] * axis, index, false]
+
       private
 
       def inherit(view) = frozen? ? view.freeze : view

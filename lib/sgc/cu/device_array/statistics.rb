@@ -12,88 +12,96 @@ module SGC
         reducing(axes, axis, keepdims) { |along| mean_along(along, keepdims, nan) }
       end
 
-      # The sample variance, which divides by n - 1. It is typed as {#mean} is. `nan: true` skips NaN.
+      # The variance, which divides by n - `ddof`. It is typed as {#mean} is, but is real. `nan: true` skips NaN.
       #
       # @macro reduction
+      # @param ddof [Numeric] 1 for a sample, as in Numo, and 0 for a whole population, as in NumPy
       # @return [Float, DeviceArray]
-      def var(*axes, axis: nil, keepdims: false, nan: false)
-        statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan) }
+      def var(*axes, axis: nil, keepdims: false, nan: false, ddof: 1)
+        statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan, ddof) }
       end
 
       # The square root of {#var}.
       #
       # @macro reduction
       # @return [Float, DeviceArray]
-      def stddev(*axes, axis: nil, keepdims: false, nan: false)
-        statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan).sqrt }
+      def stddev(*axes, axis: nil, keepdims: false, nan: false, ddof: 1)
+        statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan, ddof).sqrt }
       end
 
-      # The middle element, or the mean of the middle two, typed as {#mean} is. NaN is treated as by {#min}.
+      # The covariance of each pair of variables, as `numpy.cov` gives it.
       #
-      # @macro reduction
-      # @return [Float, DeviceArray]
-      # @raise [ArgumentError] if a reduced axis is empty
-      def median(*axes, axis: nil, keepdims: false, nan: false)
-        statistic(axes, axis, keepdims) do |along|
-          length = reduced_size(along)
-          raise ArgumentError, "there is no median along the axes #{along} of the empty shape #{shape}" if length.zero?
-
-          counts = Arrays.reduce(~isnan, :sum, along, keepdims)
-          rows = transpose((0...ndim).to_a - along + along).reshape(counts.size, length).sort(axis: 1)
-          middle = middle(rows, counts)
-          nan ? (counts < length).where(Float::NAN, middle) : middle
-        end
+      # @param other [DeviceArray, Array, nil] more variables
+      # @param rowvar [Boolean] whether each row is a variable, or each column
+      # @return [DeviceArray, Numeric] a number for one variable, which waits
+      def cov(other = nil, rowvar: true, ddof: 1)
+        covariances = covariance_matrix(other, rowvar, Arguments.number(ddof, "ddof"))
+        covariances.size == 1 ? covariances.item : covariances
       end
 
-      # Counts how often each of 0, 1, 2, ... occurs. Waits for the greatest element.
+      # Pearson's correlation of each pair of variables, which are given as for {#cov}.
       #
-      # @param weights [DeviceArray, Array, nil] of this shape: what each element adds to its bin, instead of 1
-      # @param minlength [Integer] the least number of bins
-      # @return [DeviceArray] uint32 counts (uint64 for 2^32 elements or more), or sums of the weights as floats
-      # @raise [ArgumentError] for a negative element
-      def bincount(weights = nil, minlength: 0)
-        weights &&= Arguments.array(weights, near: self)
-        raise TypeError, "minlength must be an Integer, not #{minlength.inspect}" unless minlength.is_a?(Integer)
-        raise ArgumentError, "minlength is #{minlength}, and must not be negative" if minlength.negative?
-
-        bins = Arrays.bincount(self, minlength, weights)
-        return bins.cast(weights.dtype == :float32 ? :float32 : :float64) if weights
-
-        size < 2**32 ? bins.cast(:uint32) : bins
+      # @return [DeviceArray, Numeric]
+      def corrcoef(other = nil, rowvar: true)
+        covariances = covariance_matrix(other, rowvar, 0)
+        deviations = covariances.diagonal.real.sqrt
+        correlations = covariances / deviations.expand_dims(1) / deviations
+        correlations = correlations.clip(-1, 1) unless correlations.complex?
+        correlations.size == 1 ? correlations.item : correlations
       end
 
       protected
 
       def mean_along(along, keepdims, nan)
-        return Arrays.mean(self, along, keepdims) unless nan && float?
+        return Arrays.mean(self, along, keepdims) unless nan && inexact?
 
         (Arrays.wide_sum(without_nan(nan, 0), along, keepdims) / sample_size(along, keepdims, nan)).cast(dtype)
+      end
+
+      def precise_variance(along, keepdims, nan, ddof)
+        return parts_with_nan.sum { |part| part.precise_variance(along, keepdims, nan, ddof) } if complex?
+
+        values = widened
+        deviations = values - values.mean_along(along, true, nan)
+        deviations = isnan.where(0, deviations) if nan && float?
+        count = sample_size(along, keepdims, nan)
+        sum = ->(terms) { Arrays.wide_sum(terms, along, keepdims) }
+        (narrow? ? narrow_squares(deviations, count, sum) : sum[deviations.square]) / degrees_of_freedom(count, ddof)
       end
 
       private
 
       def statistic(axes, axis, keepdims)
-        reducing(axes, axis, keepdims) { |along| DeviceArray.cast(yield(along), dtype: float? ? dtype : :float64) }
+        reducing(axes, axis, keepdims) { |along| DeviceArray.cast(yield(along), dtype: statistic_dtype) }
       end
 
-      def reduced_size(along) = shape.values_at(*along).reduce(1, :*)
+      def statistic_dtype = float? ? dtype : PARTS.fetch(dtype, :float64)
+
+      # An element is NaN in both if it is in either.
+      def parts_with_nan = [real, imag].map { |part| isnan.where(Float::NAN, part) }
+
+      def covariance_matrix(other, rowvar, ddof)
+        groups = [self, *(other && [Arguments.array(other, near: self)])].map { |group| variables_in(group, rowvar) }
+        variables = groups.one? ? groups.first : DeviceArray.concatenate(groups)
+        deviations = variables - variables.mean(axis: 1, keepdims: true)
+        products = deviations.dot((deviations.complex? ? deviations.conj : deviations).transpose)
+        products / degrees_of_freedom(variables.shape.last, ddof)
+      end
+
+      def variables_in(group, rowvar)
+        raise ArgumentError, "variables need one axis or two, not the shape #{group.shape}" unless group.ndim.between?(1, 2)
+        return group.widened.expand_dims(0) if group.ndim == 1
+
+        rowvar ? group.widened : group.widened.transpose
+      end
 
       def sample_size(along, keepdims, nan)
-        nan && float? ? Arrays.reduce(~isnan, :sum, along, keepdims) : reduced_size(along)
+        nan && inexact? ? Arrays.reduce(~isnan, :sum, along, keepdims) : reduced_size(along)
       end
 
       # Floats of 32 bits or fewer are worked on as float32, since most cards are slow at float64. Only what comes once
       # for each result has 64 bits.
       def narrow? = float? && dtype != :float64
-
-      def precise_variance(along, keepdims, nan)
-        values = narrow? ? DeviceArray.cast(self, dtype: :float32) : self
-        deviations = values - values.mean_along(along, true, nan)
-        deviations = isnan.where(0, deviations) if nan && float?
-        count = sample_size(along, keepdims, nan)
-        sum = ->(terms) { Arrays.wide_sum(terms, along, keepdims) }
-        (narrow? ? narrow_squares(deviations, count, sum) : sum[deviations.square]) / degrees_of_freedom(count)
-      end
 
       # Squares that would leave the range of float32 are taken from a sum of scaled ones. The deviations are from a
       # rounded mean, and their own sum corrects for that.
@@ -103,13 +111,9 @@ module SGC
         (squares - (sum[deviations].square / count)).clip(0, nil)
       end
 
-      def degrees_of_freedom(count) = count.is_a?(Integer) ? [count - 1, 0].max : (count - 1).clip(0, nil)
-
-      # Each sorted row has its `counts` numbers first, and then its NaNs.
-      def middle(rows, counts)
-        starts = Arrays.positions(self, counts.shape) * rows.shape.last
-        low, high = [(counts - 1).clip(0, nil), counts].map { |n| Arrays.take(rows, starts + (n / 2)).cast(:float64) }
-        low.eq(high).where(low, (low / 2) + (high / 2))
+      def degrees_of_freedom(count, ddof)
+        left = count - Arguments.number(ddof, "ddof")
+        left.is_a?(Numeric) ? [left, 0].max : left.clip(0, nil)
       end
     end
   end

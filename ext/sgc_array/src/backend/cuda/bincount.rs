@@ -13,7 +13,7 @@ const BLOCKS_TO_FILL: u64 = 6;
 
 pub fn count(stream: &Stream, keys: &View, weights: Option<&View>, bins: &View) -> Result<()> {
     let (context, size) = (stream.context(), keys.layout.size());
-    let module = if matches!(context.target(), Target::Gpu { major: ..6, .. }) { "bincount_old" } else { "bincount" };
+    let module = if matches!(context.target(), Target::Gpu { major: ..6, .. }) { "bincount" } else { "bincount_sm60" };
     let name = match weights.map(|weights| weights.dtype) {
         None => "array_bincount",
         Some(DType::Float32) => "array_bincount_f32",

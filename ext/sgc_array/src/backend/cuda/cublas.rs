@@ -1,94 +1,44 @@
-//! cuBLAS, loaded on first use if it is installed.
+//! cuBLAS, for matrix products and for factoring many small matrices.
 
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
-use std::path::PathBuf;
-use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use libloading::Library;
-use sgc_cuda::libraries;
-use sgc_cuda::settings::Settings;
+use sgc_cuda::libraries::{Library, Loaded, Routine};
 use sgc_cuda::sync::Lock;
-use sgc_cuda::{Context, DType, Error, Result, Stream, host, status};
+use sgc_cuda::{Allocation, DType, Result, Stream};
 
+use super::vendor::{Vendor, address_of, data_type};
 use crate::view::View;
 
-const VARIABLE: &str = "SGC_CUBLAS";
+// From cublas_api.h.
+const COMPUTE_32F: u64 = 68;
+const COMPUTE_64F: u64 = 70;
+const COMPUTE_32F_FAST_TF32: u64 = 77;
+const DEFAULT_ALGORITHM: u64 = -1i64 as u64;
+const DISALLOW_REDUCED_PRECISION_REDUCTION: u64 = 16;
 
-// From cublas_api.h and library_types.h.
-const ALLOC_FAILED: i32 = 3;
-const REAL_32F: i32 = 0;
-const REAL_64F: i32 = 1;
-const REAL_16F: i32 = 2;
-const COMPUTE_32F: i32 = 68;
-const COMPUTE_64F: i32 = 70;
-const DEFAULT_ALGORITHM: i32 = -1;
-const DISALLOW_REDUCED_PRECISION_REDUCTION: i32 = 16;
-
-type Handle = usize;
-type Scale = *const c_void;
-
-#[rustfmt::skip]
-type Gemm = unsafe extern "C" fn(
-    Handle, i32, i32, i32, i32, i32,
-    Scale, u64, i32, i32, u64, i32, i32,
-    Scale, u64, i32, i32, i32, i32,
-) -> i32;
-
-#[rustfmt::skip]
-type BatchedGemm = unsafe extern "C" fn(
-    Handle, i32, i32, i32, i32, i32,
-    Scale, u64, i32, i32, i64, u64, i32, i32, i64,
-    Scale, u64, i32, i32, i64, i32, i32, i32,
-) -> i32;
-
-/// A handle that lasts as long as its context's memory does.
 pub struct Blas {
+    library: Loaded,
     /// With the stream that it queues on. It takes one call at a time.
-    handle: Lock<(Handle, usize)>,
-    set_stream: unsafe extern "C" fn(Handle, usize) -> i32,
-    gemm: Gemm,
-    batched_gemm: BatchedGemm,
+    handle: Lock<(u64, usize)>,
+    gemm: Routine,
+    batched_gemm: Routine,
 }
 
-#[derive(Default)]
-struct OfContext(OnceLock<Option<Arc<Blas>>>);
+impl Vendor for Blas {
+    const LIBRARY: Library = Library::Cublas;
+    const ALLOC_FAILED: i32 = 3;
 
-/// cuBLAS, unless it is absent or cannot serve this stream.
-pub fn for_stream(stream: &Stream) -> Result<Option<Arc<Blas>>> {
-    let context = stream.context();
-    if !context.is_gpu() || stream.is_capture() {
-        return Ok(None);
+    fn start(library: Loaded) -> Result<Option<Self>> {
+        // SAFETY: it takes a pointer to a handle.
+        let handle = unsafe { Self::create(&library, "cublasCreate_v2") }?;
+        let routines = library.routine("cublasGemmEx").zip(library.routine("cublasGemmStridedBatchedEx"));
+        let Some((handle, (gemm, batched_gemm))) = handle.zip(routines) else { return Ok(None) };
+        // SAFETY: the handle was just made.
+        unsafe { Self::call(&library, "cublasSetMathMode", &[handle, DISALLOW_REDUCED_PRECISION_REDUCTION]) }?;
+        Ok(Some(Self { library, handle: Lock::new((handle, 0)), gemm, batched_gemm }))
     }
-    let known = context.local::<OfContext>();
-    if let Some(blas) = known.0.get() {
-        return Ok(blas.clone());
-    }
-    let settings = Settings::refresh();
-    let blas = host::blocking(|| open(context, &settings))??;
-    Ok(known.0.get_or_init(|| blas.map(Arc::new)).clone())
-}
-
-fn open(context: &Context, settings: &Settings) -> Result<Option<Blas>> {
-    let chosen = settings.cublas.as_deref();
-    if chosen.is_some_and(|value| value.as_os_str() == "none") {
-        return Ok(None);
-    }
-    for found in libraries::find("cublas", chosen, &settings.places, context.target().hardware()) {
-        if let Some(started) = context.with_raw(|| Blas::start(found.path))? {
-            return started.map(Some);
-        }
-    }
-    let Some(chosen) = chosen else { return Ok(None) };
-    let message = format!("{VARIABLE} is {chosen:?}, where there is no cuBLAS 12 or 13 that runs on this device");
-    Err(Error::cuda(status::SHARED_OBJECT_INIT_FAILED, message + "; name the library or its folder, or unset it"))
-}
-
-fn failure(call: &str, code: i32) -> Error {
-    let status = if code == ALLOC_FAILED { status::OUT_OF_MEMORY } else { status::UNKNOWN };
-    Error::cuda(status, format!("{call} failed with cuBLAS status {code}; {VARIABLE}=none multiplies without cuBLAS"))
 }
 
 /// A product in cuBLAS's terms. That is column-major, so it makes the transposed product, with the factors exchanged.
@@ -99,6 +49,7 @@ pub struct Call<'a> {
     /// The lengths m, n and k.
     lengths: [i32; 3],
     count: i32,
+    element: u64,
 }
 
 struct Factor<'a> {
@@ -124,8 +75,14 @@ impl<'a> Call<'a> {
         }
         let (first, second) = (Factor::of(right, inner, columns)?, Factor::of(left, rows, inner)?);
         let lengths = [columns.try_into().ok()?, rows.try_into().ok()?, inner.try_into().ok()?];
-        let is_real = matches!(product.dtype, DType::Float16 | DType::Float32 | DType::Float64);
-        is_real.then_some(Self { first, second, product, lengths, count: count.try_into().ok()? })
+        Some(Self {
+            first,
+            second,
+            product,
+            lengths,
+            count: count.try_into().ok()?,
+            element: data_type(product.dtype)?,
+        })
     }
 }
 
@@ -142,77 +99,69 @@ impl<'a> Factor<'a> {
 }
 
 impl Blas {
-    /// `None` if this copy does not load or does not suit the device. The context must be current.
-    fn start(path: PathBuf) -> Option<Result<Self>> {
-        // SAFETY: this is NVIDIA's library, whose initialisers are sound to run.
-        let library = unsafe { Library::new(path) }.ok()?;
-        // It is never unloaded, as it leaves exit handlers and threads behind.
-        let library = std::mem::ManuallyDrop::new(library);
-        // SAFETY: the types are those of cublas_api.h, with handles and device pointers as integers of their size.
-        let (create, set_math_mode, set_stream, gemm, batched_gemm) = unsafe {
-            (
-                *library.get::<unsafe extern "C" fn(*mut Handle) -> i32>(b"cublasCreate_v2\0").ok()?,
-                *library.get::<unsafe extern "C" fn(Handle, i32) -> i32>(b"cublasSetMathMode\0").ok()?,
-                *library.get(b"cublasSetStream_v2\0").ok()?,
-                *library.get(b"cublasGemmEx\0").ok()?,
-                *library.get(b"cublasGemmStridedBatchedEx\0").ok()?,
-            )
-        };
-        let mut handle = 0;
-        // SAFETY: `handle` is valid for the write.
-        match unsafe { create(&mut handle) } {
-            0 => {}
-            ALLOC_FAILED => return Some(Err(failure("cublasCreate", ALLOC_FAILED))),
-            _ => return None,
-        }
-        // SAFETY: the handle was just made.
-        Some(match unsafe { set_math_mode(handle, DISALLOW_REDUCED_PRECISION_REDUCTION) } {
-            0 => Ok(Self { handle: Lock::new((handle, 0)), set_stream, gemm, batched_gemm }),
-            code => Err(failure("cublasSetMathMode", code)),
+    /// Gives `work` the handle, which then queues on the stream.
+    fn on(&self, stream: &Stream, uses: &[&Arc<Allocation>], work: impl FnOnce(u64) -> Result<()>) -> Result<()> {
+        stream.foreign(uses, |raw| {
+            let mut guard = self.handle.lock();
+            if guard.1 != raw.0 {
+                // SAFETY: the handle and the stream belong to the current context.
+                unsafe { Self::call(&self.library, "cublasSetStream_v2", &[guard.0, raw.0 as u64]) }?;
+                guard.1 = raw.0;
+            }
+            work(guard.0)
         })
     }
 
-    pub fn multiply(&self, stream: &Stream, call: &Call) -> Result<()> {
-        let Call { first, second, product, lengths: [m, n, k], count } = call;
-        let (single, double) = ([1f32, 0.0], [1f64, 0.0]);
-        let (element, compute, [one, zero]): (_, _, [Scale; 2]) = match product.dtype {
-            DType::Float64 => (REAL_64F, COMPUTE_64F, double.each_ref().map(|scale| ptr::from_ref(scale).cast())),
-            dtype => {
-                let element = if dtype == DType::Float16 { REAL_16F } else { REAL_32F };
-                (element, COMPUTE_32F, single.each_ref().map(|scale| ptr::from_ref(scale).cast()))
-            }
+    /// Queues a function.
+    ///
+    /// # Safety
+    /// The arguments must be those that follow its handle, and may name no device memory but that of `uses`.
+    pub unsafe fn queue(
+        &self,
+        stream: &Stream,
+        name: &str,
+        uses: &[&Arc<Allocation>],
+        arguments: &[u64],
+    ) -> Result<()> {
+        // SAFETY: the caller promises it.
+        self.on(stream, uses, |handle| unsafe { Self::call(&self.library, name, &[&[handle], arguments].concat()) })
+    }
+
+    pub fn multiply(&self, stream: &Stream, call: &Call, tf32: bool) -> Result<()> {
+        let Call { ref first, ref second, product, lengths, count, element } = *call;
+        let (mut single, mut double) = ([1f32, 0.0], [1f64, 0.0]);
+        let (compute, [one, zero]) = match product.dtype {
+            DType::Float64 => (COMPUTE_64F, double.each_mut().map(address_of)),
+            DType::Float32 if tf32 => (COMPUTE_32F_FAST_TF32, single.each_mut().map(address_of)),
+            _ => (COMPUTE_32F, single.each_mut().map(address_of)),
         };
-        stream.foreign(&[&first.view.allocation, &second.view.allocation, &product.allocation], |raw| {
-            let mut guard = self.handle.lock();
-            let (handle, queues_on) = *guard;
-            if queues_on != raw.0 {
-                // SAFETY: the handle and the stream belong to the current context.
-                match unsafe { (self.set_stream)(handle, raw.0) } {
-                    0 => guard.1 = raw.0,
-                    code => return Err(failure("cublasSetStream", code)),
-                }
-            }
-            let (a, b, c) = (first.view.address(), second.view.address(), product.address());
+        let ([m, n, k], c) = (lengths.map(|length| length as u64), product.address());
+        let [[a, turn_a, lead_a, step_a], [b, turn_b, lead_b, step_b]] = [first, second].map(|factor| {
+            [
+                factor.view.address(),
+                factor.transposed as u64,
+                factor.leading as u64,
+                factor.view.layout.strides[0] as u64,
+            ]
+        });
+        self.on(stream, &[&first.view.allocation, &second.view.allocation, &product.allocation], |handle| {
             // SAFETY: the context is current, the scales are read before the call returns, and the
             // sizes and strides come from layouts that lie inside the allocations kept alive above.
             #[rustfmt::skip]
             let code = unsafe {
-                if *count == 1 {
-                    (self.gemm)(
-                        handle, first.transposed, second.transposed, *m, *n, *k,
-                        one, a, element, first.leading, b, element, second.leading,
-                        zero, c, element, *m, compute, DEFAULT_ALGORITHM,
-                    )
+                if count == 1 {
+                    self.gemm.call(&[
+                        handle, turn_a, turn_b, m, n, k, one, a, element, lead_a, b, element, lead_b,
+                        zero, c, element, m, compute, DEFAULT_ALGORITHM,
+                    ])
                 } else {
-                    (self.batched_gemm)(
-                        handle, first.transposed, second.transposed, *m, *n, *k,
-                        one, a, element, first.leading, first.view.layout.strides[0],
-                        b, element, second.leading, second.view.layout.strides[0],
-                        zero, c, element, *m, i64::from(*m) * i64::from(*n), *count, compute, DEFAULT_ALGORITHM,
-                    )
+                    self.batched_gemm.call(&[
+                        handle, turn_a, turn_b, m, n, k, one, a, element, lead_a, step_a, b, element, lead_b, step_b,
+                        zero, c, element, m, m * n, count as u64, compute, DEFAULT_ALGORITHM,
+                    ])
                 }
             };
-            if code == 0 { Ok(()) } else { Err(failure("A matrix product", code)) }
+            Self::check("A matrix product", code)
         })
     }
 }

@@ -22,6 +22,9 @@ const MOST_PROGRAMS: usize = 1024;
 /// Heat counts steps done at one point. A program is compiled once it has this much, to which every launch adds some.
 const WORTH_COMPILING: u64 = 1 << 22;
 const HEAT_OF_LAUNCH: u64 = 1 << 18;
+/// A program that runs once, as most of a set-up does, would keep the compiler from those in loops. So its first run
+/// starts no compile, unless it has this much.
+const WORTH_COMPILING_AT_ONCE: u64 = 1 << 33;
 
 #[derive(Default)]
 struct Known {
@@ -120,7 +123,8 @@ impl Variant {
 
     fn without_waiting(&self, context: &Arc<Context>, run: &Run, outline: &Outline) -> Result<Option<Arc<Module>>> {
         let work = run.size().saturating_mul(run.program.steps.len() as u64).min(1 << 40) + HEAT_OF_LAUNCH;
-        if self.heat.fetch_add(work, Relaxed).saturating_add(work) < WORTH_COMPILING {
+        let earlier = self.heat.fetch_add(work, Relaxed);
+        if earlier.saturating_add(work) < WORTH_COMPILING {
             return Ok(None);
         }
         let compiling = self.compiling.lock().clone();
@@ -135,6 +139,7 @@ impl Variant {
             Progress::Lost => match self.order(context, run, outline) {
                 Some(order) => match host::blocking(|| order.cached())? {
                     Some(program) => Some(program),
+                    None if earlier == 0 && work < WORTH_COMPILING_AT_ONCE => return Ok(None),
                     None => {
                         let job = Job::start(order, self.heat.clone());
                         *self.compiling.lock() = Compiling::Started(job);

@@ -9,7 +9,7 @@ use crate::view::View;
 
 const QUADS_PER_THREAD: u64 = 16;
 
-pub fn fill(stream: &Stream, random: &Random, target: &View) -> Result<()> {
+pub fn fill(stream: &Stream, random: &Random, further: Option<&View>, target: &View) -> Result<()> {
     let module = format!("{}_{}", if random.normal { "normal" } else { "uniform" }, stored(target.dtype));
     let (kernel, size) = (shipped::kernel(stream.context(), &module, "array_random")?, target.layout.size());
     let mut args = Args::new();
@@ -20,5 +20,6 @@ pub fn fill(stream: &Stream, random: &Random, target: &View) -> Result<()> {
         args.scalar(((random.seed >> 32) as u32).wrapping_add(round.wrapping_mul(0xbb67_ae85)));
     }
     args.scalar(random.draw).scalar(random.parameters[0]).scalar(random.parameters[1]);
+    View::pack_optional(further, &mut args);
     stream.launch(&kernel, grid(size.div_ceil(4 * QUADS_PER_THREAD * THREADS))?, &args)
 }

@@ -6,7 +6,7 @@ use sgc_cuda::{Allocation, Args, DType, Function, Result, Span, Stream};
 
 use super::names::{THREADS, unsigned};
 use super::shipped::{self, grid};
-use crate::backend::interface::Sorted;
+use crate::backend::interface::{Order, Sorted};
 use crate::view::View;
 
 /// As in kernels/array/sort.cu.
@@ -29,6 +29,7 @@ pub fn items(dtype: DType, indices: bool) -> u64 {
 struct Sort<'a> {
     stream: &'a Stream,
     dtype: DType,
+    order: Order,
     /// The dtype of the places that the keys came from, if those are wanted.
     index: Option<DType>,
     rows: u64,
@@ -42,7 +43,7 @@ struct Side {
     indices: Option<View>,
 }
 
-pub fn sort(stream: &Stream, keys: &View, sorted: Sorted<'_>) -> Result<()> {
+pub fn sort(stream: &Stream, keys: &View, order: Order, sorted: Sorted<'_>) -> Result<()> {
     let (shape, dtype) = (&keys.layout.shape, keys.dtype);
     let input = Side { keys: Some(keys.clone()), indices: None };
     let mut output = match sorted {
@@ -50,9 +51,9 @@ pub fn sort(stream: &Stream, keys: &View, sorted: Sorted<'_>) -> Result<()> {
         Sorted::Positions(indices) => Side { keys: None, indices: Some(indices.clone()) },
     };
     let index = output.indices.as_ref().map(|indices| indices.dtype);
-    let sort = Sort { stream, dtype, index, rows: shape[0], length: shape[1] };
+    let sort = Sort { stream, dtype, order, index, rows: shape[0], length: shape[1] };
     if sort.length <= SHORT_ROW {
-        return sort.short_rows(&input, &output);
+        return sort.short_rows(&input, &output, sort.length);
     }
     let new = |dtype| View::allocate(stream.context(), shape, dtype);
     if output.keys.is_none() {
@@ -65,11 +66,17 @@ pub fn sort(stream: &Stream, keys: &View, sorted: Sorted<'_>) -> Result<()> {
     sort.long_rows(&input, [&output, &spare])
 }
 
-fn pack_pointer(args: &mut Args, view: &Option<View>) {
-    match view {
-        Some(view) => args.memory(&view.allocation, view.byte_offset()),
-        None => args.scalar(0u64),
-    };
+/// Gives the start of each short row, once it is sorted. Keys come from the int32 `places`, or else from where they are.
+pub fn sort_start(stream: &Stream, keys: &View, places: Option<&View>, order: Order, to: [&View; 2]) -> Result<()> {
+    let (shape, [values, indices]) = (&keys.layout.shape, to.map(|view| Some(view.clone())));
+    let sort = Sort { stream, dtype: keys.dtype, order, index: Some(DType::Int32), rows: shape[0], length: shape[1] };
+    let from = Side { keys: Some(keys.clone()), indices: places.cloned() };
+    sort.short_rows(&from, &Side { keys: values, indices }, to[0].layout.shape[1])
+}
+
+/// Appends the `Order` of kernels/array/order.cuh.
+pub fn pack_order(order: Order, args: &mut Args) -> &mut Args {
+    args.scalar(order.sign).scalar(order.infinity.unwrap_or(0)).scalar(order.flip)
 }
 
 impl Sort<'_> {
@@ -77,26 +84,25 @@ impl Sort<'_> {
         shipped::kernel(self.stream.context(), &module(self.dtype, self.index.is_some()), name)
     }
 
-    /// Appends the `Order` of kernels/array/sort.cu.
-    fn pack_order(&self, args: &mut Args) {
-        let is_signed = self.dtype.is_float() || self.dtype.is_signed_integer();
-        let infinity = self.dtype.infinity().unwrap_or(0);
-        args.scalar(u64::from(is_signed) << (8 * self.dtype.size() - 1)).scalar(infinity);
-    }
-
     /// The `Rows` of kernels/array/sort.cu.
     fn args(&self, from: &Side, to: &Side) -> Args {
         let mut args = Args::new();
-        [&from.keys, &to.keys, &from.indices, &to.indices].into_iter().for_each(|view| pack_pointer(&mut args, view));
+        [&from.keys, &to.keys, &from.indices, &to.indices]
+            .into_iter()
+            .for_each(|view| View::pack_optional(view.as_ref(), &mut args));
         args.scalar(self.length).scalar(self.index.map_or(0, |index| index.size() as u64 / 4));
-        self.pack_order(&mut args);
+        pack_order(self.order, &mut args);
         args
     }
 
-    fn short_rows(&self, from: &Side, to: &Side) -> Result<()> {
+    fn short_rows(&self, from: &Side, to: &Side, kept: u64) -> Result<()> {
         let (kernel, width) = (self.kernel("array_sort_short")?, self.length.next_power_of_two());
         let blocks = grid(self.rows.div_ceil(SHORT_ROW / width))?;
-        self.stream.launch(&kernel, blocks, self.args(from, to).scalar(self.rows).scalar(width as u32))
+        self.stream.launch(
+            &kernel,
+            blocks,
+            self.args(from, to).scalar(self.rows).scalar(width as u32).scalar(kept as u32),
+        )
     }
 
     fn zeroed_words(&self, count: u64) -> Result<Arc<Allocation>> {
@@ -107,7 +113,7 @@ impl Sort<'_> {
 
     /// Makes a pass for each byte of the keys, between the two `sides`, ending in the first.
     fn long_rows<'s>(&self, mut from: &'s Side, sides: [&'s Side; 2]) -> Result<()> {
-        let Self { stream, dtype, index, rows, length } = *self;
+        let Self { stream, dtype, order, index, rows, length } = *self;
         let (count, mover) = (self.kernel("array_sort_count")?, self.kernel("array_sort_pass")?);
         let (passes, tiles) = (dtype.size(), length.div_ceil(THREADS * items(dtype, index.is_some())));
         let counts = self.zeroed_words(rows * passes as u64 * DIGITS)?;
@@ -117,8 +123,8 @@ impl Sort<'_> {
         let to_fill = 8 * u64::from(stream.context().multiprocessors()) / rows;
         let parts = to_fill.max(length.div_ceil(1 << 31)).min(tiles);
         let mut args = Args::new();
-        pack_pointer(&mut args, &from.keys);
-        self.pack_order(args.memory(&counts, 0).scalar(length));
+        View::pack_optional(from.keys.as_ref(), &mut args);
+        pack_order(order, args.memory(&counts, 0).scalar(length));
         stream.launch(&count, grid(rows * parts)?, args.scalar(parts as u32))?;
 
         for pass in 0..passes {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use sgc_cuda::DType;
 
 use super::names::{self, Class, signless, stored, unsigned};
-use super::{pinned, sort};
+use super::{accumulate, pinned, select, sort};
 use crate::program::{Operation, Reduction};
 
 /// Each module's name, the compute capability that it needs, and its text. It includes files of kernels/array.
@@ -21,8 +21,8 @@ pub fn shipped_sources() -> Vec<(String, u32, String)> {
     add("interpreter".into(), interpreter(names::is_common), &["interpreter.cu"]);
     add("interpreter_whole".into(), interpreter(|_, _| true), &["interpreter.cu"]);
     add("math".into(), math(), &[]);
+    add("bincount_sm60".into(), String::new(), &["bincount.cu"]);
     add("bincount".into(), String::new(), &["bincount.cu"]);
-    add("bincount_old".into(), String::new(), &["bincount.cu"]);
 
     let mut scan = |total: Reduction, from: DType, to: DType| {
         let (total, name, from, to) = (names::total(total), total.name(), signless(from), signless(to));
@@ -30,16 +30,23 @@ pub fn shipped_sources() -> Vec<(String, u32, String)> {
         add(format!("scan_{name}_{from}_{to}"), types, &["totals.cuh", "scan.cu"]);
     };
     for total in [Reduction::Sum, Reduction::Product] {
-        DType::ALL.into_iter().filter(|&dtype| dtype != DType::Bool).for_each(|dtype| scan(total, dtype, dtype));
+        real_dtypes().filter(|&dtype| dtype != DType::Bool).for_each(|dtype| scan(total, dtype, dtype));
         [DType::Int32, DType::Int64].into_iter().for_each(|to| scan(total, DType::Bool, to));
     }
-    for dtype in DType::ALL {
+    for dtype in real_dtypes() {
         let element = |name| format!("typedef {name} Element;");
         for indices in [false, true] {
             let (key, items) = (unsigned(dtype), sort::items(dtype, indices));
             let types =
                 format!("typedef {key} Key;\nconstexpr bool WITH_INDICES = {indices};\nconstexpr int ITEMS = {items};");
-            add(sort::module(dtype, indices), types, &["sort.cu"]);
+            add(sort::module(dtype, indices), types, &["order.cuh", "sort.cu"]);
+        }
+        add(select::module(dtype), format!("typedef {} Key;", unsigned(dtype)), &["order.cuh", "select.cu"]);
+        for old in [false, true].into_iter().filter(|_| accumulate::DTYPES.contains(&dtype)) {
+            add(accumulate::module(dtype, old), element(stored(dtype)), &["accumulate.cu"]);
+        }
+        if matches!(dtype, DType::Float32 | DType::Float64) {
+            add(format!("pivots_{}", stored(dtype)), element(stored(dtype)), &["pivots.cu"]);
         }
         add(format!("uniform_{}", stored(dtype)), element(stored(dtype)) + "\n#define NORMAL 0", &["random.cu"]);
         if dtype.is_float() {
@@ -50,7 +57,14 @@ pub fn shipped_sources() -> Vec<(String, u32, String)> {
         }
     }
     // Adding a float64 atomically takes one instruction from 6.0 on.
-    modules.into_iter().map(|(name, text)| (name.clone(), if name == "bincount" { 60 } else { 50 }, text)).collect()
+    modules
+        .into_iter()
+        .map(|(name, text)| (name.clone(), if name.ends_with("_sm60") { 60 } else { 50 }, text))
+        .collect()
+}
+
+fn real_dtypes() -> impl Iterator<Item = DType> {
+    DType::ALL.into_iter().filter(|dtype| !dtype.is_complex())
 }
 
 fn interpreter(has: fn(Operation, Class) -> bool) -> String {
@@ -70,7 +84,7 @@ fn interpreter(has: fn(Operation, Class) -> bool) -> String {
             _ = write!(totals, " X({}, {}, {})", class.total(reduction).1, names::total(reduction), class.name());
         }
     }
-    DType::ALL.into_iter().for_each(|dtype| _ = write!(dtypes, " X({}, {})", dtype as u8, stored(dtype)));
+    real_dtypes().for_each(|dtype| _ = write!(dtypes, " X({}, {})", dtype as u8, stored(dtype)));
     text + &format!(
         "#define OPERATIONS(X){operations}\n#define QUICK(X){quick}\n#define TOTALS(X){totals}\n#define DTYPES(X){dtypes}"
     )

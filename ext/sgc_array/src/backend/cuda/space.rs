@@ -89,6 +89,8 @@ impl<'a> Space<'a> {
             if outline.revisits && kept > 0 && axes[..kept].iter().all(|&axis| stride(access, axis) == 0) {
                 form.common |= 1 << view;
             }
+            // Threads that are neighbours should have neighbouring complex elements, whose parts lie two apart.
+            form.packed &= stride(access, along) != 2 || facts.bytes == 0;
             if stride(access, along) == 1 && facts.bytes > 0 && !facts.located {
                 let others = axes.iter().filter(|&&axis| axis != along).map(|&axis| stride(access, axis) as u64);
                 let steps = others.fold(0, |all, stride| all | stride.wrapping_mul(facts.bytes));
@@ -195,7 +197,7 @@ fn order_elements(run: &Run, outline: &Outline, axes: &mut [Axis]) -> Mode {
     }
     let length = |axis: Axis| axis.map_or(1, |axis| run.shape[axis]);
     let mut crossing = run.inputs.iter().filter(|input| input.memory.is_some() && stride(input, axes[0]).abs() > 4);
-    let runs_along = |input| (1..axes.len()).find(|&place| pace(input, axes[place]) == 0 && length(axes[place]) >= 16);
+    let runs_along = |input| (1..axes.len()).find(|&place| pace(input, axes[place]) <= 1 && length(axes[place]) >= 16);
     match crossing.find_map(runs_along) {
         Some(place) if length(axes[0]) >= 16 => {
             axes[1..=place].rotate_right(1);
@@ -206,7 +208,7 @@ fn order_elements(run: &Run, outline: &Outline, axes: &mut [Axis]) -> Mode {
 }
 
 /// `magic` and `shift` such that `n / divisor == (high(n * magic) + n) >> shift` for every n below 2^63.
-fn divider(divisor: u64) -> (u64, u32) {
+pub fn divider(divisor: u64) -> (u64, u32) {
     let power = divisor.next_power_of_two();
     (((u128::from(power - divisor) << 64) / u128::from(divisor)) as u64 + 1, power.trailing_zeros())
 }

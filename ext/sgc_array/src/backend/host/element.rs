@@ -38,8 +38,9 @@ macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::backend::host::element::with_type!($dtype, $T => $body;
             Bool: $crate::backend::host::element::Flag, Float16: $crate::backend::host::element::Half,
+            BFloat16: $crate::backend::host::element::Brain,
             Int8: i8, Int16: i16, Int32: i32, Int64: i64, UInt8: u8, UInt16: u16, UInt32: u32, UInt64: u64,
-            Float32: f32, Float64: f64)
+            Float32: f32, Float64: f64; _: unreachable!("a back end is given complex numbers by their parts"))
     };
 }
 
@@ -225,12 +226,52 @@ impl Element for Half {
         Self((if value.is_nan() { 0x7fff } else { sign | finite }) as u16)
     }
 
-    /// Keeps a trace of the bits that a float32 has no room for, so that only the last rounding counts.
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
-        const LOST: u64 = (1 << 29) - 1;
+        Self::from_f32(rounded_to_odd(value))
+    }
+}
+
+/// Keeps a trace of the bits that a float32 has no room for, so that only the next rounding counts.
+#[inline(always)]
+fn rounded_to_odd(value: f64) -> f32 {
+    let single = value as f32;
+    let truncated = single.to_bits() - u32::from(f64::from(single).abs() > value.abs());
+    if f64::from(single) == value || !single.is_finite() { single } else { f32::from_bits(truncated | 1) }
+}
+
+/// A bfloat16, which is the upper half of a float32.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Brain(pub u16);
+
+impl Element for Brain {
+    type Wide = f64;
+
+    #[inline(always)]
+    fn cast<R: Element>(self) -> R {
+        R::from_f32(f32::from_bits(u32::from(self.0) << 16))
+    }
+
+    #[inline(always)]
+    fn from_i64(value: i64) -> Self {
+        Self::from_f32(value as f32)
+    }
+
+    #[inline(always)]
+    fn from_u64(value: u64) -> Self {
+        Self::from_f32(value as f32)
+    }
+
+    #[inline(always)]
+    fn from_f32(value: f32) -> Self {
         let bits = value.to_bits();
-        Self::from_f32(f64::from_bits((bits | ((bits & LOST) + LOST)) & !LOST) as f32)
+        Self(if value.is_nan() { 0x7fff } else { (bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16) as u16 })
+    }
+
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self::from_f32(rounded_to_odd(value))
     }
 }
 

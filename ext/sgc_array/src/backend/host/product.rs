@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use sgc_cuda::DType;
 
-use super::element::{Arithmetic, Element, Half, with_bits};
+use super::element::{Arithmetic, Brain, Element, Half, with_bits};
 use super::job::{Cut, ITEM_COST, Job, Memory, Stage};
 use super::simd::widest;
 
@@ -37,6 +37,7 @@ pub struct Factors {
 pub fn job(dtype: DType, factors: Factors) -> (Box<dyn Job>, usize) {
     match dtype {
         DType::Float16 => Product::<Half, f32>::job(factors),
+        DType::BFloat16 => Product::<Brain, f32>::job(factors),
         DType::Float32 => Product::<f32, f32>::job(factors),
         DType::Float64 => Product::<f64, f64>::job(factors),
         DType::Int64 | DType::UInt64 => Product::<u64, u64>::job(factors),

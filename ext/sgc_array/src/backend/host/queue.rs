@@ -173,6 +173,15 @@ fn operands<'a>(run: &'a Run, scratch: Option<&'a Arc<Allocation>>) -> Operands<
             Some(_) => whole(output.memory.as_ref(), Usage::WritesSome),
         });
     }
+    // The two parts of complex elements fill each other's gaps.
+    if let [real, imaginary, ..] = &mut operands[run.inputs.len()..]
+        && real.memory.zip(imaginary.memory).is_some_and(|(one, other)| Arc::ptr_eq(one, other))
+        && run.program.stores[0].at.is_none()
+        && imaginary.bytes.end - real.bytes.start
+            == 2 * (imaginary.bytes.start - real.bytes.start) * run.size() as usize
+    {
+        (real.bytes.end, real.usage) = (imaginary.bytes.end, Usage::WritesAll);
+    }
     operands.push(whole(scratch, Usage::WritesSome));
     operands
 }

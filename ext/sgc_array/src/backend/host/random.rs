@@ -2,7 +2,7 @@
 
 use sgc_cuda::DType;
 
-use super::element::{Element, Half, with_element};
+use super::element::{Brain, Element, Half, with_element};
 use super::job::{Cut, Job, Memory, Stage};
 use super::kernels::lanes::{LANES, each};
 use super::math::{Real, polynomial};
@@ -10,7 +10,8 @@ use super::simd::widest;
 
 const ITEM_ELEMENTS: usize = 1 << 13;
 
-/// Its one operand is the contiguous output.
+/// Its operands are the contiguous output, and a uint64 to add to the draw if it `moves_on`.
+#[derive(Clone, Copy)]
 pub struct Random {
     pub dtype: DType,
     pub size: usize,
@@ -19,6 +20,7 @@ pub struct Random {
     pub parameters: [u64; 2],
     pub seed: u64,
     pub draw: u64,
+    pub moves_on: bool,
 }
 
 impl Job for Random {
@@ -29,6 +31,9 @@ impl Job for Random {
 
     unsafe fn run(&self, memory: Memory<'_>, _stage: usize, item: usize) {
         let run = Cut::new(self.size, ITEM_ELEMENTS).run(item);
+        // SAFETY: the operand is there if the draw moves on.
+        let further = if self.moves_on { unsafe { memory.at::<u64>(1).read() } } else { 0 };
+        let random = &Self { draw: self.draw.wrapping_add(further), ..*self };
         with_element!(self.dtype, T => {
             // SAFETY: the run is within the output, and is this item's.
             let into = unsafe { std::slice::from_raw_parts_mut(memory.at::<T>(0).add(run.start), run.len()) };
@@ -36,7 +41,7 @@ impl Job for Random {
                 // SAFETY: an element has at most eight bytes, any of which will do.
                 unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
             });
-            T::fill(self, into, run.start, parameters);
+            T::fill(random, into, run.start, parameters);
         });
     }
 }
@@ -62,23 +67,20 @@ macro_rules! integers {
 
 integers!(super::element::Flag, i8, i16, i32, i64, u8, u16, u32, u64);
 
-impl Drawn for Half {
-    fn fill(random: &Random, into: &mut [Self], first: usize, parameters: [Self; 2]) {
-        widest(
-            #[inline(always)]
-            || random.singles(into, first, parameters.map(Element::cast)),
-        );
-    }
+macro_rules! singles {
+    ($($type:ty),*) => {$(
+        impl Drawn for $type {
+            fn fill(random: &Random, into: &mut [Self], first: usize, parameters: [Self; 2]) {
+                widest(
+                    #[inline(always)]
+                    || random.singles(into, first, parameters.map(Element::cast)),
+                );
+            }
+        }
+    )*};
 }
 
-impl Drawn for f32 {
-    fn fill(random: &Random, into: &mut [Self], first: usize, parameters: [Self; 2]) {
-        widest(
-            #[inline(always)]
-            || random.singles(into, first, parameters),
-        );
-    }
-}
+singles!(Half, Brain, f32);
 
 impl Drawn for f64 {
     fn fill(random: &Random, into: &mut [Self], first: usize, parameters: [Self; 2]) {

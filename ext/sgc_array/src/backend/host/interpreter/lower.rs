@@ -1,4 +1,4 @@
-//! A program as nodes that each run one kernel. Here float16 gains its casts, and a row's values are spread over it.
+//! A program as nodes that each run one kernel. Here narrow floats gain their casts, and a row's values are spread over it.
 
 use sgc_cuda::DType;
 use smallvec::SmallVec;

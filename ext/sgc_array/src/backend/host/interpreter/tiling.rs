@@ -160,7 +160,7 @@ impl Choice {
         let (inner, outer) = (order[order.len() - 1], &order[..order.len() - 1]);
         let crossing = |input: &Access| {
             let is_far = input.memory.is_some() && input.strides[inner].unsigned_abs() >= 16;
-            outer.iter().copied().find(|&axis| is_far && pace(input, axis) == 1)
+            outer.iter().copied().find(|&axis| is_far && pace(input, axis) <= 2)
         };
         if let Some(across) = run.inputs.iter().find_map(crossing).filter(|_| run.program.stores[0].at.is_none()) {
             sizes[inner] = line(run.shape[inner], SIDE).0;

@@ -1,8 +1,10 @@
-//! Stable sorting of each row of a contiguous array, with NaN last.
+//! Stable sorting of each row of a contiguous array, and searches in the same order.
 
 mod long;
 mod network;
 mod record;
+pub mod search;
+pub mod select;
 mod short;
 
 use sgc_cuda::DType;
@@ -15,11 +17,11 @@ use super::job::Job;
 
 /// The job, whose operands are the input, the output and scratch memory, and the bytes of that.
 /// With `index`, the output is the places in the row, of that dtype.
-pub fn job(dtype: DType, index: Option<DType>, rows: usize, length: usize) -> (Box<dyn Job>, usize) {
+pub fn job(dtype: DType, order: Order, index: Option<DType>, rows: usize, length: usize) -> (Box<dyn Job>, usize) {
     with_bits!(dtype.size(), K => match index.map(DType::size) {
-        None => typed::<K, ()>(Order::of(dtype), rows, length),
-        Some(4) => typed::<K, u32>(Order::of(dtype), rows, length),
-        Some(_) => typed::<K, u64>(Order::of(dtype), rows, length),
+        None => typed::<K, ()>(order, rows, length),
+        Some(4) => typed::<K, u32>(order, rows, length),
+        Some(_) => typed::<K, u64>(order, rows, length),
     })
 }
 

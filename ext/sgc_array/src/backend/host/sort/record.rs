@@ -1,47 +1,35 @@
 //! What is sorted, and in which order.
 
-use sgc_cuda::DType;
-
 use crate::backend::host::element::Element;
+pub use crate::backend::interface::Order;
 
 pub const INPUT: usize = 0;
 pub const OUTPUT: usize = 1;
 pub const SCRATCH: usize = 2;
 
-/// Maps an element's bits to an integer that sorts as it does. All NaNs are equal, and so are the two zeros.
-#[derive(Clone, Copy)]
-pub struct Order {
-    sign: u64,
-    /// The bits of infinity, for a float.
-    infinite: Option<u64>,
-}
-
 impl Order {
-    pub fn of(dtype: DType) -> Self {
-        let infinite = dtype.infinity();
-        Self { sign: u64::from(dtype.is_float() || dtype.is_signed_integer()) << (8 * dtype.size() - 1), infinite }
-    }
-
+    /// An integer that sorts as the element does.
     #[inline(always)]
-    pub fn key(self, bits: impl Element) -> u64 {
+    pub(super) fn key(self, bits: impl Element) -> u64 {
         let bits = bits.cast::<u64>();
-        let Some(infinite) = self.infinite else { return bits ^ self.sign };
+        let Some(infinity) = self.infinity else { return bits ^ self.sign ^ self.flip };
         let (size, negative) = (bits & !self.sign, u64::from(bits & self.sign != 0));
         let key = self.sign.wrapping_add((size ^ negative.wrapping_neg()).wrapping_add(negative));
-        if size > infinite { self.sign + infinite + 1 } else { key }
+        if size > infinity { self.sign + infinity + 1 } else { key ^ self.flip }
     }
 
     /// Whether it is neither NaN nor a negative zero, and so can be told from its key.
     #[inline(always)]
-    pub fn is_plain(self, bits: impl Element) -> bool {
+    pub(super) fn is_plain(self, bits: impl Element) -> bool {
         let bits = bits.cast::<u64>();
-        self.infinite.is_none_or(|infinite| (bits != self.sign) & (bits & !self.sign <= infinite))
+        self.infinity.is_none_or(|infinity| (bits != self.sign) & (bits & !self.sign <= infinity))
     }
 
     /// The bits of the plain element with this key.
     #[inline(always)]
-    pub fn bits(self, key: u64) -> u64 {
-        if self.infinite.is_some() && key < self.sign { self.sign | (self.sign - key) } else { key ^ self.sign }
+    pub(super) fn bits(self, key: u64) -> u64 {
+        let key = key ^ self.flip;
+        if self.infinity.is_some() && key < self.sign { self.sign | (self.sign - key) } else { key ^ self.sign }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::settings::Places;
+use super::names::Library;
+use crate::settings::{Places, Settings};
 
 /// The major versions of CUDA whose libraries are used, newest first.
 pub const MAJORS: [i32; 2] = [13, 12];
@@ -62,41 +63,38 @@ pub struct Found {
     pub major: i32,
 }
 
-/// The copies of `lib{name}.so.12` and `.13`: below `chosen` if that is given, and otherwise in the usual places.
+/// The copies of a library: below what its variable names, or else in the usual places.
 /// Those that suit the hardware come first, and among equals, those of earlier places.
-pub fn find(
-    name: &str,
-    chosen: Option<&Path>,
-    places: &Places,
-    hardware: Option<Hardware>,
-) -> impl Iterator<Item = Found> {
-    let roots = chosen.map_or_else(|| roots(places), |root| vec![root.to_owned()]);
+pub fn find(library: Library, settings: &Settings, hardware: Option<Hardware>) -> impl Iterator<Item = Found> + use<> {
+    let chosen = library.chosen(settings);
+    let roots = chosen.map_or_else(|| roots(library, &settings.places), |root| vec![root.to_owned()]);
     let suits = move |copy: &Found| hardware.is_none_or(|hardware| hardware.objection_to(copy.major).is_none());
     // Searching every place takes milliseconds, so each is searched only when it is reached.
-    let all = roots.into_iter().flat_map(|root| below(&root, name));
+    let all = roots.into_iter().flat_map(move |root| below(&root, library));
     all.clone().filter(suits).chain(all.filter(move |copy| !suits(copy)))
 }
 
 /// The copies in the folders of libraries below `root`, or `root` itself if it is one.
-fn below(root: &Path, name: &str) -> Vec<Found> {
+fn below(root: &Path, library: Library) -> Vec<Found> {
     if root.is_file() {
         let names = [root.to_owned(), root.canonicalize().unwrap_or_default()];
-        let is_major = |major: &i32| names.iter().any(|path| path.to_string_lossy().contains(&format!(".so.{major}")));
+        let is_major = |&major: &i32| names.iter().any(|path| path.to_string_lossy().contains(&library.suffix(major)));
         return Vec::from_iter(MAJORS.into_iter().find(is_major).map(|major| Found { path: root.to_owned(), major }));
     }
     let folders: Vec<_> = FOLDERS.iter().flat_map(|folder| matching(root, folder)).collect();
-    let copy = |major, folder: &PathBuf| Found { path: folder.join(format!("lib{name}.so.{major}")), major };
+    let file = |major| format!("lib{}{}", library.name(), library.suffix(major));
+    let copy = |major, folder: &PathBuf| Found { path: folder.join(file(major)), major };
     let copies = MAJORS.into_iter().flat_map(|major| folders.iter().map(move |folder| copy(major, folder)));
     copies.filter(|copy| copy.path.is_file()).collect()
 }
 
 /// The places to search, in order: the gem's own, those that the environment names, the system's, and Python's.
-fn roots(places: &Places) -> Vec<PathBuf> {
+fn roots(library: Library, places: &Places) -> Vec<PathBuf> {
     let prefixes_of = |program: &'static str| {
         let folders = places.path.iter().filter(move |bin| bin.join(program).is_file());
         folders.filter_map(|bin| Some(bin.parent()?.to_owned()))
     };
-    let mut roots = Vec::from_iter(places.own.as_ref().map(|own| own.join("nvrtc")));
+    let mut roots = Vec::from_iter(places.own.as_ref().map(|own| own.join(library.folder())));
     roots.extend(places.prefixes.iter().chain(&places.library_path).cloned().chain(prefixes_of("nvcc")));
     roots.extend(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
     roots.extend(matching(Path::new("/usr/local"), "cuda-*"));

@@ -1,32 +1,23 @@
 //! NumPy's `.npy` format: a magic string, a version, a Python dictionary that describes the array, and its bytes.
 
-use std::borrow::Cow;
-
-use sgc_cuda::{DType, Error, Result};
-
-use crate::layout::{MAX_DIMS, Shape, checked_size};
+use sgc_array::{Array, MAX_DIMS, Shape, checked_size};
+use sgc_cuda::{DType, Error, Result, Stream, status};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const ALIGNMENT: usize = 64;
 /// NumPy leaves room for the first length to grow to this many digits.
 const GROWTH_DIGITS: usize = 21;
-
-#[derive(Debug)]
-pub struct File<'a> {
-    pub dtype: DType,
-    pub shape: Shape,
-    /// Whether the first axis is the one that varies fastest.
-    pub fortran_order: bool,
-    /// The elements, little-endian.
-    pub data: Cow<'a, [u8]>,
-}
+/// A header for plain numbers needs a few hundred bytes.
+const LONGEST_HEADER: u64 = 1 << 16;
+const PIECE: u64 = 16 << 20;
 
 fn invalid(reason: impl std::fmt::Display) -> Error {
     Error::Argument(format!("not a usable .npy file: {reason}"))
 }
 
+/// NumPy has no bfloat16. JAX and MLX save it as two raw bytes.
 fn type_code(dtype: DType) -> String {
-    let kind = if dtype == DType::Bool { 'b' } else { dtype.name().chars().next().unwrap_or_default() };
+    let kind = if dtype == DType::BFloat16 { "V" } else { &dtype.name()[..1] };
     format!("{kind}{}", dtype.size())
 }
 
@@ -43,39 +34,86 @@ pub fn header(dtype: DType, shape: &[u64]) -> Vec<u8> {
     [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat()
 }
 
-/// Reads the first array in `bytes`.
-pub fn parse(bytes: &[u8]) -> Result<File<'_>> {
-    let truncated = |needed: u64| invalid(format!("it is truncated, with {} of at least {needed} bytes", bytes.len()));
-    let part = |start: usize, length: u64| {
-        let end = start as u64 + length;
-        usize::try_from(end).ok().and_then(|end| bytes.get(start..end)).ok_or_else(|| truncated(end))
-    };
-    if !bytes.starts_with(&MAGIC[..bytes.len().min(MAGIC.len())]) {
-        let hint = if bytes.starts_with(b"PK") { "; unzip an .npz archive first" } else { "" };
-        return Err(invalid(format!("it does not start with \\x93NUMPY{hint}")));
-    }
-    let length_size = match part(MAGIC.len(), 2)? {
-        [1, 0] => 2,
-        [2 | 3, 0] => 4,
-        version => return Err(invalid(format!("version {}.{} is unknown", version[0], version[1]))),
-    };
-    let length = part(MAGIC.len() + 2, length_size)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-    let start = MAGIC.len() + 2 + length_size as usize;
-    let (descr, fortran_order, shape) = Text(part(start, length)?).dictionary()?;
+/// Where an array comes from. It is read no further than that array's end.
+pub trait Source {
+    type Error: From<Error>;
 
+    /// Appends the next `count` bytes, or fewer at the end.
+    fn read(&mut self, count: u64, into: &mut Vec<u8>) -> Result<(), Self::Error>;
+}
+
+struct Reader<'a, S> {
+    source: &'a mut S,
+    taken: u64,
+    /// What the source holds, if that is known.
+    size: Option<u64>,
+}
+
+impl<S: Source> Reader<'_, S> {
+    /// Memory is taken as the bytes arrive, and not on the header's word.
+    fn take(&mut self, count: u64) -> Result<Vec<u8>, S::Error> {
+        let (needed, mut bytes) = (self.taken + count, Vec::new());
+        let truncated = |size: u64| invalid(format!("it is truncated, with {size} of at least {needed} bytes"));
+        if let Some(size) = self.size.filter(|&size| size < needed) {
+            return Err(truncated(size).into());
+        }
+        while self.taken < needed {
+            let (piece, before) = (PIECE.min(needed - self.taken), bytes.len());
+            let no_room = |_| Error::cuda(status::OUT_OF_MEMORY, format!("the host has no room for {count} bytes"));
+            bytes.try_reserve(piece as usize).map_err(no_room)?;
+            self.source.read(piece, &mut bytes)?;
+            self.taken += (bytes.len() - before) as u64;
+            if bytes.len() - before != piece as usize {
+                return Err(truncated(self.taken).into());
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// The dictionary's entries.
+    fn header(&mut self) -> Result<(String, bool, Shape), S::Error> {
+        let mut magic = Vec::new();
+        self.source.read(MAGIC.len() as u64, &mut magic)?;
+        if !MAGIC.starts_with(&magic) {
+            let hint = if magic.starts_with(b"PK") { "; an .npz archive is for load_npz" } else { "" };
+            return Err(invalid(format!("it does not start with \\x93NUMPY{hint}")).into());
+        }
+        self.taken = magic.len() as u64;
+        let length_size = match self.take(2)?[..] {
+            [1, 0] => 2,
+            [2 | 3, 0] => 4,
+            ref version => return Err(invalid(format!("version {}.{} is unknown", version[0], version[1])).into()),
+        };
+        let length = self.take(length_size)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        if length > LONGEST_HEADER {
+            return Err(invalid(format!("its header has {length} bytes, and may have {LONGEST_HEADER}")).into());
+        }
+        Ok(Text(&self.take(length)?).dictionary()?)
+    }
+}
+
+/// Reads one array from a source that may be known to hold `size` bytes. One in Fortran order is a transposed view.
+pub fn load<S: Source>(stream: &Stream, source: &mut S, size: Option<u64>) -> Result<Array, S::Error> {
+    let mut reader = Reader { source, taken: 0, size };
+    let (descr, fortran_order, mut shape) = reader.header()?;
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(&descr);
     let Some(dtype) = DType::ALL.into_iter().find(|&dtype| type_code(dtype) == code) else {
-        return Err(invalid(format!("its dtype {descr:?} is not a bool, an integer or a float of up to 64 bits")));
+        let kinds = "a bool, an integer, or a real or complex float with parts of up to 64 bits";
+        return Err(invalid(format!("its dtype {descr:?} is not {kinds}")).into());
     };
-    let size = checked_size(&shape).map_err(invalid)?;
-    let mut data = Cow::Borrowed(part(start + length as usize, size * dtype.size() as u64)?);
-    if descr.starts_with('>') {
-        let mut swapped = Vec::new();
-        swapped.try_reserve_exact(data.len()).map_err(|_| invalid("there is no memory to swap its bytes"))?;
-        swapped.extend(data.chunks_exact(dtype.size()).flat_map(|element| element.iter().rev()));
-        data = Cow::Owned(swapped);
+    let (bytes, room) = (checked_size(&shape).map_err(invalid)? * dtype.size() as u64, stream.context().total_memory());
+    if bytes > room && size.is_none_or(|size| size >= bytes) {
+        return Err(invalid(format!("its shape {shape:?} takes {bytes} bytes, and the device has {room}")).into());
     }
-    Ok(File { dtype, shape, fortran_order, data })
+    let (mut data, mut axes) = (reader.take(bytes)?, Vec::from_iter(0..shape.len()));
+    if descr.starts_with('>') {
+        data.chunks_exact_mut(dtype.part().size()).for_each(<[u8]>::reverse);
+    }
+    if fortran_order {
+        axes.reverse();
+        shape.reverse();
+    }
+    Ok(Array::upload(stream, &data, &shape, dtype, false)?.permute(&axes)?)
 }
 
 /// What is left to read of the dictionary.

@@ -1,0 +1,113 @@
+# frozen_string_literal: true
+
+module SGC
+  module Linalg
+    class << self
+      # The factor L of a Hermitian matrix, such that `l.dot(l.transpose.conj) == a`. It reads only that triangle of `a`.
+      #
+      # @param upper [Boolean] whether to read the upper triangle, and give the upper factor
+      # @return [CU::DeviceArray]
+      # @raise [NotPositiveDefiniteError]
+      def cholesky(a, upper: false)
+        a = Matrices.square(a, "cholesky")
+        return a.dup if a.empty?
+
+        result = Matrices.on_failure(Matrices.run(:cholesky, upper ? a.swapaxes(-1, -2) : a)) do |which, order|
+          raise NotPositiveDefiniteError, "#{which} is not positive definite: its leading minor of order #{order} is not " \
+                                          "positive. If rounding is the cause, add a small number to its diagonal"
+        end
+        Matrices.cast(upper ? result.matrices.swapaxes(-1, -2).triu : result.matrices.tril, a.dtype)
+      end
+
+      # @param mode [Symbol] `:reduced` for as many columns of Q as R needs, `:complete` for a square Q, or `:r` for R alone
+      # @return [Array(CU::DeviceArray, CU::DeviceArray), CU::DeviceArray] orthonormal Q and upper triangular R
+      def qr(a, mode: :reduced)
+        a = Matrices.any(a, "qr")
+        vectors = { "reduced" => :thin, "complete" => :full, "r" => nil }.fetch(mode.to_s) do
+          raise ArgumentError, "mode is one of :reduced, :complete and :r, not #{mode.inspect}"
+        end
+        q, r = q_and_r(a, vectors)
+        q, r = with_real_diagonal(q, r) if a.complex? && !a.empty?
+        vectors ? [q, r].map { Matrices.cast(_1, a.dtype) } : Matrices.cast(r, a.dtype)
+      end
+
+      # The eigenvalues and eigenvectors of a Hermitian matrix, of which it reads one triangle.
+      #
+      # @param uplo [String, Symbol] "L" for the lower triangle, or "U" for the upper
+      # @return [Array(CU::DeviceArray, CU::DeviceArray)] the rising values, and a matrix with a vector in each column
+      def eigh(a, uplo: "L") = hermitian(a, uplo, :thin)
+
+      # @return [CU::DeviceArray] the values of {eigh} alone
+      def eigvalsh(a, uplo: "L") = hermitian(a, uplo, nil).first
+
+      # The eigenvalues and right eigenvectors of any square matrix, in no particular order. They are complex, unless the
+      # matrix and all its eigenvalues are real.
+      #
+      # @return [Array(CU::DeviceArray, CU::DeviceArray)] the values, and a matrix with a unit vector in each column
+      def eig(a) = general(a, :thin)
+
+      # @return [CU::DeviceArray] the values of {eig} alone
+      def eigvals(a) = general(a, nil).first
+
+      private
+
+      def q_and_r(a, vectors)
+        rows, columns = a.shape.last(2)
+        kept = vectors == :full ? rows : [rows, columns].min
+        return [Matrices.identities(a, rows, kept), Matrices.zeros(a, kept, columns)] if a.empty?
+
+        a, factors = Matrices.scaled(a, nil)
+        result = Matrices.run(:qr, a, vectors)
+        r = result.matrices[false, 0...kept, true].triu
+        [result.left, factors ? r * factors : r]
+      end
+
+      # As LAPACK leaves it.
+      def with_real_diagonal(q, r)
+        diagonal = r.diagonal
+        phases = diagonal.imag.eq(0).where(1, diagonal.sign * (diagonal.real < 0).where(-1, 1))
+        phases = phases.pad([*Matrices.batch(r).map { [0] }, [0, r.shape[-2] - phases.shape.last]], value: 1)
+        turned = r * phases.conj.expand_dims(-1)
+        turned.diagonal.store(turned.diagonal.real)
+        [q.empty? ? q : q * phases.expand_dims(-2), turned]
+      end
+
+      def hermitian(a, uplo, vectors)
+        a = Matrices.square(a, "eigh")
+        side = uplo.to_s.upcase
+        raise ArgumentError, "uplo is \"L\" or \"U\", not #{uplo.inspect}" unless %w[L U].include?(side)
+        return [Matrices.zeros(a, a.shape.last, dtype: Matrices.real_dtype(a)), a.dup] if a.empty?
+
+        lower, factors = Matrices.scaled((side == "U" ? Matrices.adjoint(a) : a).tril, "eigh")
+        result = Matrices.converged(Matrices.run(:eigh, lower, vectors), "eigh")
+        values = Matrices.rescaled(result.values, factors)
+        [Matrices.cast(values, Matrices.real_dtype(a)), vectors && Matrices.cast(result.matrices, a.dtype)]
+      end
+
+      def general(a, vectors)
+        a, factors = Matrices.scaled(Matrices.square(a, "eig"), "eig")
+        return [Matrices.zeros(a, a.shape.last), a.dup] if a.empty?
+
+        result = Matrices.converged(Matrices.run(:eig, a, vectors), "eig")
+        values = result.values
+        is_real = !a.complex? && values.imag.none?
+        dtype = is_real ? a.dtype : Native::Arrays.promote(a.dtype, :complex64)
+        columns = vectors && unit_columns(is_real || a.complex? ? result.left : unpacked(result.left, values))
+        [Matrices.rescaled(is_real ? values.real : values, factors), columns].map { |part| part && Matrices.cast(part, dtype) }
+      end
+
+      # Two conjugate values are neighbours, and their columns hold the real and the imaginary part of the first's vector.
+      def unpacked(columns, values)
+        is_complex = values.imag.ne(0).expand_dims(-2)
+        is_second = is_complex & (is_complex.cumsum(axis: -1) % 2).eq(0)
+        real = is_second.where(columns.roll(1, axis: -1), columns)
+        CU::DeviceArray.complex(real, is_second.where(-columns, is_complex.where(columns.roll(-1, axis: -1), 0)))
+      end
+
+      def unit_columns(columns)
+        scaled = columns / columns.abs.max(axis: -2, keepdims: true)
+        scaled / norm(scaled, axis: -2, keepdims: true)
+      end
+    end
+  end
+end
