@@ -8,11 +8,15 @@ module SGC
     # Ends the command with its message.
     class Failure < StandardError; end
 
+    # What arrays use on a GPU, by their names for `install`.
+    LIBRARIES = { "cublas" => "cuBLAS", "cufft" => "cuFFT", "cusolver" => "cuSOLVER" }.freeze
+
     USAGE = <<~TEXT
       Usage: sgc-cuda COMMAND [options]
 
-          doctor           check the driver, the devices, NVRTC and the cache, and run a kernel
-          install-nvrtc    install NVIDIA's run-time compiler, without root or a CUDA toolkit
+          doctor           check the driver, the devices, NVIDIA's libraries and the cache, and run a kernel
+          install NAME...  install nvrtc, cublas, cufft, cusolver or all, without root or a CUDA toolkit
+          install-nvrtc    the same as `install nvrtc`
 
       `sgc-cuda COMMAND --help` lists a command's options.
     TEXT
@@ -36,7 +40,8 @@ module SGC
       def dispatch(command = nil, *arguments)
         case command
         when "doctor" then doctor(arguments)
-        when "install-nvrtc" then install_nvrtc(arguments)
+        when "install-nvrtc" then install(["nvrtc"], parse(arguments, "install-nvrtc [options]") { install_options(_1) })
+        when "install" then install_named(arguments)
         when "help", "-h", "--help" then $stdout.write(USAGE) && 0
         else complain("#{command ? "unknown command #{command.inspect}" : "a command is needed"}\n\n#{USAGE}", 2)
         end
@@ -48,25 +53,51 @@ module SGC
         Doctor.new.run ? 0 : 1
       end
 
-      def install_nvrtc(arguments)
-        options = parse(arguments, "install-nvrtc [options]") do |parser|
-          parser.on("--version VERSION", /\A1[23](?:\.\d+){0,2}\z/,
-                    "such as 12 or 13.0; by default, what suits the GPU")
-          parser.on("--dir DIRECTORY", /.+/, "where to put it; by default, where the gem looks first")
-          parser.on("--if-missing", "do nothing if there is an NVRTC already")
-        end
+      def install_named(arguments)
+        options = parse(arguments, "install NAME... [options]", names = []) { install_options(_1) }
+        known = ["nvrtc", *LIBRARIES.keys]
+        names = names.map(&:downcase).flat_map { |name| name == "all" ? known : name }.uniq
+        raise OptionParser::MissingArgument, "NAME" if names.empty?
+        raise OptionParser::InvalidArgument, (names - known).first unless (names - known).empty?
+
+        install(names, options)
+      end
+
+      def install_options(parser)
+        parser.on("--version VERSION", /\A1[23](?:\.\d+){0,2}\z/,
+                  "of CUDA, such as 12 or 13.0; by default, what suits the GPU")
+        parser.on("--dir DIRECTORY", /.+/, "where to put it; by default, where the gem looks first")
+        parser.on("--if-missing", "do nothing if it is there already")
+      end
+
+      def install(names, options)
+        require "sgc/cli/library_installer"
         require "sgc/cli/nvrtc_installer"
-        installer = NvrtcInstaller.new(**options.slice(:version, :dir))
-        installer.install unless options[:"if-missing"] && installer.present?
+        installers(names, options.slice(:version, :dir)).each do |installer|
+          installer.install unless options[:"if-missing"] && installer.present?
+        end
         0
       end
 
-      def parse(arguments, synopsis)
+      # NVRTC's folder is replaced whole, so beside the others it gets one of its own.
+      def installers(names, options)
+        libraries = names - ["nvrtc"]
+        return [NvrtcInstaller.new(**options)] if libraries.empty?
+        return [LibraryInstaller.new(libraries, **options)] if libraries == names
+
+        below = ->(folder) { options.merge(dir: options[:dir] && File.join(options[:dir], folder)) }
+        [NvrtcInstaller.new(**below["nvrtc"]), LibraryInstaller.new(libraries, **below["libraries"])]
+      end
+
+      # Arguments that are no options go to `names`, if the command takes any.
+      def parse(arguments, synopsis, names = nil)
         parser = OptionParser.new("Usage: sgc-cuda #{synopsis}")
         yield parser if block_given?
         {}.tap do |options|
           extra = parser.parse(arguments, into: options)
-          raise OptionParser::NeedlessArgument, extra.first unless extra.empty?
+          raise OptionParser::NeedlessArgument, extra.first unless names || extra.empty?
+
+          names&.concat(extra)
         end
       end
 

@@ -41,6 +41,7 @@ module SGC
         device = check("Driver") { driver } && check("Devices") { devices }
         compiler = check("NVRTC") { nvrtc }
         check("Headers") { headers } if compiler
+        LIBRARIES.each { |name, title| check(title) { library(name) } }
         check("Cache") { cache }
         check("PTX kernel") { launch(CU::CUModule.new.load_data(PTX)) } if device
         check("CUDA C kernel") { launch(CU::CUModule.compile(unique_source)) } if device && compiler
@@ -93,6 +94,15 @@ module SGC
         advice = "Some of CUDA's headers will not compile without #{missing.join(", ")}; " \
                  "`sgc-cuda install-nvrtc` installs them."
         [*@header_dirs, *(advice if missing.any?)].join("\n")
+      end
+
+      def library(name)
+        path = Native.library(name, Native.survey)
+        return path.to_s if path
+        return "turned off by SGC_#{name.upcase}" if ENV.fetch("SGC_#{name.upcase}", nil) == "none"
+        return "not found, and not needed without a GPU" unless Native.survey
+
+        "not found, so arrays do its work more slowly; `sgc-cuda install #{name}` installs it"
       end
 
       def cache
