@@ -50,6 +50,6 @@ Metrics/PerceivedComplexity:
 Style/CaseEquality:
   AllowOnConstant: true
 
-# These files reopen DeviceArray, which is documented where it is first defined.
+# These files reopen DeviceArray or Linalg, which are documented where they are first defined.
 Style/Documentation:
-  Exclude: ["lib/sgc/cu/device_array/*.rb", "test/**/*"]
+  Exclude: ["lib/sgc/cu/device_array/*.rb", "lib/sgc/linalg/*.rb", "test/**/*"]

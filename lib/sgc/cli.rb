@@ -40,7 +40,7 @@ module SGC
       def dispatch(command = nil, *arguments)
         case command
         when "doctor" then doctor(arguments)
-        when "install-nvrtc" then install(["nvrtc"], parse(arguments, "install-nvrtc [options]") { install_options(_1) })
+        when "install-nvrtc" then install_nvrtc(arguments)
         when "install" then install_named(arguments)
         when "help", "-h", "--help" then $stdout.write(USAGE) && 0
         else complain("#{command ? "unknown command #{command.inspect}" : "a command is needed"}\n\n#{USAGE}", 2)
@@ -51,6 +51,10 @@ module SGC
         parse(arguments, "doctor")
         require "sgc/cli/doctor"
         Doctor.new.run ? 0 : 1
+      end
+
+      def install_nvrtc(arguments)
+        install(["nvrtc"], parse(arguments, "install-nvrtc [options]") { install_options(_1) })
       end
 
       def install_named(arguments)

@@ -18,6 +18,7 @@ require "sgc/cu/struct"
 require "sgc/cu/legacy"
 require "sgc/profile"
 
+# The gem's namespace.
 module SGC
   autoload :Linalg, "sgc/linalg"
 

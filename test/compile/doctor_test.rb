@@ -28,6 +28,13 @@ class DoctorTest < Minitest::Test
     assert_match(/^Driver +FAILED.*nvidia-smi.*^NVRTC +1/m, out)
   end
 
+  def test_it_shows_which_libraries_are_present
+    out, = doctor("SGC_CUBLAS" => "none", "SGC_CUFFT" => @dir)
+
+    assert_match(/^cuBLAS +turned off by SGC_CUBLAS\ncuFFT +FAILED: SGC_CUFFT is .*no cuFFT/, out)
+    assert_match(%r{^cuSOLVER +(/\S+/libcusolver\.so|not found)}, out)
+  end
+
   def test_it_says_when_the_cache_cannot_be_written
     assert_match(/cannot be written.*SGC_CACHE_DIR/, doctor("SGC_CACHE_DIR" => write("a file", "")).first)
   end

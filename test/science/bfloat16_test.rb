@@ -6,7 +6,9 @@ class BFloat16Test < ScienceTest
   # The bits of the nearest bfloat16, by exact arithmetic on those of a float32.
   NEAREST = "((u + 0x7fff + (u >> 16 & 1)) >> 16 << 16).astype(np.uint32).view(np.float32)"
 
-  def rounded(expression, **arrays) = numpy("(lambda u: #{NEAREST})((#{expression}).view(np.uint32).astype(np.uint64))", **arrays).first
+  def rounded(expression, **arrays)
+    numpy("(lambda u: #{NEAREST})((#{expression}).view(np.uint32).astype(np.uint64))", **arrays).first
+  end
 
   def test_every_operation_rounds_to_nearest
     a, b = Array.new(2) { sample(301, dtype: :bfloat16) }

@@ -4,7 +4,8 @@ require_relative "science_helper"
 
 class ComplexTest < ScienceTest
   COMPLEX = %i[complex64 complex128].freeze
-  FUNCTIONS = %w[sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh square reciprocal abs conj real imag
+  FUNCTIONS = %w[sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh square reciprocal abs conj real
+                 imag
                  angle rint asin acos atan asinh acosh atanh].freeze
 
   def test_arithmetic_with_arrays_and_numbers_on_either_side
@@ -35,7 +36,8 @@ class ComplexTest < ScienceTest
     %w[sqrt log asin acos acosh atanh].each { assert_numpy "np.#{_1.sub(/\Aa/, "arc")}(a)", a.send(_1), a: }
     assert_numpy "a ** 0, a ** 2.5, a ** 1.0", [a**0, a**2.5, a**1.0], a: a
     huge = array([Complex(1e300, 1e300)])
-    assert_equal [[1], [1], [Complex(INF, 0)]], [huge / huge, array([Complex(900, 0)]).tanh, array([Complex(900, 0)]).exp].map(&:to_a)
+    assert_equal [[1], [1], [Complex(INF, 0)]],
+                 [huge / huge.dup, array([Complex(900, 0)]).tanh, array([Complex(900, 0)]).exp].map(&:to_a)
     assert_equal [Complex(-7, 24)], (array([Complex(2, 1)])**4).to_a
   end
 
@@ -51,7 +53,8 @@ class ComplexTest < ScienceTest
       a = sample(*shape, dtype:)
       along = axis || "None"
       results = [a.sum(axis:), a.prod(axis:), a.cumsum(axis:).flatten, a.cumprod(axis:).flatten]
-      assert_numpy "a.sum(#{along}), a.prod(#{along}), a.cumsum(#{along}).ravel(), a.cumprod(#{along}).ravel()", results, a: a
+      assert_numpy "a.sum(#{along}), a.prod(#{along}), a.cumsum(#{along}).ravel(), a.cumprod(#{along}).ravel()",
+                   results, a: a
       assert_numpy "a.mean(#{along}), a.std(#{along})", [a.mean(axis:), a.stddev(axis:, ddof: 0)], a: a unless a.empty?
     end
     a = with_nans(sample(40, dtype: :complex128))
@@ -59,8 +62,10 @@ class ComplexTest < ScienceTest
   end
 
   def test_products
-    shapes = [[[5, 7], [7, 3]], [[7], [7]], [[2, 5, 7], [7]], [[7], [2, 7, 3]], [[2, 1, 3, 4], [3, 4, 2]], [[2, 0], [0, 2]]]
-    shapes.product([%i[complex64 complex64], %i[complex128 float32], %i[int32 complex64]]) do |(left, right), (first, second)|
+    shapes = [[[5, 7], [7, 3]], [[7], [7]], [[2, 5, 7], [7]], [[7], [2, 7, 3]], [[2, 1, 3, 4], [3, 4, 2]],
+              [[2, 0], [0, 2]]]
+    shapes.product([%i[complex64 complex64], %i[complex128 float32], %i[int32 complex64]]) do |(left, right),
+    (first, second)|
       a = sample(*left, dtype: first)
       b = sample(*right, dtype: second)
       assert_numpy "a @ b", a.dot(b), a:, b:
@@ -104,10 +109,11 @@ class ComplexTest < ScienceTest
   def test_no_imaginary_part_is_dropped_in_silence
     z = array([1i, 2])
     reals = DeviceArray.zeros(2)
-    [-> { z.cast(:float64) }, -> { reals.store(z) }, -> { reals[0] = 1i }, -> { reals.scatter_add([0, 1], z) }, -> { z < 1 },
+    [-> { z.cast(:float64) }, -> { reals.store(z) }, -> { reals[0] = 1i }, -> { reals.scatter_add([0, 1], z) },
+     -> { z < 1 },
      -> { z.max }, -> { z.sort }, -> { z.top_k(1) }, -> { z % 2 }, -> { z.erf }, -> { z.map("x") }, -> { z.median },
      -> { z.unique }, -> { z.histogram }, -> { z.softmax }, -> { z.relu }, -> { array([1i], :float32) },
-     -> { array([0, 1]).bincount(z) }, -> { z.searchsorted(1) }, -> { z & z }].each do |misuse|
+     -> { array([0, 1]).bincount(z) }, -> { z.searchsorted(1) }, -> { z & 1 }].each do |misuse|
       assert_raises_with(TypeError, /real|omplex/, &misuse)
     end
     assert_equal [0, 0], reals.to_a
@@ -124,6 +130,6 @@ class ComplexTest < ScienceTest
     code.function("shift").call(double, Complex(0.5, 1), block: 2)
     assert_equal [[Complex(-4, 2), Complex(0, 6)], [Complex(1.5, 3), Complex(3.5, 1)]], [single.to_a, double.to_a]
     assert_raises_with(TypeError, /complex64/, /complex128/) { code.function("turn").call(double, 2i, block: 1) }
-    assert_raises_with(TypeError, /Complex/) { code.function("shift").call(double, "x".to_sym, block: 1) }
+    assert_raises_with(TypeError, /Complex/) { code.function("shift").call(double, :x, block: 1) }
   end
 end

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "png_reader"
 require_relative "science_helper"
 
 class FilesTest < ScienceTest
@@ -10,7 +11,9 @@ class FilesTest < ScienceTest
     arrays = every_dtype.except("bfloat16")
     [true, false].each do |compress|
       DeviceArray.save_npz(path, arrays, compress:)
-      copy = "np.savez#{"_compressed" if compress}('#{path("copy")}', **{k: v.T.copy().T for k, v in np.load('#{path}').items()})"
+      copy = "np.savez#{if compress
+                          "_compressed"
+                        end}('#{path("copy")}', **{k: v.T.copy().T for k, v in np.load('#{path}').items()})"
       assert_numpy "#{copy} or list(np.load('#{path}').values())", arrays.values, 0
       assert_same_arrays arrays, DeviceArray.load_npz(path("copy.npz"))
     end
@@ -22,7 +25,8 @@ class FilesTest < ScienceTest
     bytes = File.binread(path)
     length = bytes.unpack1("Q<")
     header = JSON.parse(bytes[8, length].force_encoding("UTF-8"))
-    assert_equal [{ "format" => "pt" }, "BF16", "C64", 0], [header["__metadata__"], header.dig("bfloat16", "dtype"), header.dig("complex64", "dtype"), length % 8]
+    assert_equal [{ "format" => "pt" }, "BF16", "C64", 0],
+                 [header["__metadata__"], header.dig("bfloat16", "dtype"), header.dig("complex64", "dtype"), length % 8]
     arrays.each do |name, array|
       start, stop = header[name]["data_offsets"]
       assert_equal [array.shape, array.to_binary], [header[name]["shape"], bytes[8 + length + start, stop - start]]
@@ -41,7 +45,8 @@ class FilesTest < ScienceTest
 
   def test_several_arrays_in_one_stream_of_any_encoding
     arrays = [sample(2, 3), sample(0), array([255, 10, 13], :uint8), sample(2, dtype: :complex64)]
-    [{}, { encoding: "UTF-8" }, { encoding: "ISO-8859-1:UTF-8" }, { encoding: "UTF-16LE", binmode: true }].each do |options|
+    [{}, { encoding: "UTF-8" }, { encoding: "ISO-8859-1:UTF-8" },
+     { encoding: "UTF-16LE", binmode: true }].each do |options|
       File.open(path, "w", **options) { |file| arrays.each { _1.save_npy(file) } }
       assert_equal arrays.sum("".b) { npy(_1) }, File.binread(path)
       File.open(path, "r", **options) { |file| assert_equal arrays, all_in(file) }
@@ -62,14 +67,19 @@ class FilesTest < ScienceTest
   end
 
   def test_other_files_are_named_for_what_they_are
-    { "" => /truncated/, "version https://git-lfs" => /git lfs pull/, "PK\3\4 and so on" => /zip/ }.each do |bytes, message|
+    { "" => /truncated/, "version https://git-lfs" => /git lfs pull/,
+      "PK\3\4 and so on" => /zip/ }.each do |bytes, message|
       File.binwrite(path, bytes)
       assert_raises_with(ArgumentError, message) { DeviceArray.load_safetensors(path) }
       assert_raises_with(ArgumentError, /not a usable \.npz/) { DeviceArray.load_npz(path) }
     end
     write_safetensors({ x: { dtype: "F8_E4M3", shape: [1], data_offsets: [0, 1] } }, "a")
     assert_raises_with(ArgumentError, /"x".*F8_E4M3/) { DeviceArray.load_safetensors(path) }
-    %i[load_npz load_safetensors].each { |load| assert_raises(Errno::ENOENT) { DeviceArray.send(load, path("absent")) } }
+    %i[load_npz load_safetensors].each do |load|
+      assert_raises(Errno::ENOENT) do
+        DeviceArray.send(load, path("absent"))
+      end
+    end
   end
 
   def test_random_damage_raises_or_loads
@@ -78,7 +88,8 @@ class FilesTest < ScienceTest
       DeviceArray.send(:"save_#{format}", path, arrays, **options)
       whole = File.binread(path)
       outcomes = Array.new(400) do
-        File.binwrite(path, rng.rand < 0.2 ? whole[0, rng.rand(whole.size)] : whole.dup.tap { _1.setbyte(rng.rand(_1.size), rng.rand(256)) })
+        damaged = whole.dup.tap { _1.setbyte(rng.rand(_1.size), rng.rand(256)) }
+        File.binwrite(path, rng.rand < 0.2 ? whole[0, rng.rand(whole.size)] : damaged)
         loaded = DeviceArray.send(:"load_#{format}", path)
         assert_empty loaded.values.map(&:to_a) - arrays.values.map(&:to_a) if format == :npz
         loaded.class
@@ -114,32 +125,27 @@ class FilesTest < ScienceTest
   def path(name = "file") = File.join(@folder, name)
 
   def every_dtype
-    @every_dtype ||= DeviceArray::DTYPES.to_h { [_1.to_s, sample(3, 2, dtype: _1)] }.merge("é/空 =1" => sample(0, 2), "one" => array(1))
+    @every_dtype ||= { **DeviceArray::DTYPES.to_h { [_1.to_s, sample(3, 2, dtype: _1)] },
+      "é/空 =1" => sample(0, 2), "one" => array(1) }
   end
 
-  def assert_same_arrays(*hashes) = assert_equal(*hashes.map { |all| all.map { |name, a| [name, a.dtype, a.shape, a.to_a] } })
+  def assert_same_arrays(*hashes)
+    assert_equal(*hashes.map do |all|
+                   all.map do |name, a|
+                     [name, a.dtype, a.shape, a.to_a]
+                   end
+                 end)
+  end
 
   def all_in(io) = [].tap { |arrays| arrays << DeviceArray.load_npy(io) until io.eof? }
 
-  def write_safetensors(header, data) = JSON.generate(header).then { File.binwrite(path, [_1.size].pack("Q<") + _1 + data) }
-
-  # The bytes of each row, by the PNG specification.
-  def picture(array, **options)
-    require "zlib"
-    array.save_png(path, **options)
-    bytes = File.binread(path)
-    width, _, _, colour = bytes.unpack("NNCC", offset: 16)
-    step = { 0 => 1, 2 => 3 }.fetch(colour)
-    start = bytes.index("IDAT")
-    rows = Zlib.inflate(bytes[start + 4, bytes.unpack1("N", offset: start - 4)]).bytes.each_slice(1 + (width * step))
-    rows.reduce([[0] * (width * step)]) { |done, (filter, *row)| done << unfiltered(filter, row, done.last, step) }.drop(1)
+  def write_safetensors(header, data)
+    json = JSON.generate(header)
+    File.binwrite(path, [json.size].pack("Q<") + json + data)
   end
 
-  def unfiltered(filter, row, above, step)
-    row.each_with_index.with_object([]) do |(byte, at), done|
-      left, corner = [done, above].map { at >= step ? _1[at - step] : 0 }
-      paeth = [left, above[at], corner].min_by { (left + above[at] - corner - _1).abs }
-      done << ((byte + [0, left, above[at], (left + above[at]) / 2, paeth][filter]) % 256)
-    end
+  def picture(array, **options)
+    array.save_png(path, **options)
+    PngReader.rows(path)
   end
 end

@@ -8,7 +8,8 @@ class FourierTest < ScienceTest
       a = sample(length, dtype:)
       assert_numpy "np.fft.fft(a), np.fft.ifft(a)", [a.fft, a.ifft], a: a
       assert_numpy "np.fft.rfft(a)", a.rfft, a: a unless a.complex?
-      assert_numpy "np.fft.irfft(a, #{2 * length}), np.fft.irfft(a, #{length})", [a.irfft(n: 2 * length), a.irfft(n: length)], a:
+      assert_numpy "np.fft.irfft(a, #{2 * length}), np.fft.irfft(a, #{length})",
+                   [a.irfft(n: 2 * length), a.irfft(n: length)], a:
     end
   end
 
@@ -31,7 +32,8 @@ class FourierTest < ScienceTest
   end
 
   def test_dtypes_empty_batches_and_untouched_inputs
-    { float16: :complex64, bfloat16: :complex64, float32: :complex64, int8: :complex128, bool: :complex128 }.each do |from, to|
+    { float16: :complex64, bfloat16: :complex64, float32: :complex64, int8: :complex128,
+      bool: :complex128 }.each do |from, to|
       assert_equal [to] * 2, sample(6, dtype: from).then { [_1.fft.dtype, _1.rfft.dtype] }
     end
     assert_equal [[0, 5], [0, 3], [3, 0]], [sample(0, 5).fft, sample(0, 5).rfft, sample(3, 0).fft(axis: 0)].map(&:shape)

@@ -6,8 +6,10 @@ class InspectTest < ScienceTest
   def shown(array) = array.inspect.lines.drop(1).join
 
   def test_small_arrays_are_shown_whole
-    assert_equal "#<SGC::CU::DeviceArray float32 [2, 2]>\n[[1, 0.333333],\n [-inf, nan]]", array([[1, 1.0 / 3], [-INF, NAN]], :float32).inspect
-    assert_equal ["[true, false]", "[1+2i, 0-0.5i]", "7", "[]"], [array([true, false]), array([1 + 2i, -0.5i]), array(7), array([])].map { shown(_1) }
+    assert_equal "#<SGC::CU::DeviceArray float32 [2, 2]>\n[[1, 0.333333],\n [-inf, nan]]",
+                 array([[1, 1.0 / 3], [-INF, NAN]], :float32).inspect
+    assert_equal ["[true, false]", "[1+2i, 0-0.5i]", "7", "[]"],
+                 [array([true, false]), array([1 + 2i, -0.5i]), array(7), array([])].map { shown(_1) }
     assert_equal "[[[0, 1],\n  [2, 3]],\n [[4, 5],\n  [6, 7]]]", shown(counting(2, 2, 2))
     assert_equal "#<SGC::CU::DeviceArray int32 [3]>", counting(3).to_s
   end
@@ -34,6 +36,7 @@ class InspectTest < ScienceTest
     assert_equal 0, graph.size
     texts << a.tap(&:free).inspect
     orphan = CUContext.create(0, CUDevice.get(0)).then { |context| counting(3).tap { context.destroy } }
-    assert_equal ["while a graph", "freed", "not readable"], [*texts, orphan.inspect].map { _1[/while a graph|freed|not readable/] }
+    assert_equal ["while a graph", "freed", "not readable"],
+                 [*texts, orphan.inspect].map { _1[/while a graph|freed|not readable/] }
   end
 end

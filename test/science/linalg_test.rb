@@ -11,7 +11,8 @@ class LinalgTest < ScienceTest
       b = sample(*a.shape[...-1], 3, dtype: a.dtype)
       v = sample(a.shape.last, dtype: :int8)
       results = [Linalg.solve(a, b), Linalg.solve(a, v), Linalg.inv(a), *Linalg.slogdet(a)]
-      assert_numpy "(np.linalg.solve(a, b), np.linalg.solve(a, v[:, None])[..., 0], np.linalg.inv(a), *np.linalg.slogdet(a))",
+      assert_numpy "(np.linalg.solve(a, b), np.linalg.solve(a, v[:, None])[..., 0], np.linalg.inv(a), " \
+                   "*np.linalg.slogdet(a))",
                    results, 10, a:, b:, v: v
       assert_numpy "np.linalg.det(a)", Linalg.det(a), 10, a: a if a.shape.last < 10
       assert_equal [a.dtype] * 3, results.first(3).map(&:dtype)
@@ -98,7 +99,8 @@ class LinalgTest < ScienceTest
     a = sample(3, 6, 2)
     b = sample(6)
     assert_numpy "np.linalg.pinv(a) @ b, np.linalg.matrix_rank(a, 2.0), np.linalg.pinv(a[:, :0])",
-                 [Linalg.lstsq(a, b).first, Linalg.matrix_rank(a, tol: 2), Linalg.pinv(a[true, 0...0, true])], 100, a:, b:
+                 [Linalg.lstsq(a, b).first, Linalg.matrix_rank(a, tol: 2), Linalg.pinv(a[true, 0...0, true])], 100, a:,
+                                                                                                                    b:
   end
 
   def test_norms
@@ -107,7 +109,8 @@ class LinalgTest < ScienceTest
     vectors = [nil, 0, 1, 2, 3, -1, 0.5, INF, -INF].product([0, -1])
     [*vectors, *[nil, :fro, :nuc, 1, -1, 2, -2, INF, -INF].product([[1, 2], [2, 0]])].each do |ord, axis|
       keepdims = rng.rand < 0.5
-      assert_numpy "np.linalg.norm(a, #{python.fetch(ord, ord)}, #{axis.to_s.tr("[]", "()")}, #{keepdims.to_s.capitalize})",
+      assert_numpy "np.linalg.norm(a, #{python.fetch(ord, ord)}, #{axis.to_s.tr("[]", "()")}, " \
+                   "#{keepdims.to_s.capitalize})",
                    Linalg.norm(a, ord, axis:, keepdims:), a:
     end
     assert_numpy "np.linalg.norm(a), np.linalg.norm(a[0], 2)", [Linalg.norm(a), Linalg.norm(a[0, false], ord: 2)], a: a
@@ -129,7 +132,8 @@ class LinalgTest < ScienceTest
     assert_all_close [1e20, 1e-20], Linalg.solve([[1e-20, 0], [0, 1e20]], [1, 1])
     a = sample(5, 5)
     [1e-170, 1e170].each do |scale|
-      assert_numpy "np.linalg.svd(a)[1], np.linalg.eigvalsh(a), np.abs(np.linalg.qr(a)[1]), np.sort(abs(np.linalg.eigvals(a)))",
+      assert_numpy "np.linalg.svd(a)[1], np.linalg.eigvalsh(a), np.abs(np.linalg.qr(a)[1]), " \
+                   "np.sort(abs(np.linalg.eigvals(a)))",
                    [Linalg.svdvals(a * scale), Linalg.eigvalsh(a * scale), Linalg.qr(a * scale).last.abs,
                     Linalg.eigvals(a * scale).abs.sort].map { _1 / scale }, 100, a:
     end
@@ -137,11 +141,13 @@ class LinalgTest < ScienceTest
 
   def test_matrices_of_low_rank
     n = size(150, 20)
-    [DeviceArray.zeros(n, n), DeviceArray.ones(n, n), DeviceArray.eye(n), sample(n, 3).then { _1.dot(_1.transpose) }].each do |a|
+    [DeviceArray.zeros(n, n), DeviceArray.ones(n, n), DeviceArray.eye(n),
+     sample(n, 3).then { _1.dot(_1.transpose) }].each do |a|
       u, s, vh = Linalg.svd(a)
       q, r = Linalg.qr(a)
       w, v = Linalg.eigh(a)
-      assert_numpy "a, a, a, np.linalg.matrix_rank(a)", [(u * s).dot(vh), q.dot(r), (v * w).dot(v.transpose), Linalg.matrix_rank(a)], a: a
+      assert_numpy "a, a, a, np.linalg.matrix_rank(a)",
+                   [(u * s).dot(vh), q.dot(r), (v * w).dot(v.transpose), Linalg.matrix_rank(a)], a: a
       [u, q, v].each { assert_orthonormal _1 }
       values, vectors = Linalg.eig(a)
       assert_operator (a.dot(vectors) - (vectors * values)).abs.max(nan: true), :<=, 1e-9
@@ -151,7 +157,10 @@ class LinalgTest < ScienceTest
   def test_other_mistakes
     assert_raises_with(Linalg::NotPositiveDefiniteError, /order 2/) { Linalg.cholesky([[1, 2], [2, 1]]) }
     assert_raises_with(Linalg::NotPositiveDefiniteError, /matrix \[1\]/) { Linalg.cholesky([[[1]], [[-1]]]) }
-    %i[svd eig eigh pinv].each { |name| assert_raises_with(Linalg::Error, /NaN/) { Linalg.send(name, [[1, 0], [NAN, 1]]) } }
+    %i[svd eig eigh pinv].each do |name|
+      assert_raises_with(Linalg::Error,
+                         /NaN/) { Linalg.send(name, [[1, 0], [NAN, 1]]) }
+    end
     assert_raises_with(ArgumentError, /square.*\[2, 3\]/) { Linalg.det(sample(2, 3)) }
     assert_raises_with(ArgumentError, /needs a matrix/) { Linalg.qr([1, 2]) }
     assert_raises_with(ArgumentError, /vector of 2/) { Linalg.solve(sample(2, 2), sample(3)) }
@@ -163,7 +172,9 @@ class LinalgTest < ScienceTest
 
   def adjoint(a) = a.conj.swapaxes(-1, -2)
 
-  def regular(*shape, dtype:) = sample(*shape, dtype:) + (DeviceArray.eye(shape.last, dtype:) * 3 * Math.sqrt(shape.last + 2))
+  def regular(*shape, dtype:)
+    sample(*shape, dtype:) + (DeviceArray.eye(shape.last, dtype:) * 3 * Math.sqrt(shape.last + 2))
+  end
 
   def squares = [*SHAPES, [size(130, 12)] * 2].product(WIDE) { |shape, dtype| yield regular(*shape, dtype:) }
 

@@ -10,7 +10,8 @@ class LookupTest < ScienceTest
       assert_numpy "np.take(a, i, #{axis || "None"})", a.take(i, axis:), a:, i:
     end
     i = sample(2, 3, dtype: :int64, range: 0..3)
-    assert_numpy "a[:, i, 1], a[i][..., [5, 0]], a[1], a.flat[7]", [a[true, i, 1], a[i, true, [5, 0]], a.take(1, axis: 0), a.take(7)], a:, i:
+    assert_numpy "a[:, i, 1], a[i][..., [5, 0]], a[1], a.flat[7]",
+                 [a[true, i, 1], a[i, true, [5, 0]], a.take(1, axis: 0), a.take(7)], a:, i:
   end
 
   def test_writing_through_an_index_array_of_two_axes
@@ -80,7 +81,8 @@ class LookupTest < ScienceTest
 
   def test_from_a_list_of_arrays
     a, b = Array.new(2) { sample(2, 3, dtype: :float32) }
-    assert_numpy "np.array([a, b]), np.array([[a[0]], [[1, 2, 3]]])", [array([a, b]), array([[a[0, true]], [[1, 2, 3]]])], a:, b: b
+    assert_numpy "np.array([a, b]), np.array([[a[0]], [[1, 2, 3]]])",
+                 [array([a, b]), array([[a[0, true]], [[1, 2, 3]]])], a:, b: b
     assert_equal %i[float32 int8], [array([a, b]).dtype, array([a, b], :int8).dtype]
     assert_predicate DeviceArray.from([a], managed: true), :managed?
     assert_raises_with(ArgumentError, /cannot join/) { array([a, b.transpose]) }

@@ -10,7 +10,10 @@ import struct
 import sys
 
 import numpy as np
+import scipy.ndimage as ndimage
 import scipy.special as special
+
+import bert
 
 np.seterr(all="ignore")
 questions, answers = sys.stdin.buffer, sys.stdout.buffer

@@ -16,12 +16,14 @@ class OrderingTest < ScienceTest
   end
 
   def test_top_k_of_rows_of_every_kind
-    shapes = [[[9, 5], 5], [[3, 129], 7], [[2, 1024], 1], [[1500], 300], [[2, 2049], 33], [[8193], 2048], [[2100], 2049],
+    shapes = [[[9, 5], 5], [[3, 129], 7], [[2, 1024], 1], [[1500], 300], [[2, 2049], 33], [[8193], 2048],
+              [[2100], 2049],
               [[size(70_001, 17_001)], 100], [[4, 3], 0], [[0, 3], 2]]
-    shapes.product(DTYPES.shuffle(random: rng).first(size(11, 2))) do |(shape, k), dtype|
+    shapes.product(DTYPES.sample(size(11, 2), random: rng)) do |(shape, k), dtype|
       a = awkward(*shape, dtype:)
       { true => FALLING % -1, false => "np.argsort(a, kind='stable')" }.each do |largest, order|
-        assert_numpy "np.take_along_axis(a, #{order}, -1)[..., :#{k}], #{order}[..., :#{k}]", a.top_k(k, largest:), 0, a:
+        assert_numpy "np.take_along_axis(a, #{order}, -1)[..., :#{k}], #{order}[..., :#{k}]",
+                     a.top_k(k, largest:), 0, a:
       end
     end
   end
@@ -64,11 +66,14 @@ class OrderingTest < ScienceTest
     [nil, 0, [0, 2]].product(%i[float32 float64 int16]) do |axis, dtype|
       a = sample(5, 4, 7, dtype:)
       along = axis ? axis.to_s.tr("[]", "()") : "None"
-      assert_numpy "np.percentile(a, 30, #{along}), np.percentile(a, [0, 12.5, 100], #{along}), np.quantile(a, 0.9, #{along}, keepdims=True)",
-                   [a.percentile(30, axis:), a.percentile([0, 12.5, 100], axis:), a.quantile(0.9, axis:, keepdims: true)], a:
+      assert_numpy "np.percentile(a, 30, #{along}), np.percentile(a, [0, 12.5, 100], #{along}), np.quantile(a, " \
+                   "0.9, #{along}, keepdims=True)",
+                   [a.percentile(30, axis:), a.percentile([0, 12.5, 100], axis:),
+                    a.quantile(0.9, axis:, keepdims: true)], a:
     end
     a = with_nans(sample(9, 4))
-    assert_numpy "np.nanpercentile(a, 40, 1), np.percentile(a, 40, 1)", [a.percentile(40, 1), a.percentile(40, 1, nan: true)], a: a
+    assert_numpy "np.nanpercentile(a, 40, 1), np.percentile(a, 40, 1)",
+                 [a.percentile(40, 1), a.percentile(40, 1, nan: true)], a: a
     assert_equal [1.0, INF, INF], array([1, INF]).percentile([0, 50, 100]).to_a
     assert_raises_with(ArgumentError, /101 is not from 0 to 100/) { a.percentile(101) }
     assert_raises_with(ArgumentError, /empty/) { sample(0).percentile(1) }
@@ -78,8 +83,10 @@ class OrderingTest < ScienceTest
     a = sample(40, 25)
     w = sample(40, 25)
     i = sample(200, dtype: :int8)
-    { "a" => a.histogram, "a, 7, (-1, 1.5)" => a.histogram(7, range: -1..1.5), "a, [-1, 0, 0.1, 3]" => a.histogram(bins: [-1, 0, 0.1, 3]),
-      "a, weights=w" => a.histogram(weights: w), "a, 4, density=True" => a.histogram(4, density: true), "i, 9" => i.histogram(9),
+    { "a" => a.histogram, "a, 7, (-1, 1.5)" => a.histogram(7, range: -1..1.5),
+      "a, [-1, 0, 0.1, 3]" => a.histogram(bins: [-1, 0, 0.1, 3]),
+      "a, weights=w" => a.histogram(weights: w), "a, 4, density=True" => a.histogram(4, density: true),
+      "i, 9" => i.histogram(9),
       "i * 0" => (i * 0).histogram, "a[:0]" => sample(0).histogram }.each do |arguments, results|
       assert_numpy "np.histogram(#{arguments})", results, a:, w:, i:
     end
@@ -91,8 +98,10 @@ class OrderingTest < ScienceTest
   def test_variances_and_covariances
     %i[float32 float64 complex128 int32].each do |dtype|
       a, b = Array.new(2) { sample(3, 11, dtype:) }
-      assert_numpy "a.var(), a.var(0, ddof=2), a.std(1), np.cov(a), np.cov(a, b, ddof=0), np.cov(a, rowvar=False), np.cov(a[0]), np.corrcoef(a[0], b[1])",
-                   [a.var(ddof: 0), a.var(0, ddof: 2), a.stddev(1, ddof: 0), a.cov, a.cov(b, ddof: 0), a.cov(rowvar: false),
+      assert_numpy "a.var(), a.var(0, ddof=2), a.std(1), np.cov(a), np.cov(a, b, ddof=0), np.cov(a, rowvar=False), " \
+                   "np.cov(a[0]), np.corrcoef(a[0], b[1])",
+                   [a.var(ddof: 0), a.var(0, ddof: 2), a.stddev(1, ddof: 0), a.cov, a.cov(b, ddof: 0),
+                    a.cov(rowvar: false),
                     a[0, true].cov, a[0, true].corrcoef(b[1, true])], a:, b:
     end
   end
@@ -100,8 +109,10 @@ class OrderingTest < ScienceTest
   def test_closeness
     a = array([1, 1, 0, INF, INF, NAN, 1e10])
     b = array([1 + 1e-6, 1.01, 1e-9, INF, 1, NAN, INF])
-    assert_numpy "np.isclose(a, b), np.isclose(a, b, 0.1, 0, True)", [a.isclose(b), a.isclose(b, rtol: 0.1, atol: 0, equal_nan: true)], a:, b: b
-    assert_equal [true, false, true, false], [a[..0].allclose(1), a.allclose(b), sample(0).allclose(1), array([1], :uint8).allclose(2)]
+    assert_numpy "np.isclose(a, b), np.isclose(a, b, 0.1, 0, True)",
+                 [a.isclose(b), a.isclose(b, rtol: 0.1, atol: 0, equal_nan: true)], a:, b: b
+    assert_equal [true, false, true, false],
+                 [a[..0].allclose(1), a.allclose(b), sample(0).allclose(1), array([1], :uint8).allclose(2)]
   end
 
   private

@@ -4,14 +4,17 @@ require_relative "science_helper"
 
 class ProductsTest < ScienceTest
   LENGTHS = { "i" => 2, "j" => 3, "k" => 4, "l" => 5, "B" => 3, "z" => 0, "u" => 1 }.freeze
-  SUBSCRIPTS = ["ij,jk->ik", "ij,jk", "ji", "ii", "ii->i", "ij->", "i,i", "i,j->ji", "Bij,Bjk->Bik", "Bij,Bkj->kB", "ij,ij->i",
-                "ij,jk,kl->li", "ijk,jkl", "iij,jkk->ik", "ij,kl->", "iz,zj", "Biu,Buj->jiB", "i,i,i->i", ",ij", "ijkl,Bj,Bl->Bik"].freeze
+  SUBSCRIPTS = ["ij,jk->ik", "ij,jk", "ji", "ii", "ii->i", "ij->", "i,i", "i,j->ji", "Bij,Bjk->Bik", "Bij,Bkj->kB",
+                "ij,ij->i",
+                "ij,jk,kl->li", "ijk,jkl", "iij,jkk->ik", "ij,kl->", "iz,zj", "Biu,Buj->jiB", "i,i,i->i", ",ij",
+                "ijkl,Bj,Bl->Bik"].freeze
 
   def test_einsum
     SUBSCRIPTS.product(%i[float32 int32 complex128]) do |subscripts, dtype|
       inputs = subscripts.sub(/->.*/, "").split(",").map { |labels| sample(*LENGTHS.values_at(*labels.chars), dtype:) }
       arrays = %i[a b c].first(inputs.size).zip(inputs).to_h
-      assert_numpy "np.einsum('#{subscripts}', #{arrays.keys.join(", ")})", DeviceArray.einsum(subscripts, *inputs), 5, **arrays
+      assert_numpy "np.einsum('#{subscripts}', #{arrays.keys.join(", ")})",
+                   DeviceArray.einsum(subscripts, *inputs), 5, **arrays
     end
   end
 
@@ -30,7 +33,8 @@ class ProductsTest < ScienceTest
 
   def test_einsum_mistakes
     a = sample(2, 3)
-    { "ij,jk" => /for 2 arrays, not 1/, "ijk" => /does not name 2 axes/, "ii" => /lengths 2 and 3/, "ij->k" => /result's k/,
+    { "ij,jk" => /for 2 arrays, not 1/, "ijk" => /does not name 2 axes/, "ii" => /lengths 2 and 3/,
+      "ij->k" => /result's k/,
       "ij->ii" => /once/, "i1" => /only letters/, "...i->i" => /needs \.\.\./ }.each do |subscripts, message|
       assert_raises_with(ArgumentError, message) { DeviceArray.einsum(subscripts, a) }
     end
@@ -76,7 +80,8 @@ class ProductsTest < ScienceTest
       a = sample(*shape, dtype:) * 4
       results = [a.sigmoid, a.relu, a.gelu, a.gelu(approximate: :tanh)]
       x = a.cast(:float64)
-      assert_numpy "special.expit(x), np.maximum(x, 0), x * special.ndtr(x), x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x ** 3)))",
+      assert_numpy "special.expit(x), np.maximum(x, 0), x * special.ndtr(x), " \
+                   "x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x ** 3)))",
                    results, x: x
       next assert_equal([shape] * 2, [a.softmax.shape, a.log_softmax.shape]) if a.empty?
 

@@ -8,14 +8,16 @@ class SamplingTest < ScienceTest
   # Pearson's test, which a fair sample fails once in a million.
   def assert_fair(weights, counts)
     e = array(weights.map { _1.fdiv(weights.sum) * counts.sum })
-    assert_operator numpy("special.chdtrc(len(e) - 1, ((c - e) ** 2 / e).sum())", e:, c: array(counts)).first.item, :>, 1e-6
+    assert_operator numpy("special.chdtrc(len(e) - 1, ((c - e) ** 2 / e).sum())", e:, c: array(counts)).first.item,
+                    :>, 1e-6
   end
 
   def test_integers
     a = DeviceArray.rand_int(60, 100, low: -2, high: 4, seed:)
     assert_equal [:int32, [60, 100], [*-2..3]], [a.dtype, a.shape, a.unique.to_a]
     assert_fair [1] * 6, (a + 2).bincount.to_a
-    assert_equal %i[int64 uint8], [DeviceArray.rand_int(1, high: 2**40).dtype, DeviceArray.rand_int(1, high: 256, dtype: :uint8).dtype]
+    assert_equal %i[int64 uint8],
+                 [DeviceArray.rand_int(1, high: 2**40).dtype, DeviceArray.rand_int(1, high: 256, dtype: :uint8).dtype]
     assert_raises(RangeError) { DeviceArray.rand_int(1, high: 257, dtype: :uint8) }
     assert_raises_with(ArgumentError, /from 3 up to 3/) { DeviceArray.rand_int(1, low: 3, high: 3) }
   end
@@ -35,7 +37,8 @@ class SamplingTest < ScienceTest
     assert_equal 200, DeviceArray.choice(300, 200, replace: false).to_a.uniq.size
     pairs = Array.new(150) { DeviceArray.choice([7, 8, 9], 2, replace: false, p: [1, 0, 3], seed:).to_a }.tally
     assert_fair [1, 3], pairs.fetch_values([7, 9], [9, 7])
-    assert_equal [7, [2], [0]], [DeviceArray.choice([7]), DeviceArray.choice(counting(3, 2)).shape, DeviceArray.choice(0, 0).shape]
+    assert_equal [7, [2], [0]], [DeviceArray.choice([7]), DeviceArray.choice(counting(3, 2)).shape,
+                                 DeviceArray.choice(0, 0).shape]
   end
 
   def test_impossible_choices
@@ -57,7 +60,8 @@ class SamplingTest < ScienceTest
       DeviceArray.srand(1)
       results = nil
       graph = CUGraph.capture do
-        results = [DeviceArray.rand(9, fresh: true), DeviceArray.rand_norm(9, fresh: true), DeviceArray.permutation(30, fresh: true),
+        results = [DeviceArray.rand(9, fresh: true), DeviceArray.rand_norm(9, fresh: true),
+                   DeviceArray.permutation(30, fresh: true),
                    DeviceArray.choice(3, 40, p: [1, 2, 3], fresh: true), DeviceArray.rand(9)]
       end
       Array.new(3) { graph.launch.then { results.map(&:to_a) } }

@@ -7,12 +7,13 @@ require "stringio"
 # Compares arrays with what NumPy and SciPy give for the same random data.
 class ScienceTest < ArrayTest
   Linalg = SGC::Linalg
-  # bin/setup puts the two here if Python lacks them.
+  # bin/setup puts the packages here if Python lacks them.
   PYTHON_ENV = {
     "PYTHONPATH" => [*ENV.fetch("PYTHONPATH", nil), File.join(ROOT, "tmp", "python")].join(":"),
-    "PYTHONWARNINGS" => "ignore", "OPENBLAS_NUM_THREADS" => "1"
+    "PYTHONWARNINGS" => "ignore", "PYTHONDONTWRITEBYTECODE" => "1", "OPENBLAS_NUM_THREADS" => "1"
   }.freeze
-  TOLERANCES = { bfloat16: 2e-2, float16: 3e-3, float32: 2e-5, complex64: 2e-5, float64: 1e-11, complex128: 1e-11 }.freeze
+  TOLERANCES = { bfloat16: 2e-2, float16: 3e-3, float32: 2e-5, complex64: 2e-5, float64: 1e-11,
+                 complex128: 1e-11 }.freeze
   WIDE = %i[float32 float64 complex64 complex128].freeze
 
   def self.python
@@ -50,9 +51,10 @@ class ScienceTest < ArrayTest
     return assert_equal(want, got, note) unless TOLERANCES.key?(actual.dtype)
 
     allowed = slack * [TOLERANCES[actual.dtype], *loosest].max * (want.map(&:abs).select(&:finite?).max || 0)
-    assert_empty want.zip(got).reject { |x, y| x == y || (nan?(x) && nan?(y)) || (x - y).abs <= allowed }.first(3), note
+    assert_empty want.zip(got).reject { |x, y| close?(x, y, allowed) }.first(3), note
   end
 
+  def close?(x, y, allowed) = x == y || (nan?(x) && nan?(y)) || (x - y).abs <= allowed
   def nan?(number) = number.rect.any? { _1.to_f.nan? }
 
   # Random elements, which lie in order, backwards, transposed, with gaps, or after others.
@@ -69,9 +71,16 @@ class ScienceTest < ArrayTest
   end
 
   def values(shape, dtype, range)
-    range ||= TOLERANCES.key?(dtype) ? -2.0..2.0 : (dtype.start_with?("int") ? -9 : 0)..(dtype == :bool ? 1 : 9)
+    range ||= usual_range(dtype)
     draw = -> { dtype.start_with?("complex") ? Complex(rng.rand(range), rng.rand(range)) : rng.rand(range) }
     DeviceArray.from(Array.new(shape.reduce(1, :*)) { draw.call }, dtype:, shape:)
+  end
+
+  def usual_range(dtype)
+    return -2.0..2.0 if TOLERANCES.key?(dtype)
+    return 0..1 if dtype == :bool
+
+    dtype.start_with?("int") ? -9..9 : 0..9
   end
 
   def with_nans(array) = (sample(*array.shape) > 1.2).where(NAN, array)

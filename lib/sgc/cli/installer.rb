@@ -7,7 +7,8 @@ require "sgc/native"
 module SGC
   module CLI
     # Fetches NVIDIA's packages with pip or a conda client, in the version that suits the GPU.
-    # A subclass gives the `title`, the `edition`, the `folder_name`, the packages, `library_in?`, `present?` and `install`.
+    # A subclass gives the `title`, the `edition`, the `folder_name`, the packages, `library_in?`, `present?` and
+    # `install`.
     class Installer
       PIPS = [%w[python3 -m pip], %w[pip3], %w[pip]].freeze
       CONDAS = [%w[micromamba], %w[mamba], %w[conda]].freeze

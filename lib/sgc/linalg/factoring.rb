@@ -3,7 +3,7 @@
 module SGC
   module Linalg
     class << self
-      # The factor L of a Hermitian matrix, such that `l.dot(l.transpose.conj) == a`. It reads only that triangle of `a`.
+      # The factor L of a Hermitian matrix, such that `l.dot(l.transpose.conj) == a`. It reads only that triangle.
       #
       # @param upper [Boolean] whether to read the upper triangle, and give the upper factor
       # @return [CU::DeviceArray]
@@ -13,13 +13,15 @@ module SGC
         return a.dup if a.empty?
 
         result = Matrices.on_failure(Matrices.run(:cholesky, upper ? a.swapaxes(-1, -2) : a)) do |which, order|
-          raise NotPositiveDefiniteError, "#{which} is not positive definite: its leading minor of order #{order} is not " \
-                                          "positive. If rounding is the cause, add a small number to its diagonal"
+          raise NotPositiveDefiniteError,
+                "#{which} is not positive definite: its leading minor of order #{order} is not positive. " \
+                "If rounding is the cause, add a small number to its diagonal"
         end
         Matrices.cast(upper ? result.matrices.swapaxes(-1, -2).triu : result.matrices.tril, a.dtype)
       end
 
-      # @param mode [Symbol] `:reduced` for as many columns of Q as R needs, `:complete` for a square Q, or `:r` for R alone
+      # @param mode [Symbol] `:reduced` for as many columns of Q as R needs, `:complete` for a square Q, or `:r` for R
+      #   alone
       # @return [Array(CU::DeviceArray, CU::DeviceArray), CU::DeviceArray] orthonormal Q and upper triangular R
       def qr(a, mode: :reduced)
         a = Matrices.any(a, "qr")
@@ -40,8 +42,8 @@ module SGC
       # @return [CU::DeviceArray] the values of {eigh} alone
       def eigvalsh(a, uplo: "L") = hermitian(a, uplo, nil).first
 
-      # The eigenvalues and right eigenvectors of any square matrix, in no particular order. They are complex, unless the
-      # matrix and all its eigenvalues are real.
+      # The eigenvalues and right eigenvectors of any square matrix, in no particular order. They are complex, unless
+      # the matrix and all its eigenvalues are real.
       #
       # @return [Array(CU::DeviceArray, CU::DeviceArray)] the values, and a matrix with a unit vector in each column
       def eig(a) = general(a, :thin)
@@ -64,21 +66,28 @@ module SGC
 
       # As LAPACK leaves it.
       def with_real_diagonal(q, r)
-        diagonal = r.diagonal
-        phases = diagonal.imag.eq(0).where(1, diagonal.sign * (diagonal.real < 0).where(-1, 1))
+        phases = phases_of(r.diagonal)
         phases = phases.pad([*Matrices.batch(r).map { [0] }, [0, r.shape[-2] - phases.shape.last]], value: 1)
         turned = r * phases.conj.expand_dims(-1)
         turned.diagonal.store(turned.diagonal.real)
         [q.empty? ? q : q * phases.expand_dims(-2), turned]
       end
 
+      def phases_of(numbers) = numbers.imag.eq(0).where(1, numbers.sign * numbers.real.lt(0).where(-1, 1))
+
+      def lower_triangle(a, uplo)
+        case uplo.to_s.upcase
+        when "L" then a.tril
+        when "U" then Matrices.adjoint(a).tril
+        else raise ArgumentError, "uplo is \"L\" or \"U\", not #{uplo.inspect}"
+        end
+      end
+
       def hermitian(a, uplo, vectors)
         a = Matrices.square(a, "eigh")
-        side = uplo.to_s.upcase
-        raise ArgumentError, "uplo is \"L\" or \"U\", not #{uplo.inspect}" unless %w[L U].include?(side)
+        lower, factors = Matrices.scaled(lower_triangle(a, uplo), "eigh")
         return [Matrices.zeros(a, a.shape.last, dtype: Matrices.real_dtype(a)), a.dup] if a.empty?
 
-        lower, factors = Matrices.scaled((side == "U" ? Matrices.adjoint(a) : a).tril, "eigh")
         result = Matrices.converged(Matrices.run(:eigh, lower, vectors), "eigh")
         values = Matrices.rescaled(result.values, factors)
         [Matrices.cast(values, Matrices.real_dtype(a)), vectors && Matrices.cast(result.matrices, a.dtype)]
@@ -89,14 +98,14 @@ module SGC
         return [Matrices.zeros(a, a.shape.last), a.dup] if a.empty?
 
         result = Matrices.converged(Matrices.run(:eig, a, vectors), "eig")
-        values = result.values
+        values = Matrices.rescaled(result.values, factors)
         is_real = !a.complex? && values.imag.none?
         dtype = is_real ? a.dtype : Native::Arrays.promote(a.dtype, :complex64)
-        columns = vectors && unit_columns(is_real || a.complex? ? result.left : unpacked(result.left, values))
-        [Matrices.rescaled(is_real ? values.real : values, factors), columns].map { |part| part && Matrices.cast(part, dtype) }
+        columns = vectors && Matrices.cast(eigenvectors(result, is_real), dtype)
+        [Matrices.cast(is_real ? values.real : values, dtype), columns]
       end
 
-      # Two conjugate values are neighbours, and their columns hold the real and the imaginary part of the first's vector.
+      # Two conjugate values are neighbours, and their columns hold the two parts of the first's vector.
       def unpacked(columns, values)
         is_complex = values.imag.ne(0).expand_dims(-2)
         is_second = is_complex & (is_complex.cumsum(axis: -1) % 2).eq(0)
@@ -104,7 +113,8 @@ module SGC
         CU::DeviceArray.complex(real, is_second.where(-columns, is_complex.where(columns.roll(-1, axis: -1), 0)))
       end
 
-      def unit_columns(columns)
+      def eigenvectors(result, is_real)
+        columns = is_real || result.left.complex? ? result.left : unpacked(result.left, result.values)
         scaled = columns / columns.abs.max(axis: -2, keepdims: true)
         scaled / norm(scaled, axis: -2, keepdims: true)
       end

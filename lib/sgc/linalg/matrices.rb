@@ -22,12 +22,16 @@ module SGC
 
       def any(value, name)
         array = numbers(value)
-        array.ndim >= 2 ? array : raise(ArgumentError, "#{name} needs a matrix or a batch of them, not the shape #{array.shape}")
+        return array if array.ndim >= 2
+
+        raise ArgumentError, "#{name} needs a matrix or a batch of them, not the shape #{array.shape}"
       end
 
       def square(value, name)
         array = any(value, name)
-        array.shape[-1] == array.shape[-2] ? array : raise(ArgumentError, "#{name} needs square matrices, not the shape #{array.shape}")
+        return array if array.shape[-1] == array.shape[-2]
+
+        raise ArgumentError, "#{name} needs square matrices, not the shape #{array.shape}"
       end
 
       # Arrays in the one dtype that they are worked in together.
@@ -49,11 +53,14 @@ module SGC
         return [array, nil] if (((sizes < limit) & (sizes > 1 / limit)) | sizes.eq(0)).all?
         raise Error, "#{name} needs finite numbers, and the matrix has NaN or infinity" if name && !array.isfinite.all?
 
-        factors = (sizes.isfinite & sizes.ne(0)).where(2**(sizes.log2.floor - 1).clip(-limit_exponent(array), nil), 1)
+        factors = powers_below(sizes)
         [array / factors, factors]
       end
 
-      def limit_exponent(array) = real_dtype(array) == :float32 ? 126 : 1022
+      def powers_below(sizes)
+        least_exponent = sizes.dtype == :float32 ? -126 : -1022
+        (sizes.isfinite & sizes.ne(0)).where(2**(sizes.log2.floor - 1).clip(least_exponent, nil), 1)
+      end
 
       # Undoes {scaled} for values, which have one axis fewer than the matrices.
       def rescaled(values, factors) = factors ? values * factors.squeeze(-1) : values
@@ -66,7 +73,9 @@ module SGC
       def unwrapped(array) = array.ndim.zero? ? array.item : array
 
       # Zeros with the batch axes of an array, in its context.
-      def zeros(array, *lengths, dtype: array.dtype) = Native::Arrays.empty(array, batch(array) + lengths, dtype, false).store(0)
+      def zeros(array, *lengths, dtype: array.dtype)
+        Native::Arrays.empty(array, batch(array) + lengths, dtype, false).store(0)
+      end
 
       def identities(array, rows, columns = rows) = zeros(array, rows, columns).eye
 

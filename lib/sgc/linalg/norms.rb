@@ -3,7 +3,7 @@
 module SGC
   module Linalg
     class << self
-      # A vector's or a matrix's norm. With neither `ord` nor `axis`, it is the length of all the elements as one vector.
+      # A vector's or a matrix's norm. With neither `ord` nor `axis`, all the elements are one vector.
       #
       # @param order [Numeric, Symbol, String, nil] if `ord:` does not give it. A vector takes any number, and a matrix
       #   `:fro`, `:nuc`, or 1, 2 or `Float::INFINITY` with either sign
@@ -23,7 +23,9 @@ module SGC
       def norm_axes(x, axis, ord)
         axes = axis.nil? ? [*0...x.ndim] : [*axis]
         return axes if axis.nil? && ord.nil?
-        raise ArgumentError, "a norm is over one axis or two, not #{axes} of the shape #{x.shape}" unless axes.size.between?(1, 2)
+        unless axes.size.between?(1, 2)
+          raise ArgumentError, "a norm is over one axis or two, not #{axes} of the shape #{x.shape}"
+        end
 
         return axes.map { _1 % x.ndim } if axes.all?(Integer) && axes.all?(-x.ndim...x.ndim)
 
@@ -58,7 +60,7 @@ module SGC
         when 2 then extreme(singular_values_in_place(x, rows, columns), ord, [rows])
         when 1 then extreme(total(sizes, [rows]), ord, [columns])
         when Float::INFINITY then extreme(total(sizes, [columns]), ord, [rows])
-        else raise ArgumentError, "a matrix has no norm of order #{ord.inspect}; use :fro, :nuc, 1, 2 or Float::INFINITY"
+        else raise ArgumentError, "a matrix has no norm of order #{ord.inspect}; use :fro, :nuc, 1, 2 or infinity"
         end
       end
 

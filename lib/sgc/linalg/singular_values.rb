@@ -7,7 +7,7 @@ module SGC
       #
       # @param full_matrices [Boolean] whether U and Vh are square. Give false for a tall matrix, whose U would be huge
       # @param compute_uv [Boolean] false for the values alone
-      # @return [Array(CU::DeviceArray, CU::DeviceArray, CU::DeviceArray), CU::DeviceArray] U, the falling values, and Vh
+      # @return [Array<CU::DeviceArray>, CU::DeviceArray] U, the falling values, and Vh
       def svd(a, full_matrices: true, compute_uv: true)
         a, factors = Matrices.scaled(Matrices.any(a, "svd"), "svd")
         u, s, vh = singular(a, ((full_matrices ? :full : :thin) if compute_uv))
@@ -74,7 +74,8 @@ module SGC
         result = Matrices.run(:quick_svd, a, a.shape[-2] <= 32 && a.ndim > 2 ? :full : vectors)
         return unless result&.failures&.none?
 
-        [vectors == :full ? result.left : result.left[false, 0...a.shape.last], result.values, Matrices.adjoint(result.right)]
+        u = vectors == :full ? result.left : result.left[false, 0...a.shape.last]
+        [u, result.values, Matrices.adjoint(result.right)]
       end
 
       def sure_singular(a, vectors)

@@ -53,14 +53,17 @@ module SGC
         batches.uniq.one? ? batches.first : batches.map { |shape| Native::Arrays.positions(a, shape) }.reduce(:+).shape
       end
 
-      def spread(matrices, batch) = Matrices.batch(matrices) == batch ? matrices : matrices.broadcast_to(batch + matrices.shape.last(2))
+      def spread(matrices, batch)
+        Matrices.batch(matrices) == batch ? matrices : matrices.broadcast_to(batch + matrices.shape.last(2))
+      end
 
       def solved(a, sides)
         return sides.dup if sides.empty?
 
         result = Matrices.on_failure(Matrices.run(:solve, a, nil, sides)) do |which, column|
-          raise SingularMatrixError, "#{which} is singular, to the precision of #{a.dtype}: column #{column - 1} depends " \
-                                     "on those before it. lstsq and pinv take singular matrices"
+          raise SingularMatrixError,
+                "#{which} is singular, to the precision of #{a.dtype}: column #{column - 1} depends on those " \
+                "before it. lstsq and pinv take singular matrices"
         end
         Matrices.cast(result.right, a.dtype)
       end

@@ -14,10 +14,11 @@ module SGC
       # @param approximate [Boolean, Symbol] `:tanh` or true for the form that GPT-2 uses
       # @return [DeviceArray] x times the normal distribution's probability of being below x
       def gelu(approximate: false)
-        is_exact = !approximate || (approximate != true && Arguments.choice(approximate, "approximate", %i[none tanh]) == :none)
-        activation do |x|
-          signed = is_exact ? (x * Math.sqrt(0.5)).erf : (x * ((x.square * 0.044715) + 1) * Math.sqrt(2 / Math::PI)).tanh
-          x * 0.5 * (signed + 1)
+        form = { false => :none, nil => :none, true => :tanh }.fetch(approximate, approximate)
+        if Arguments.choice(form, "approximate", %i[none tanh]) == :none
+          activation { |x| x * 0.5 * ((x * Math.sqrt(0.5)).erf + 1) }
+        else
+          activation { |x| x * 0.5 * ((x * ((x.square * 0.044715) + 1) * Math.sqrt(2 / Math::PI)).tanh + 1) }
         end
       end
 
@@ -44,7 +45,8 @@ module SGC
         reducing(axes, axis, keepdims) do |along|
           activation do |x|
             greatest = Arrays.reduce(x, empty? ? :sum : :max, along, true).then { _1.isfinite.where(_1, 0) }
-            (Arrays.reduce((x - greatest).exp, :sum, along, true).log + greatest).reshape_view(reduced_shape(along, keepdims))
+            total = Arrays.reduce((x - greatest).exp, :sum, along, true)
+            (total.log + greatest).reshape_view(reduced_shape(along, keepdims))
           end
         end
       end

@@ -31,7 +31,7 @@ module SGC
         #
         # @param path [String, Pathname]
         # @return [Hash{String => DeviceArray}]
-        # @raise [ArgumentError] if the file is damaged, has a dtype that is not in {DTYPES}, or would not fit on the device
+        # @raise [ArgumentError] if the file is damaged, has a dtype not in {DTYPES}, or would not fit on the device
         def load_safetensors(path)
           File.open(File.path(path), "rb") do |file|
             Files.naming(path) do

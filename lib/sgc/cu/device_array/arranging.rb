@@ -13,7 +13,9 @@ module SGC
         places = (0...lines.size).to_a
         places[0, 2] = places.first(2).reverse if Arguments.choice(indexing, "indexing", %i[xy ij]) == :xy
         shape = lines.values_at(*places).map(&:size)
-        lines.zip(places).map { |line, place| line[true, *[:new] * (shape.size - place - 1), false].broadcast_to(shape) }
+        lines.zip(places).map do |line, place|
+          line.reshape(line.size, *[1] * (shape.size - place - 1)).broadcast_to(shape)
+        end
       end
 
       # A copy that repeats the elements to fill a shape. It takes no memory while later work can fuse with it.
@@ -101,13 +103,14 @@ module SGC
 
       def checked_counts(counts, length)
         raise TypeError, "counts must be integers, not #{counts.dtype}" unless counts.empty? || counts.integer?
-        raise ArgumentError, "a count is #{counts.min}, and must not be negative" if (counts < 0).any?
+        raise ArgumentError, "a count is #{counts.min}, and must not be negative" if counts.lt(0).any?
 
         counts.cast(:int64).broadcast_to(length)
       end
 
       def even_cuts(length, parts)
-        unless Arguments.integer(parts, "the number of parts").between?(1, [length, 1 << 16].max) && (length % parts).zero?
+        count = Arguments.integer(parts, "the number of parts")
+        unless count.between?(1, [length, 1 << 16].max) && (length % count).zero?
           raise ArgumentError, "a length of #{length} has no #{parts} equal parts; give the positions at which to cut"
         end
 

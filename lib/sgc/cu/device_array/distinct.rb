@@ -12,7 +12,8 @@ module SGC
       def unique(return_index: false, return_inverse: false, return_counts: false)
         raise TypeError, "unique needs real numbers, not #{dtype}; take `real`, `imag` or `abs` first" if complex?
 
-        distinct = (Distinct::Counted.of(self) unless return_index || float?) || Distinct::Sorted.new(self, return_index || return_inverse)
+        distinct = Distinct::Counted.of(self) unless return_index || float?
+        distinct ||= Distinct::Sorted.new(self, return_index || return_inverse)
         parts = { values: true, firsts: return_index, inverse: return_inverse, counts: return_counts }
         results = parts.filter_map { |part, wanted| distinct.public_send(part) if wanted }
         results.one? ? results.first : results

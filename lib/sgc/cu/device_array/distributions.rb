@@ -19,16 +19,20 @@ module SGC
       # @param shares [Numeric, Array<Numeric>] from 0 to 1; an Array gives the result a first axis
       # @macro reduction
       # @return [Float, DeviceArray]
-      def quantile(shares, *axes, axis: nil, keepdims: false, nan: false) = ranked(shares, 1, [axes, axis, keepdims], nan)
+      def quantile(shares, *axes, axis: nil, keepdims: false, nan: false)
+        ranked(shares, 1, [axes, axis, keepdims], nan)
+      end
 
       # As {#quantile}, in percent.
       #
       # @return [Float, DeviceArray]
-      def percentile(shares, *axes, axis: nil, keepdims: false, nan: false) = ranked(shares, 100, [axes, axis, keepdims], nan)
+      def percentile(shares, *axes, axis: nil, keepdims: false, nan: false)
+        ranked(shares, 100, [axes, axis, keepdims], nan)
+      end
 
       # Counts the elements in each bin, as `numpy.histogram` does. Only the last bin includes its upper edge. It waits.
       #
-      # @param count [Integer, Array<Numeric>, DeviceArray] a number of equal bins or their edges, if `bins:` gives neither
+      # @param count [Integer, Array<Numeric>, DeviceArray] how many equal bins, or their edges; `bins:` is the same
       # @param range [Range, Array(Numeric, Numeric), nil] what equal bins cover; by default, all the elements but NaN
       # @param weights [DeviceArray, Array, nil] what each element adds to its bin, instead of 1
       # @param density [Boolean] whether to scale the counts so that their integral is 1
@@ -74,7 +78,8 @@ module SGC
       end
 
       def interpolated(fractions, along, keepdims, nan)
-        column = HostData.upload(fractions, near: self).reshape_view(fractions.size, *reduced_shape(along, keepdims).fill(1))
+        ones = [1] * reduced_shape(along, keepdims).size
+        column = HostData.upload(fractions, near: self).reshape_view(fractions.size, *ones)
         between_ranks("quantile", along, keepdims, nan, column) do |low, high, rest|
           plain = low + ((high - low) * rest)
           plain.isfinite.where(plain, (low * (1 - rest)) + (high * rest))
@@ -108,9 +113,15 @@ module SGC
       end
 
       def histogram_range(range)
-        ends = range.is_a?(Range) ? [range.begin, range.end] : range || (empty? ? [0, 1] : cast(:float64).minmax)
+        ends = if range.is_a?(Range)
+                 [range.begin, range.end]
+               else
+                 range || (empty? ? [0, 1] : cast(:float64).minmax)
+               end
         low, high = [*ends].values_at(0, 1).map { |one| Arguments.number(one, "an end of the range").to_f }
-        raise ArgumentError, "bins cannot cover #{low} to #{high}; give a finite range:" unless low <= high && (high - low).finite?
+        unless low <= high && (high - low).finite?
+          raise ArgumentError, "bins cannot cover #{low} to #{high}; give a finite range:"
+        end
 
         low == high ? [low - 0.5, high + 0.5] : [low, high]
       end

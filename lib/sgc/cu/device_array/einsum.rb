@@ -3,8 +3,8 @@
 module SGC
   module CU
     class DeviceArray
-      # Sums of products in Einstein's notation, as in NumPy. Operands are taken two at a time, the pair with the smallest
-      # result first, and each sum over shared axes is a {#dot}.
+      # Sums of products in Einstein's notation, as in NumPy. Operands are taken two at a time, the pair with the
+      # smallest result first, and each sum over shared axes is a {#dot}.
       #
       # @example
       #   DeviceArray.einsum("bij,bjk->bik", a, b)
@@ -33,7 +33,7 @@ module SGC
           def diagonal(label)
             axes = labels.each_index.select { labels[_1] == label }.first(2)
             unless array.shape.values_at(*axes).uniq.one?
-              raise ArgumentError, "einsum: #{label} is repeated for axes of different lengths in the shape #{array.shape}"
+              raise ArgumentError, "einsum: #{label} is repeated for axes of different lengths in #{array.shape}"
             end
 
             Term.new(array.diagonal(axes:), [*labels.reject.with_index { |_, axis| axes.include?(axis) }, label])
@@ -55,7 +55,9 @@ module SGC
 
             inputs, arrow, output = text.delete(" ").partition("->")
             inputs = inputs.empty? ? [""] : inputs.split(",", -1)
-            raise ArgumentError, "einsum: #{text.inspect} is for #{inputs.size} arrays, not #{ranks.size}" if inputs.size != ranks.size
+            if inputs.size != ranks.size
+              raise ArgumentError, "einsum: #{text.inspect} is for #{inputs.size} arrays, not #{ranks.size}"
+            end
 
             operands = inputs.zip(ranks).map { |input, rank| of_operand(input, rank) }
             [operands, arrow.empty? ? implied(operands.flatten) : of_result(output, operands.flatten)]
@@ -71,7 +73,9 @@ module SGC
           def of_result(text, all)
             unnamed = all.grep(Integer).uniq.sort
             labels = labels(text) { unnamed }
-            raise ArgumentError, "einsum: the result needs ... for the axes that it stands for" unless (unnamed - labels).empty?
+            unless (unnamed - labels).empty?
+              raise ArgumentError, "einsum: the result needs ... for the axes that it stands for"
+            end
 
             odd = labels.find { |label| labels.count(label) > 1 || !all.include?(label) }
             odd ? raise(ArgumentError, "einsum: the result's #{odd} must be there once, and in an operand") : labels
@@ -91,7 +95,8 @@ module SGC
           def initialize(subscripts, arrays)
             inputs, @output = Subscripts.parse(subscripts, arrays.map(&:ndim))
             dtype = arrays.map(&:dtype).reduce { |common, other| Arrays.promote(common, other) }
-            terms = arrays.zip(inputs).map { |array, labels| Term.new(DeviceArray.cast(array, dtype: dtype == :bool ? :int32 : dtype), labels) }
+            dtype = :int32 if dtype == :bool
+            terms = arrays.zip(inputs).map { |array, labels| Term.new(DeviceArray.cast(array, dtype:), labels) }
             @lengths = {}
             terms.each { |term| term.labels.zip(term.array.shape) { |label, length| note_length(label, length) } }
             @terms = terms.map { |term| term.simplified(@lengths) }
@@ -107,7 +112,8 @@ module SGC
           def note_length(label, length)
             known = @lengths.fetch(label, 1)
             unless known == length || [known, length].include?(1)
-              raise ArgumentError, "einsum: #{label.is_a?(String) ? label : "an axis of ..."} has the lengths #{known} and #{length}"
+              name = label.is_a?(String) ? label : "an axis of ..."
+              raise ArgumentError, "einsum: #{name} has the lengths #{known} and #{length}"
             end
 
             @lengths[label] = length if known == 1
@@ -115,7 +121,9 @@ module SGC
 
           def size(labels) = @lengths.values_at(*labels).reduce(1, :*)
 
-          def needed_beside(pair) = @output | @terms.reject.with_index { |_, place| pair.include?(place) }.flat_map(&:labels)
+          def needed_beside(pair)
+            @output | @terms.reject.with_index { |_, place| pair.include?(place) }.flat_map(&:labels)
+          end
 
           def cheapest_pair
             @terms.each_index.to_a.combination(2).min_by do |pair|

@@ -6,7 +6,7 @@ module SGC
       # Transforms of any axes, in terms of the few kinds that the extension has.
       # @api private
       class Fourier
-        # cuFFT makes a launch for each slab of a middle axis. With more than these, moving the axis to the end is quicker.
+        # cuFFT makes a launch for each slab of a middle axis. Beyond these, moving the axis to the end is quicker.
         MOST_SLABS = 8
 
         # `lengths` has nil for an axis that keeps its own, or is nil for all of them.
@@ -30,16 +30,19 @@ module SGC
           raise TypeError, "rfft needs real numbers, not #{@array.dtype}; use fft" if @array.complex?
 
           signal = resized(lengths)
-          last = signal.ndim - 1
-          spectrum = @axes.last == last ? along_all(signal, :from_real, @axes) : along_all(moved(signal, :from_real, @axes.last), :forward, @axes[...-1])
+          spectrum = if @axes.last == signal.ndim - 1
+                       along_all(signal, :from_real, @axes)
+                     else
+                       along_all(moved(signal, :from_real, @axes.last), :forward, @axes[...-1])
+                     end
           scaled(spectrum, :forward, lengths)
         end
 
         def to_real
           axis = @axes.last
           @lengths = [*@lengths[...-1], @lengths.last || (2 * (@array.shape[axis] - 1))]
-          length = lengths.last
-          spectrum = along_all(resized([*lengths[...-1], (length / 2) + 1]), :inverse, @axes[...-1]).swapaxes(axis, -1)
+          *others, length = lengths
+          spectrum = along_all(resized([*others, (length / 2) + 1]), :inverse, @axes[...-1]).swapaxes(axis, -1)
           spectrum = scaled(symmetric(spectrum, length), :inverse, lengths)
           Arrays.transform(spectrum, :to_real, spectrum.ndim - 1, [length]).swapaxes(axis, -1).contiguous
         end
@@ -67,7 +70,8 @@ module SGC
         def along_all(array, direction, axes)
           together = (array.ndim - 1).downto(0).first(3).take_while { axes.include?(_1) }
           array = Arrays.transform(array, direction, together.last, array.shape.last(together.size)) if together.any?
-          (axes - together).reduce(array) { |partial, axis| along(partial, direction == :inverse ? :inverse : :forward, axis) }
+          rest = direction == :inverse ? :inverse : :forward
+          (axes - together).reduce(array) { |partial, axis| along(partial, rest, axis) }
         end
 
         def along(array, direction, axis)
@@ -77,7 +81,8 @@ module SGC
         end
 
         def moved(array, direction, axis)
-          Arrays.transform(array.swapaxes(axis, -1), direction, array.ndim - 1, [array.shape[axis]]).swapaxes(axis, -1).contiguous
+          lines = array.swapaxes(axis, -1)
+          Arrays.transform(lines, direction, lines.ndim - 1, lines.shape.last(1)).swapaxes(axis, -1).contiguous
         end
 
         # A real signal's first term is real, and so is its middle one. cuFFT does not ignore their imaginary parts.

@@ -7,8 +7,8 @@ module SGC
       #   Selects elements, as Numo does.
       #
       #   Each axis takes an Integer (negative from the end), a Range, a stepped range such as `(0..).step(2)`,
-      #   `true` for all of it, an index array of any shape, or a mask. `false` stands for all the axes not named, and `:new`
-      #   adds one of length 1. A single index counts through all the elements in row-major order.
+      #   `true` for all of it, an index array of any shape, or a mask. `false` stands for all the axes not named, and
+      #   `:new` adds one of length 1. A single index counts through all the elements in row-major order.
       #   @return [DeviceArray, Integer, Float, Boolean] the element for Integers alone, which waits; a copy if
       #     there is an index array or a mask; and otherwise a view
       #   @raise [IndexError] for an index that is out of range

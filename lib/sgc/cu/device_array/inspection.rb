@@ -25,7 +25,8 @@ module SGC
 
         def first_rows(array, outer, columns)
           limits = outer.each_index.map { |axis| [outer[axis], ROWS.fdiv(outer.drop(axis + 1).reduce(1, :*)).ceil].min }
-          array[*limits.map { 0..._1 }, 0...columns, false].reshape(nil, columns)[0...[limits.reduce(1, :*), ROWS].min, true].to_a
+          corner = array[*limits.map { 0..._1 }, 0...columns, false].reshape(nil, columns)
+          corner[0...[corner.shape.first, ROWS].min, true].to_a
         end
 
         def line(row, length, number, outer)
@@ -60,7 +61,8 @@ module SGC
         "#<#{[self.class, dtype, shape.inspect, *notes].join(" ")}>"
       end
 
-      # Waits for the first elements, up to 20 lines of 80 characters. It never raises: if they cannot be read, it says why.
+      # Waits for the first elements, up to 20 lines of 80 characters. It never raises, but says why it
+      # cannot read them.
       #
       # @return [String] {#to_s}, and the elements below that
       def inspect

@@ -42,8 +42,10 @@ module SGC
       # @param lists [Array<DeviceArray, Array, Range, Integer>] the indices along each axis, which broadcast together
       # @return [DeviceArray]
       def at(*lists)
-        lists = lists.each_with_index.map { |list, axis| list.is_a?(Range) && axis < ndim ? range_along(axis, list) : list }
-        Arrays.at(self, lists.map { |list| index_list(list) })
+        indices = lists.each_with_index.map do |list, axis|
+          index_list(list.is_a?(Range) && axis < ndim ? range_along(axis, list) : list)
+        end
+        Arrays.at(self, indices)
       end
 
       # @!macro [new] scatter
@@ -94,10 +96,16 @@ module SGC
         axis &&= Arguments.axis(axis, shape)
         return store(scattered_parts(reduction, indices, values, axis)) if complex?
 
-        totals = Native.dtype_size(dtype) < 4 ? cast(float? ? :float32 : :int32) : contiguous
+        totals = as_totals
         values = in_own_dtype(values) unless float? || totals.dtype == dtype
         Arrays.accumulate(axis ? totals : totals.flatten, reduction, indices, axis || 0, values)
         totals.equal?(self) ? self : store(totals)
+      end
+
+      def as_totals
+        return contiguous if Native.dtype_size(dtype) >= 4
+
+        cast(float? ? :float32 : :int32)
       end
 
       def in_own_dtype(values)

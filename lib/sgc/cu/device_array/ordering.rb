@@ -53,7 +53,7 @@ module SGC
         axis && ndim > 1 ? flat_positions(order, axis) : order
       end
 
-      # The `k` largest elements along an axis, largest first. The earlier of equals wins, and NaN loses to every number.
+      # The `k` largest elements along an axis, largest first. The earlier of equals wins, and NaN always loses.
       #
       # @param axis [Integer, nil] nil takes the elements in row-major order
       # @param largest [Boolean] false for the smallest, smallest first
@@ -63,7 +63,9 @@ module SGC
 
         axis = Arguments.axis(axis, shape)
         length = shape[axis]
-        raise ArgumentError, "k is #{k}, and axis #{axis} has only #{length} elements" if Arguments.count(k, "k") > length
+        if Arguments.count(k, "k") > length
+          raise ArgumentError, "k is #{k}, and axis #{axis} has only #{length} elements"
+        end
         return swapaxes(axis, -1).top_k(k, largest:).map { _1.swapaxes(axis, -1).contiguous } if axis < ndim - 1
 
         Arrays.first_sorted(self, k, largest) || first_of_whole_sort(k, largest)
@@ -102,7 +104,7 @@ module SGC
         places = Arrays.search(DeviceArray.cast(self, dtype: common), DeviceArray.cast(values, dtype: common), after)
         return places unless common.end_with?("int64") && values.dtype != common
 
-        common == :uint64 ? (values < 0).where(0, places) : (values >= 2**63).where(size, places)
+        common == :uint64 ? values.lt(0).where(0, places) : (values >= 2**63).where(size, places)
       end
 
       def search_dtype(values)

@@ -19,7 +19,7 @@ module SGC
       #
       # @param other [DeviceArray, Array, Numeric]
       # @param keepdims [Boolean] whether two vectors give an array of one element, which stays on the device
-      # @param tf32 [Boolean] whether a GPU's tensor cores may round float32 factors to 11 bits, which is several times faster
+      # @param tf32 [Boolean] whether a GPU's tensor cores may round float32 factors to 11 bits, for speed
       # @return [DeviceArray, Numeric] a number for two vectors, which waits
       # @raise [ArgumentError] if the inner lengths differ
       def dot(other, keepdims: false, tf32: DeviceArray.tf32)

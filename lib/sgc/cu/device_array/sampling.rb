@@ -55,7 +55,9 @@ module SGC
 
         # A graph cannot wait to see whether weights are usable.
         def checked_weights(weights, count)
-          raise ArgumentError, "p has the shape #{weights.shape}, and there are #{count} items" unless weights.shape == [count]
+          unless weights.shape == [count]
+            raise ArgumentError, "p has the shape #{weights.shape}, and there are #{count} items"
+          end
           return weights.cast(:float64) if Arrays.capturing? || ((weights >= 0) & weights.isfinite).all?
 
           raise ArgumentError, "the weights in p must be finite, and not negative"
@@ -65,7 +67,8 @@ module SGC
           supply = weights && !Arrays.capturing? ? weights.count_true : count
           return if wanted <= supply || (replace && supply.positive?)
 
-          raise ArgumentError, "cannot draw #{wanted} from #{supply} possible items#{" without replacement" unless replace}"
+          manner = " without replacement" unless replace
+          raise ArgumentError, "cannot draw #{wanted} from #{supply} possible items#{manner}"
         end
 
         def drawn_places(near, (count, wanted), weights, replace, source)

@@ -89,7 +89,9 @@ module SGC
       end
 
       def variables_in(group, rowvar)
-        raise ArgumentError, "variables need one axis or two, not the shape #{group.shape}" unless group.ndim.between?(1, 2)
+        unless group.ndim.between?(1, 2)
+          raise ArgumentError, "variables need one axis or two, not the shape #{group.shape}"
+        end
         return group.widened.expand_dims(0) if group.ndim == 1
 
         rowvar ? group.widened : group.widened.transpose

@@ -42,7 +42,9 @@ module SGC
       def with_matrices_last(axes)
         check_matrices
         axes = [*axes].map { |axis| Arguments.axis(axis, shape) }
-        raise ArgumentError, "a diagonal needs two different axes, not #{axes}" unless axes.size == 2 && axes.uniq == axes
+        unless axes.size == 2 && axes.uniq == axes
+          raise ArgumentError, "a diagonal needs two different axes, not #{axes}"
+        end
 
         transpose((0...ndim).to_a - axes + axes)
       end

@@ -4,7 +4,7 @@ require "test_helper"
 require "fileutils"
 
 # Stand-ins for pip and conda record their arguments, so that no test needs the network.
-class InstallNvrtcTest < Minitest::Test
+class InstallTest < Minitest::Test
   def setup
     @home = File.realpath(Dir.mktmpdir)
     FileUtils.mkdir(File.join(@home, "bin"))
@@ -77,15 +77,51 @@ class InstallNvrtcTest < Minitest::Test
     end
   end
 
+  def test_libraries_are_added_to_one_folder_with_what_they_need
+    client("pip3", "--target", "nvidia/cu13/lib/libcufft.so.12")
+    assert_predicate sgc_cuda("install", "cuFFT", "--version", "13").last, :success?
+    client("pip3", "--target", "nvidia/cu13/lib/libcusolver.so.12")
+    assert_predicate sgc_cuda("install", "cusolver", "--version", "13").last, :success?
+
+    assert_match(/nvidia-cufft==12.* nvidia-nvjitlink==13.*\n.*cusolver==12.*cublas==13.*cusparse==12/, calls)
+    assert_equal %w[libcufft.so.12 libcusolver.so.12], Dir.children(File.join(libraries_dir, "nvidia/cu13/lib")).sort
+    assert_equal ["libraries"], Dir.children(File.dirname(libraries_dir))
+  end
+
+  def test_a_library_for_cuda_12_can_come_from_conda_and_is_installed_once
+    client("micromamba", "--prefix", "lib/libcublas.so.12")
+    dir = File.join(@home, "x")
+    outs = Array.new(2) { sgc_cuda("install", "cublas", "--version", "12", "--dir", dir, "--if-missing").first }
+
+    assert_match(/\Acreate .* libcublas cuda-version=12\n\z/, calls)
+    assert_includes outs.first, "SGC_CUBLAS=#{dir}"
+  end
+
+  def test_all_fails_without_a_change_if_one_library_does_not_come
+    client("pip3", "--target", "lib/libnvrtc.so.13")
+    _, err, status = sgc_cuda("install", "all", "--version", "13")
+
+    assert_equal 1, status.exitstatus
+    assert_match(/cuBLAS, cuFFT and cuSOLVER for CUDA 13 could not be fetched/, err)
+    assert_equal ["nvrtc"], Dir.children(File.dirname(libraries_dir))
+  end
+
+  def test_install_needs_names_that_it_knows
+    assert_match(/missing argument: NAME.*cusolver or all/m, sgc_cuda("install")[1])
+    assert_match(/invalid argument: cudnn/, sgc_cuda("install", "cufft", "cudnn")[1])
+  end
+
   private
 
   def default_dir = File.join(@home, ".local/share/sgc-ruby-cuda/nvrtc")
   def calls = File.read(File.join(@home, "calls"))
+  def libraries_dir = File.join(File.dirname(default_dir), "libraries")
+  def install(*arguments) = sgc_cuda("install-nvrtc", *arguments)
 
-  def install(*arguments)
+  def sgc_cuda(*arguments)
     # The PATH is emptied only once Ruby runs, since `ruby` may be a script that needs it.
     program = "ENV['PATH'] = #{File.join(@home, "bin").inspect}; load #{File.join(ROOT, "exe", "sgc-cuda").inspect}"
-    run_ruby("-e", program, "--", "install-nvrtc", *arguments, env: { "HOME" => @home, "XDG_DATA_HOME" => nil })
+    run_ruby("-e", program, "--", *arguments, env: { "HOME" => @home, "XDG_DATA_HOME" => nil })
   end
 
   # Writes a client that puts `library` below the folder after `flag`, or fails if there is none.
