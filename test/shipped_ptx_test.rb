@@ -19,7 +19,8 @@ class ShippedPtxTest < Minitest::Test
   def test_arrays_suit_old_drivers_and_cards
     needs = File.read(ShippedPtx.array.path).scan(%r{^// module (\w+)\n\.version (\S+)\n\.target (\w+)$})
     assert_equal ["8.0"], needs.map { _1[1] }.uniq
-    assert_equal ["bincount"], needs.reject { _1[2] == "sm_50" }.map(&:first)
-    assert_includes needs, ["bincount_old", "8.0", "sm_50"]
+    newer = needs.reject { _1[2] == "sm_50" }.map(&:first)
+    assert_equal %w[accumulate_f64_sm60 bincount_sm60], newer
+    newer.each { |name| assert_includes needs, [name.delete_suffix("_sm60"), "8.0", "sm_50"] }
   end
 end

@@ -91,7 +91,7 @@ class ArrayArithmeticTest < ArrayTest
   def test_errors_raise_where_they_are_made
     assert_raises_with(ArgumentError, /\[2, 3\]/, /\[2\]/) { counting(2, 3) + counting(2) }
     assert_raises_with(TypeError, /float64/) { array([1.0]) & 1 }
-    ["1", nil, Complex(1, 1)].each { |bad| assert_raises(TypeError) { counting(2) + bad } }
+    ["1", nil].each { |bad| assert_raises(TypeError) { counting(2) + bad } }
     assert_raises(TypeError) { DeviceArray.maximum(1, 2) }
   end
 

@@ -106,8 +106,8 @@ class ArrayCreationTest < ArrayTest
                  RUBY
   end
 
-  def test_inspect_is_short
-    assert_equal "#<SGC::CU::DeviceArray int32 [3, 2] strided>", counting(2, 3).transpose.inspect
+  def test_to_s_is_short
+    assert_equal "#<SGC::CU::DeviceArray int32 [3, 2] strided>", counting(2, 3).transpose.to_s
     assert_equal "#<SGC::CU::DeviceArray int32 [2] freed>", counting(2).tap(&:free).inspect
   end
 

@@ -5,12 +5,13 @@ require "pathname"
 require "stringio"
 
 class ArrayNpyTest < ArrayTest
-  def test_files_of_every_dtype_are_read_and_written_as_numpy_does
-    DeviceArray::DTYPES.each do |dtype|
+  def test_files_of_all_its_dtypes_are_read_and_written_as_numpy_does
+    dtypes = DeviceArray::DTYPES - [:bfloat16]
+    dtypes.each do |dtype|
       expected = dtype == :bool ? [[false, true, true], [true] * 3] : [[0, 1, 2], [3, 4, 5]]
       assert_equal [dtype, expected], [read(dtype).dtype, read(dtype).to_a]
     end
-    [*DeviceArray::DTYPES, :vector, :scalar, :empty].each { |name| assert_equal bytes(name), written(read(name)), name }
+    [*dtypes, :vector, :scalar, :empty].each { |name| assert_equal bytes(name), written(read(name)), name }
   end
 
   def test_other_layouts_and_versions
@@ -29,7 +30,7 @@ class ArrayNpyTest < ArrayTest
   end
 
   def test_other_dtypes_are_refused_by_name
-    assert_raises_with(ArgumentError, /complex\.npy/, /<c8/) { read(:complex) }
+    assert_raises_with(ArgumentError, /text\.npy/, /<U1/) { read(:text) }
     assert_raises_with(ArgumentError, /records/) { read(:records) }
     assert_raises_with(ArgumentError, /\|O/) { read(:objects) }
     assert_raises(Errno::ENOENT) { read(:absent) }

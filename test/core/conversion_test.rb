@@ -95,7 +95,8 @@ class ConversionTest < Minitest::Test
 
       assert_equal [-2.0, 1.0], DeviceArray.from([1, 2], dtype: own).tap { turn.call(_1, block: 1) }.to_a
       (FLOATS - [own]).each do |dtype|
-        assert_raises_with(TypeError, /expected #{own} memory/) { turn.call(DeviceArray.zeros(8, dtype:), block: 1) }
+        other = DeviceArray.zeros(8, dtype:)
+        assert_raises_with(TypeError, /expected complex\d+ or #{own} memory/) { turn.call(other, block: 1) }
       end
     end
   end

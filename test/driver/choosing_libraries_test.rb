@@ -3,7 +3,7 @@
 require_relative "stand_in_helper"
 require "sgc/cu"
 
-# Which NVRTC is installed, found and warned of, under each driver and card.
+# Which of NVIDIA's libraries are installed, found and warned of, under each driver and card.
 class ChoosingLibrariesTest < Minitest::Test
   include StandInHelper
 
@@ -32,6 +32,15 @@ class ChoosingLibrariesTest < Minitest::Test
     [[11_080, "80"], [12_040, "37"]].each do |machine|
       assert_match(/driver 525 or newer.*5\.0/, install(*machine)[1])
     end
+  end
+
+  def test_without_cufft_the_host_does_the_work_and_the_way_to_install_it_is_said_once
+    cpu_only "a machine with a GPU has cuFFT"
+    program = "2.times { p SGC::CU::DeviceArray[1i, 2].fft.to_a }"
+    out, err, = run_ruby("-rrubycu", "-e", program, env: stand_in_env("other_machine.c", machine(13_000, "90")))
+
+    assert_equal "#{[2.0 + 1.0i, -2.0 + 1.0i]}\n" * 2, out
+    assert_match(/\A.*run on the host.*`sgc-cuda install cufft`.*\n\z/, err)
   end
 
   def test_the_search_prefers_the_copy_that_suits_whatever_its_place

@@ -75,7 +75,7 @@ class ComplexTest < ScienceTest
   def test_indexing_and_writing
     a = sample(6, 5, dtype: :complex128)
     assert_numpy "a[[4, 0], ::-2], a[a.real > 0], a[2, 3], np.concatenate([a, a.real])",
-                 [a[[4, 0], -1.step(0, -2)], a[a.real > 0], a[2, 3], a.concatenate(a.real)], a: a
+                 [a[[4, 0], -1.step(0, -2)], a[a.real.gt(0)], a[2, 3], a.concatenate(a.real)], a: a
     expected = a.to_a
     doubled = a * 2
     a[1.., 1..] = a[...-1, ...-1]
