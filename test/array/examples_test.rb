@@ -24,12 +24,14 @@ class ArrayExamplesTest < ArrayTest
     assert_operator Float(output[/differ by (\S+)/, 1]), :<, 1e-4
   end
 
-  def test_the_examples_in_the_docs_give_what_they_say
-    code = File.read(File.join(ROOT, "docs/arrays.md")).scan(/^```ruby\n(.*?)^```/m).join
-    expected = code.scan(/# => (.*)$/).flatten
-    program = code.gsub(/^(.*\S) +# => .*$/, 'p((\1))')
-    Dir.mktmpdir do |folder|
-      assert_equal expected, in_process("Dir.chdir(#{folder.inspect})\n#{program}").lines(chomp: true)
+  %w[arrays array-reference science].each do |page|
+    define_method(:"test_the_examples_in_#{page.tr("-", "_")}_give_what_they_say") do
+      code = File.read(File.join(ROOT, "docs/#{page}.md"), encoding: "UTF-8").scan(/^```ruby\n(.*?)^```/m).join
+      expected = code.scan(/# => (.*)$/).flatten
+      program = code.gsub(/^(.*\S) +# => .*$/, 'p((\1))')
+      Dir.mktmpdir do |folder|
+        assert_equal expected, in_process("Dir.chdir(#{folder.inspect})\n#{program}").lines(chomp: true)
+      end
     end
   end
 

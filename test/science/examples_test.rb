@@ -40,6 +40,16 @@ class ScienceExamplesTest < ScienceTest
     assert_equal 300, PngReader.rows(File.join(@folder, "filtered.png")).size
   end
 
+  def test_the_table_for_users_of_numpy_is_right
+    page = File.read(File.join(ROOT, "docs", "arrays.md"), encoding: "UTF-8")
+    rows = page[/^## Coming from NumPy.*/m].scan(/^\| `(.+?)` \| `(.+?)` \|/)
+    a = sample(3, 3)
+    b = sample(3, 3)
+    v = sample(5)
+    refute_empty rows
+    rows.each { |python, ruby| assert_numpy python, [binding.eval(ruby)], a:, b:, v: } # rubocop:disable Security/Eval
+  end
+
   def test_a_small_random_encoder_agrees_with_numpy
     write_model(hidden: 12, heads: 3, wide: 20)
     assert_embeds_as_numpy @folder, SENTENCES.first(3)
