@@ -1,4 +1,4 @@
-//! Which dtype mixed operands share. docs/arrays.md has the rules as a table.
+//! Which dtype mixed operands share. docs/array-reference.md has the rules as a table.
 
 use sgc_cuda::DType::{self, *};
 use sgc_cuda::{Error, Fit, Number, Result};

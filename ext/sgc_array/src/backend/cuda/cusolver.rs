@@ -102,8 +102,8 @@ impl Session<'_> {
     pub unsafe fn call(&self, routine: &str, arguments: &[u64]) -> Result<()> {
         let (name, arguments) = (format!("cusolverDn{routine}"), [&[self.handles.main], arguments].concat());
         let uses: Vec<_> = self.uses.iter().collect();
-        // SAFETY: the caller promises it.
         host::blocking(|| {
+            // SAFETY: the caller promises it.
             self.stream.foreign(&uses, |_| unsafe { Solver::call(&self.solver.library, &name, &arguments) })
         })?
     }
