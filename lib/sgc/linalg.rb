@@ -6,6 +6,9 @@ require "sgc/linalg/solving"
 require "sgc/linalg/factoring"
 require "sgc/linalg/singular_values"
 require "sgc/linalg/norms"
+require "sgc/linalg/symmetric_elimination"
+require "sgc/linalg/elimination"
+require "sgc/linalg/functions"
 
 module SGC
   # Linear algebra on {CU::DeviceArray}s or nested Arrays, with the results of `numpy.linalg` in the same order.

@@ -2,6 +2,7 @@
 
 require "sgc/cu/errors"
 require "sgc/fiber_sleep"
+require "sgc/numo_types"
 
 # A precompiled gem has one library for each Ruby minor version. Any other build has a single one.
 versioned = "sgc/#{RUBY_VERSION[/\d+\.\d+/]}/sgc_native"
@@ -31,6 +32,8 @@ module SGC
       # Fiddle says 0, and ffi the greatest long, when they do not know the size.
       [object.to_i, (object.size if object.size.between?(1, 2**62))]
     end
+
+    def self.numo_dtype(type) = NumoTypes.dtype_of_class(type)
 
     def self.sleep_fiber(scheduler, seconds) = FiberSleep.call(scheduler, seconds)
 

@@ -123,6 +123,24 @@ impl Layout {
         })
     }
 
+    /// Where the element lies that one index, or an index for each axis, names. A negative one counts from the end.
+    #[inline]
+    pub fn offset_at(&self, indices: &[i64]) -> Option<u64> {
+        let counted = |index: i64, length: u64| {
+            Some(if index < 0 { length.wrapping_add_signed(index) } else { index as u64 })
+                .filter(|&index| index < length)
+        };
+        let Self { shape, strides, offset } = self;
+        match indices {
+            [] => None,
+            [index] if shape.len() != 1 => Some(self.offset_of(counted(*index, self.size())?)),
+            _ if indices.len() != shape.len() => None,
+            _ => (0..indices.len()).try_fold(*offset, |offset, axis| {
+                Some(offset.wrapping_add_signed(counted(indices[axis], shape[axis])? as i64 * strides[axis]))
+            }),
+        }
+    }
+
     /// The length and the stride of each run of axes that it steps through evenly, outermost first.
     pub fn joined(&self) -> SmallVec<[(u64, i64); 4]> {
         let mut axes = SmallVec::<[(u64, i64); 4]>::new();

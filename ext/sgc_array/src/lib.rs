@@ -17,7 +17,7 @@ mod schedule;
 mod view;
 
 pub use array::{Array, Distribution, Draw, Element, Elements, Index, Interval, Operand, Selected};
-pub use layout::{Layout, MAX_DIMS, Pick, Shape, checked_size};
+pub use layout::{Layout, MAX_DIMS, Pick, Shape, broadcast, checked_size};
 pub use program::{Operation, Reduction};
 pub use promotion::promote;
 pub use sgc_numerics::{Batch, Direction, Routine, Vectors};

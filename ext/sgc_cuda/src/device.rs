@@ -7,6 +7,9 @@ use crate::{Error, Result, status};
 pub struct Device(i32);
 
 impl Device {
+    /// That of the host's own context, which no driver lists.
+    pub(crate) const HOST: Self = Self(-1);
+
     pub fn count() -> Result<i32> {
         driver::chosen()?.device_count()
     }

@@ -27,6 +27,18 @@ pub enum Fit {
     Cast,
 }
 
+impl From<Widened> for Number {
+    fn from(element: Widened) -> Self {
+        match element {
+            Widened::Bool(value) => Self::Bool(value),
+            Widened::Signed(value) => Self::Integer(value.into()),
+            Widened::Unsigned(value) => Self::Integer(value.into()),
+            Widened::Float(value) => Self::Float(value),
+            Widened::Complex(parts) => Self::Complex(parts),
+        }
+    }
+}
+
 impl Number {
     /// The bytes of an element of any dtype, at the start of these.
     #[inline(always)]

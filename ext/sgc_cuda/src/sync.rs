@@ -25,6 +25,13 @@ impl<T> Lock<T> {
         Guard { inner: self.0.lock().unwrap_or_else(PoisonError::into_inner), _section: section }
     }
 
+    /// Gives nothing if it would have to wait, or if a holder has panicked.
+    #[inline]
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        let section = Section::enter();
+        Some(Guard { inner: self.0.try_lock().ok()?, _section: section })
+    }
+
     #[inline]
     pub fn get_mut(&mut self) -> &mut T {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)

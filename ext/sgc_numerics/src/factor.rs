@@ -58,6 +58,7 @@ fn run_as<T: Number>(problem: &Problem, matrix: Matrix<'_>, epsilon: f64, par: P
     let failure = match problem.routine {
         Routine::Solve { .. } => solve::<T>(columns(matrices, rows), columns(right, rows), epsilon, par),
         Routine::Determinant => determinant::<T>(columns(matrices, rows), cast_slice_mut(values), par),
+        Routine::Lu => triangulate::<T>(columns(matrices, rows), values, par),
         Routine::Cholesky => cholesky::<T>(columns(matrices, rows), par),
         Routine::Qr(_) => orthogonalise::<T>(columns(matrices, rows), columns(left, rows), par),
         Routine::Svd(vectors) => {
@@ -85,7 +86,7 @@ fn with_lu<T: Number>(
 ) -> Failure {
     let n = a.nrows();
     let (mut forward, mut backward) = (vec![0usize; n], vec![0usize; n]);
-    let room = lu::factor::lu_in_place_scratch::<usize, T>(n, n, par, Default::default());
+    let room = lu::factor::lu_in_place_scratch::<usize, T>(n, a.ncols(), par, Default::default());
     let (info, order) = with_stack(room, |stack| {
         lu::factor::lu_in_place(a.as_mut(), &mut forward, &mut backward, par, stack, Default::default())
     });
@@ -120,6 +121,48 @@ fn determinant<T: Number>(a: MatMut<'_, T>, pivots: &mut [T], par: Par) -> Failu
         usable.for_each(|k| pivots[k] = if k == 0 && is_odd { -factors[(k, k)] } else { factors[(k, k)] });
         None
     })
+}
+
+fn triangulate<T: Number>(mut a: MatMut<'_, T>, swaps: &mut [f64], par: Par) -> Failure {
+    let original = a.to_owned();
+    let zero_pivot = with_lu(a.as_mut(), par, |factors, order, _| {
+        let mut rows = Vec::from_iter(0..factors.nrows());
+        let mut places = rows.clone();
+        for (k, (swap, &wanted)) in swaps.iter_mut().zip(order.arrays().0).enumerate() {
+            let place = places[wanted];
+            places[rows[k]] = place;
+            rows.swap(k, place);
+            *swap = (place + 1) as f64;
+        }
+        (0..swaps.len()).find(|&k| factors[(k, k)].parts() == c64::ZERO)
+    });
+    if zero_pivot.is_some() {
+        a.copy_from(original);
+        triangulate_singular(a, swaps);
+    }
+    None
+}
+
+/// A column at a time, passing over those that have no pivot. faer divides by such a zero.
+fn triangulate_singular<T: Number>(mut a: MatMut<'_, T>, swaps: &mut [f64]) {
+    use faer::traits::math_utils::{mul, recip, sub};
+
+    for (k, swap) in swaps.iter_mut().enumerate() {
+        let size = |row: usize| a[(row, k)].parts().l1_norm();
+        let pivot = (k..a.nrows()).fold(k, |best, row| if size(row) > size(best) { row } else { best });
+        *swap = (pivot + 1) as f64;
+        if size(pivot) == 0.0 {
+            continue;
+        }
+        faer::perm::swap_rows_idx(a.as_mut(), k, pivot);
+        let inverse = recip(&a[(k, k)]);
+        (k + 1..a.nrows()).for_each(|row| a[(row, k)] = mul(&a[(row, k)], &inverse));
+        for column in k + 1..a.ncols() {
+            for row in k + 1..a.nrows() {
+                a[(row, column)] = sub(&a[(row, column)], &mul(&a[(row, k)], &a[(k, column)]));
+            }
+        }
+    }
 }
 
 fn cholesky<T: Number>(a: MatMut<'_, T>, par: Par) -> Failure {

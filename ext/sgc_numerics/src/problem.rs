@@ -10,6 +10,9 @@ pub enum Routine {
     Solve { sides: usize },
     /// Gives `values` whose product is the determinant.
     Determinant,
+    /// Replaces a matrix of any shape and rank by L below its diagonal and U. Each of the `values` is the row, counted
+    /// from 1, that was exchanged with its own.
+    Lu,
     /// Replaces the lower triangle by its factor. It fails at the first minor that is not positive.
     Cholesky,
     /// Leaves R in the upper triangle, and gives Q in `left`.
@@ -85,13 +88,14 @@ impl Problem {
             Routine::Solve { .. } | Routine::Cholesky | Routine::Qr(_) => (0, false),
             Routine::Determinant => (self.least(), self.is_complex),
             Routine::Eig(_) => (self.least(), true),
-            Routine::Svd(_) | Routine::QuickSvd(_) | Routine::Eigh(_) => (self.least(), false),
+            Routine::Lu | Routine::Svd(_) | Routine::QuickSvd(_) | Routine::Eigh(_) => (self.least(), false),
         }
     }
 
     /// Whether `matrices` holds a result at the end.
     pub fn replaces_matrices(&self) -> bool {
-        matches!(self.routine, Routine::Cholesky | Routine::Qr(_) | Routine::Eigh(Vectors::Thin | Vectors::Full))
+        let has_vectors = matches!(self.routine, Routine::Eigh(Vectors::Thin | Vectors::Full));
+        has_vectors || matches!(self.routine, Routine::Lu | Routine::Cholesky | Routine::Qr(_))
     }
 
     /// The floats that one matrix has in each part.

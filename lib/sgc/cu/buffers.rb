@@ -31,7 +31,7 @@ module SGC
         # @param options [Hash] as for {#initialize}
         # @return [MemoryBuffer] a buffer of this class
         def from_binary(binary, **options)
-          binary, count = Elements.binary_of(binary, element_size)
+          binary, count = Elements.binary_of(binary, element_size, dtype)
           new(count, **options).send(:write_binary, binary)
         end
       end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "sgc/native"
+require "sgc/real_numo"
 
 module SGC
   module CU
@@ -101,10 +102,16 @@ module SGC
 
       # A copy with another element type. Integers wrap; floats are truncated and saturate, and NaN becomes 0.
       #
-      # @param dtype [Symbol]
+      # @param dtype [Symbol, Class] as anywhere, a class such as `Numo::SFloat` stands for its dtype
+      # @param wrap [Boolean] whether floats wrap as integers do, instead of saturating
       # @return [DeviceArray]
       # @raise [TypeError] from complex numbers to real ones; take {#real} first
-      def cast(dtype) = Arrays.cast(self, dtype)
+      def cast(dtype, wrap: false)
+        return Arrays.cast(self, dtype) unless wrap && float?
+
+        dtype = Arguments.dtype(dtype)
+        dtype.name.include?("int") ? wrapped_in(dtype) : Arrays.cast(self, dtype)
+      end
       alias cast_to cast
 
       # Sets every element.
@@ -176,6 +183,7 @@ module SGC
       def same?(other)
         return to_a == other if other.is_a?(Array)
 
+        other = HostData.upload(other, near: self) if NumoTypes.dtype_of(other)
         other.is_a?(DeviceArray) && shape == other.shape && eq(other).all?
       end
 
@@ -202,6 +210,7 @@ end
 
 %w[
   arguments host_data creation sequences random sampling shaping arranging padding triangles indexing lookups
-  arithmetic math complex closeness activations reductions statistics distributions ordering distinct
+  arithmetic truncation math float_parts complex closeness activations
+  reductions statistics distributions ordering distinct
   products einsum fourier spectra inspection files archives picture
 ].each { |part| require "sgc/cu/device_array/#{part}" }

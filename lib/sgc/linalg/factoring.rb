@@ -35,12 +35,13 @@ module SGC
 
       # The eigenvalues and eigenvectors of a Hermitian matrix, of which it reads one triangle.
       #
+      # @param b [CU::DeviceArray, Array, nil] a positive definite matrix, for solutions of `a.dot(v) == b.dot(v) * w`
       # @param uplo [String, Symbol] "L" for the lower triangle, or "U" for the upper
       # @return [Array(CU::DeviceArray, CU::DeviceArray)] the rising values, and a matrix with a vector in each column
-      def eigh(a, uplo: "L") = hermitian(a, uplo, :thin)
+      def eigh(a, b = nil, uplo: "L") = b ? generalized(a, b, uplo, :thin) : hermitian(a, uplo, :thin)
 
       # @return [CU::DeviceArray] the values of {eigh} alone
-      def eigvalsh(a, uplo: "L") = hermitian(a, uplo, nil).first
+      def eigvalsh(a, b = nil, uplo: "L") = (b ? generalized(a, b, uplo, nil) : hermitian(a, uplo, nil)).first
 
       # The eigenvalues and right eigenvectors of any square matrix, in no particular order. They are complex, unless
       # the matrix and all its eigenvalues are real.
@@ -91,6 +92,15 @@ module SGC
         result = Matrices.converged(Matrices.run(:eigh, lower, vectors), "eigh")
         values = Matrices.rescaled(result.values, factors)
         [Matrices.cast(values, Matrices.real_dtype(a)), vectors && Matrices.cast(result.matrices, a.dtype)]
+      end
+
+      # With `b` as L times its adjoint, it is the plain problem of `a` divided by those on either side.
+      def generalized(a, b, uplo, vectors)
+        a, b = Matrices.together(a, b).map { |matrix| lower_triangle(Matrices.square(matrix, "eigh"), uplo) }
+        factor = cholesky(b)
+        half = solve(factor, a + Matrices.adjoint(a.tril(-1)))
+        values, columns = hermitian(solve(factor, Matrices.adjoint(half)), "L", vectors)
+        [values, vectors && solve(Matrices.adjoint(factor), columns)]
       end
 
       def general(a, vectors)

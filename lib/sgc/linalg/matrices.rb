@@ -27,6 +27,11 @@ module SGC
         raise ArgumentError, "#{name} needs a matrix or a batch of them, not the shape #{array.shape}"
       end
 
+      def one(value, name)
+        array = numbers(value)
+        array.ndim == 2 ? array : raise(ArgumentError, "#{name} needs one matrix, not the shape #{array.shape}")
+      end
+
       def square(value, name)
         array = any(value, name)
         return array if array.shape[-1] == array.shape[-2]

@@ -31,7 +31,7 @@ module SGC
         # @param options [Hash] as for {#initialize}
         # @return [Buffer]
         def from_binary(type, binary, **options)
-          binary, count = Elements.binary_of(binary, element_size(type) || 1)
+          binary, count = Elements.binary_of(binary, element_size(type) || 1, DTYPES.fetch(type, :int8))
           new(type, count, **options).send(:write_binary, binary)
         end
       end

@@ -128,8 +128,8 @@ module SGC
 
       # The packed String of a String, an `IO::Buffer` or anything with `to_binary`, and its count of elements.
       # @api private
-      def binary_of(data, element_size)
-        binary = packed(data)
+      def binary_of(data, element_size, dtype)
+        binary = NumoTypes.dtype_of(data) ? packed_numo(data, dtype) : packed(data)
         count, rest = binary.bytesize.divmod(element_size)
         return [binary, count] if rest.zero?
 
@@ -137,6 +137,15 @@ module SGC
       end
 
       private
+
+      # Bytes take an array of any type.
+      def packed_numo(array, dtype)
+        own = NumoTypes.dtype_of(array)
+        return array.to_binary if dtype == :int8
+        return NumoTypes.binary_of(array) if own == dtype
+
+        raise TypeError, "expected packed #{dtype}, got a #{array.class}; `from` converts the elements"
+      end
 
       def packed(data)
         return data.get_string if IO::Buffer === data

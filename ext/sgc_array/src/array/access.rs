@@ -91,20 +91,7 @@ impl Array {
     /// As [`Self::item`], for the element that one index or an index for each axis names. `None` if they name none.
     #[inline]
     pub fn element(&self, stream: &Stream, indices: &[i64]) -> Option<Result<Element>> {
-        let counted = |index: i64, length: u64| {
-            Some(if index < 0 { length.wrapping_add_signed(index) } else { index as u64 })
-                .filter(|&index| index < length)
-        };
-        let Layout { shape, strides, offset } = &self.layout;
-        let offset = match indices {
-            [] => return None,
-            [index] if shape.len() != 1 => self.layout.offset_of(counted(*index, self.size())?),
-            _ if indices.len() != shape.len() => return None,
-            _ => (0..indices.len()).try_fold(*offset, |offset, axis| {
-                Some(offset.wrapping_add_signed(counted(indices[axis], shape[axis])? as i64 * strides[axis]))
-            })?,
-        };
-        Some(self.element_at(stream, offset))
+        Some(self.element_at(stream, self.layout.offset_at(indices)?))
     }
 
     fn element_at(&self, stream: &Stream, offset: u64) -> Result<Element> {

@@ -181,7 +181,9 @@ impl Array {
         self.storage.managed
     }
 
-    pub(super) fn is_exposed(&self) -> bool {
+    /// Whether its memory can change unseen, through a pointer or a graph.
+    #[inline]
+    pub fn is_exposed(&self) -> bool {
         self.storage.is_exposed()
     }
 

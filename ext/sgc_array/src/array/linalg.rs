@@ -37,7 +37,7 @@ impl Array {
             || Error::Argument(format!("{routine:?} cannot take {} of shape {:?}", self.dtype(), self.shape()));
         let [ref batch @ .., columns, rows] = *self.shape() else { return Err(refusal()) };
         let fits = match routine {
-            Routine::Qr(_) => true,
+            Routine::Lu | Routine::Qr(_) => true,
             Routine::Svd(_) | Routine::QuickSvd(_) => rows >= columns,
             Routine::Solve { sides: count } => {
                 let wanted = [batch, &[count as u64, rows]].concat();
@@ -71,8 +71,11 @@ impl Array {
     }
 
     fn decompose_on_device(&self, stream: &Stream, problem: &Problem, sides: Option<&Self>) -> Result<Batch<Self>> {
-        let (forms, new) =
+        let (mut forms, new) =
             (self.forms(problem, self.dtype()), |(shape, dtype): &Form| Self::to_fill(stream, shape, *dtype));
+        if problem.routine == Routine::Lu {
+            forms.values.1 = DType::Int32;
+        }
         let views = Batch {
             matrices: self.scratch_copy(stream, self.dtype())?,
             left: new(&forms.left)?,

@@ -17,6 +17,7 @@ mod reduce;
 mod select;
 mod storage;
 mod store;
+mod whole;
 
 pub use self::access::{Element, Elements, Selected};
 pub use self::handle::{Array, Operand};

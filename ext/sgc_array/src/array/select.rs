@@ -32,6 +32,14 @@ impl Array {
         }
     }
 
+    /// As [`Self::select`], if that is a view or an element, which is then a view with no axes.
+    pub fn view_of(&self, stream: &Stream, indices: &[Index]) -> Result<Option<Self>> {
+        Ok(match self.selection(stream, indices, false)? {
+            Selection::Element(view) | Selection::View(view) => Some(view),
+            Selection::Scattered(..) => None,
+        })
+    }
+
     /// Overwrites what [`Self::select`] would give. Of repeated indices the last wins.
     pub fn assign(&self, stream: &Stream, indices: &[Index], value: Operand) -> Result<()> {
         if let ([Index::Array(mask)], Operand::Number(_)) = (indices, value)

@@ -18,6 +18,8 @@ pub struct Storage {
     pub dtype: DType,
     pub managed: bool,
     pub exposed: AtomicBool,
+    /// Whether [`super::Array::into_own`] has given it out.
+    pub taken: AtomicBool,
     state: Lock<State>,
     /// The last answer of `settled_address`, or 0 if the state has been locked since.
     settled: AtomicU64,
@@ -77,7 +79,8 @@ impl Storage {
         node.set_owned(true);
         let (context, dtype, exposed) = (context.clone(), node.dtype, AtomicBool::new(exposed || managed));
         let state = State { node: Some(node), slices: Vec::new(), launcher: 0, lent: None, greatest: None };
-        Arc::new(Self { context, dtype, managed, exposed, state: Lock::new(state), settled: AtomicU64::new(0) })
+        let (taken, settled) = Default::default();
+        Arc::new(Self { context, dtype, managed, exposed, taken, state: Lock::new(state), settled })
     }
 
     #[inline]

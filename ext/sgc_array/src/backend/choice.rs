@@ -19,7 +19,7 @@ pub fn of(context: &Context) -> Result<&'static dyn Backend> {
         return Ok(&Cuda);
     }
     let (host, is_wanted) = HOST.get().map_or_else(choose, Ok)?;
-    Ok(if *is_wanted { host } else { &Cuda })
+    Ok(if *is_wanted || context.is_host() { host } else { &Cuda })
 }
 
 /// The host back end, for what another lacks.

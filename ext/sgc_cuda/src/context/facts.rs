@@ -16,10 +16,15 @@ pub struct Facts {
     pub launch_blocking: bool,
 }
 
-impl Facts {
-    pub fn of(device: Device) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
+impl Facts {
+    pub fn of_host(total_memory: u64) -> Self {
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        Self { id, target: Target::Cpu, multiprocessors: 1, total_memory, launch_blocking: false }
+    }
+
+    pub fn of(device: Device) -> Result<Self> {
         let (major, minor) = device.compute_capability()?;
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Relaxed),

@@ -24,6 +24,12 @@ impl Link {
         Ok(Self { driver, raw, device, primary, gpu, generation: fork::generation(), gate: Gate::new() })
     }
 
+    pub fn of_host() -> Result<Self> {
+        let driver = driver::of_host();
+        let (raw, generation) = (driver.context_create(0, Some(0))?, fork::generation());
+        Ok(Self { driver, raw, device: Device::HOST, primary: false, gpu: false, generation, gate: Gate::new() })
+    }
+
     /// Waits for the calls under way, and has the driver destroy the context. Gives nothing if it is closed already.
     pub fn close(&self) -> Option<Result<()>> {
         let primary_of = self.primary.then_some(self.device.ordinal());
@@ -54,6 +60,12 @@ impl Link {
         let how = if self.primary { "was reset" } else { "was destroyed" };
         let message = format!("the context {how}, and all that was in it; make the object again");
         Error::cuda(status::INVALID_CONTEXT, message)
+    }
+
+    /// The driver without a pass, for a call that does not name the context.
+    #[inline]
+    pub fn lasting_driver(&self) -> &dyn Driver {
+        self.driver
     }
 
     /// Keeps the context from being destroyed while the pass lives.

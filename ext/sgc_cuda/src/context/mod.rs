@@ -75,11 +75,29 @@ impl Context {
         CONTEXTS.lock().iter().find(|context| context.is_primary() && context.device() == device).cloned()
     }
 
+    /// A context in the host's memory, apart from every device. It runs only native work, and no kernels.
+    #[inline]
+    pub fn host() -> Result<&'static Arc<Self>> {
+        static HOST: std::sync::OnceLock<Arc<Context>> = std::sync::OnceLock::new();
+
+        if let Some(context) = HOST.get() {
+            return Ok(context);
+        }
+        let link = Link::of_host()?;
+        let context = Self::new(Facts::of_host(link.call(|driver, _| driver.device_memory(0))?), link);
+        Ok(HOST.get_or_init(|| context))
+    }
+
     fn open(device: Device, flags: Option<u32>) -> Result<Arc<Self>> {
-        let facts = Facts::of(device)?;
-        let link = Arc::new(Link::open(device, flags)?);
+        let context = Self::new(Facts::of(device)?, Link::open(device, flags)?);
+        CONTEXTS.lock().push(context.clone());
+        Ok(context)
+    }
+
+    fn new(facts: Facts, link: Link) -> Arc<Self> {
+        let link = Arc::new(link);
         let floor = if link.gpu { facts.total_memory / 32 } else { (facts.total_memory / 8).min(Pressure::HOST_FLOOR) };
-        let context = Arc::new(Self {
+        Arc::new(Self {
             queues: Queues::new(&link),
             link,
             facts,
@@ -89,9 +107,7 @@ impl Context {
             locals: Locals::new(),
             limit_changes: AtomicU64::new(0),
             is_watched: AtomicBool::new(false),
-        });
-        CONTEXTS.lock().push(context.clone());
-        Ok(context)
+        })
     }
 
     /// Waits for its work, then ends it. Every object in it fails from then on.
@@ -148,6 +164,20 @@ impl Context {
 
     pub fn is_gpu(&self) -> bool {
         self.link.gpu
+    }
+
+    /// Whether it is [`Self::host`].
+    #[inline]
+    pub fn is_host(&self) -> bool {
+        self.link.device == Device::HOST
+    }
+
+    /// In the host's context, where no work waits in a queue, shows `touch` the allocation that starts at an address.
+    #[inline]
+    pub fn touch(&self, address: u64, touch: &mut dyn FnMut(&mut [u8])) {
+        if self.is_host() {
+            self.link.lasting_driver().memory_touch(address, touch);
+        }
     }
 
     pub fn is_primary(&self) -> bool {

@@ -138,6 +138,10 @@ pub trait Driver: Send + Sync {
     /// The host range must be writable until the call returns.
     unsafe fn download(&self, context: RawContext, stream: RawStream, to: HostRange, from: u64) -> Result<()>;
 
+    /// Shows `touch` the whole of an allocation that is plain host memory, in no stream's order. It does nothing for any
+    /// other, or if some of the bytes are lost.
+    fn memory_touch(&self, _address: u64, _touch: &mut dyn FnMut(&mut [u8])) {}
+
     /// Does all of the work at once if the stream is idle, and gives whether it has.
     ///
     /// # Safety

@@ -17,6 +17,6 @@ pub use host_work::{HostWork, Usage};
 pub(crate) use interface::Driver;
 pub use op::Geometry;
 pub(crate) use op::{Op, Peers, Place};
-pub(crate) use select::{chosen, forked};
+pub(crate) use select::{chosen, forked, of_host};
 pub use select::{gpu_selected, survey, version};
 pub use types::*;

@@ -9,7 +9,7 @@ use super::interface::Driver;
 use super::nvidia::Nvidia;
 use super::types::attribute;
 use crate::libraries::Hardware;
-use crate::settings::{DeviceChoice, Settings};
+use crate::settings::{CpuSettings, DeviceChoice, Settings};
 use crate::{Error, Result, fork, host, status};
 
 struct Choice {
@@ -26,6 +26,14 @@ pub fn chosen() -> Result<&'static dyn Driver> {
         return Err(forked());
     }
     Ok(&*choice.driver)
+}
+
+/// A CPU device of its own, as large as the host's memory. It makes no choice, and so starts no GPU's driver.
+pub fn of_host() -> &'static dyn Driver {
+    fork::watch();
+    // SAFETY: `sysconf` takes any name, and only reads.
+    let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    Box::leak(Box::new(Cpu::new(CpuSettings { memory: (pages * page).unsigned_abs(), ..CpuSettings::default() })))
 }
 
 /// Whether the choice fell on a GPU. It answers in a forked child too.

@@ -91,7 +91,7 @@ pub fn indices(values: &[Value], near: Value) -> Result<SmallVec<[Index; 4]>> {
     Ok(indices)
 }
 
-fn index(value: Value, near: Value) -> Result<Index> {
+pub fn index(value: Value, near: Value) -> Result<Index> {
     let ruby = Ruby::get_with(value);
     match plain_number(value)? {
         Some(Number::Bool(whole)) => return Ok(if whole { Index::All } else { Index::Rest }),

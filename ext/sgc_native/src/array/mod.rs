@@ -6,6 +6,7 @@ mod files;
 mod numerics;
 mod operators;
 mod places;
+mod roaming;
 mod transfer;
 mod wrapper;
 
@@ -29,7 +30,7 @@ pub struct ArrayMemory {
 
 #[inline(always)]
 pub fn is_array(value: Value) -> bool {
-    convert::array(&value).is_some()
+    convert::array(&value).is_some() || roaming::is_roaming(value)
 }
 
 /// An array's address and dtype, if a kernel on the context's default stream may write it with no more ado.
@@ -42,8 +43,15 @@ pub fn settled(value: Value, context: &Arc<Context>) -> Option<(u64, DType)> {
 /// `None` for a value that is not an array.
 #[inline(always)]
 pub fn memory_of(value: Value) -> Result<Option<ArrayMemory>> {
-    let Some(array) = convert::array(&value) else { return Ok(None) };
-    let stream = current::block_stream(&Ruby::get_with(value))?;
+    match convert::array(&value) {
+        Some(array) => writable(&Ruby::get_with(value), array),
+        None => roaming::lent(value)?.map_or(Ok(None), |array| writable(&Ruby::get_with(value), &array)),
+    }
+}
+
+#[inline(always)]
+fn writable(ruby: &Ruby, array: &sgc_array::Array) -> Result<Option<ArrayMemory>> {
+    let stream = current::block_stream(ruby)?;
     let allocation = array.writable_memory(stream.as_ref().is_some_and(Stream::is_capture), stream.as_ref())?;
     Ok(Some(ArrayMemory { allocation, offset: array.byte_offset(), bytes: array.byte_size(), dtype: array.dtype() }))
 }
@@ -84,5 +92,6 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     files::init(functions)?;
     numerics::init(functions)?;
     places::init(functions)?;
+    roaming::init(ruby)?;
     compute::init(functions)
 }

@@ -33,6 +33,7 @@ fn decompose(
     let routine = named(routine, |name| match name {
         "solve" => Some(Routine::Solve { sides: *sides?.shape().iter().rev().nth(1)? as usize }),
         "determinant" => Some(Routine::Determinant),
+        "lu" => Some(Routine::Lu),
         "cholesky" => Some(Routine::Cholesky),
         "qr" => Some(Routine::Qr(vectors)),
         "svd" => Some(Routine::Svd(vectors)),

@@ -79,6 +79,31 @@ pub fn array_assignable(array: Value, value: Value) -> Called<Value> {
     array.funcall("assignable", (value,))
 }
 
+/// The Symbol of the dtype that a class of Numo's stands for, or nil.
+pub fn numo_dtype(class: RClass) -> Called<Value> {
+    classes::native(&Ruby::get_with(class))?.funcall("numo_dtype", (class,))
+}
+
+/// What a Numo array makes of an index that the extension does not know.
+pub fn numo_index(array: Value, value: Value) -> Called<Value> {
+    array.funcall("plain_index", (value,))
+}
+
+/// Has a Numo array work an operator by all of its rules.
+pub fn numo_operate(array: Value, operator: &str, other: Value) -> Called<Value> {
+    array.funcall("operate", (Ruby::get_with(array).to_symbol(operator), other))
+}
+
+/// The same for `[]`.
+pub fn numo_select(array: Value, indices: RArray) -> Called<Value> {
+    array.funcall("select_carefully", (indices,))
+}
+
+/// The same for `[]=`.
+pub fn numo_assign(array: Value, indices: RArray, value: Value) -> Called<Value> {
+    array.funcall("assign_carefully", (indices, value))
+}
+
 /// A `CUStruct`'s bytes, their alignment, and each of its pointers with its offset. None for any other value.
 pub fn struct_layout(value: Value) -> Called<Option<(RString, u32, RArray)>> {
     value.respond_to("kernel_layout", true)?.then(|| value.funcall("kernel_layout", ())).transpose()

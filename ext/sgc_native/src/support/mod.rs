@@ -8,7 +8,7 @@ pub mod error;
 mod fibers;
 mod gvl;
 pub mod handle;
-mod interrupt;
+pub mod interrupt;
 pub mod keywords;
 pub mod options;
 pub mod scalar;

@@ -118,7 +118,8 @@ pub fn unpack(ruby: &Ruby, dtype: DType, bytes: &[u8]) -> Result<RArray> {
 
 pub fn dtype(value: Value) -> Result<DType> {
     let choices = || DType::ALL.map(|dtype| format!(":{dtype}")).join(", ");
-    let symbol = Symbol::from_value(value).ok_or_else(|| expected(&format!("a dtype ({})", choices()), value))?;
+    let named = magnus::RClass::from_value(value).map_or(Ok(value), calls::numo_dtype)?;
+    let symbol = Symbol::from_value(named).ok_or_else(|| expected(&format!("a dtype ({})", choices()), value))?;
     let name = symbol.name()?;
     DType::from_name(&name)
         .ok_or_else(|| Error::Argument(format!("unknown dtype :{name}; use one of {}", choices())).into())

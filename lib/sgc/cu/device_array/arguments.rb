@@ -56,6 +56,9 @@ module SGC
           HostData.real(value)
         end
 
+        # The Symbol of a dtype, which may be given as a class of Numo's.
+        def dtype(value) = value.is_a?(Class) ? Arrays.promote(value, value) : value
+
         def integer(value, name)
           value.is_a?(Integer) ? value : raise(TypeError, "#{name} must be an Integer, not #{value.inspect}")
         end

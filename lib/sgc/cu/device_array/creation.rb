@@ -42,7 +42,7 @@ module SGC
         def cast(data, dtype: nil)
           return from(data, dtype:) unless data.is_a?(DeviceArray)
 
-          dtype.nil? || dtype == data.dtype ? data : data.cast(dtype)
+          dtype.nil? || Arguments.dtype(dtype) == data.dtype ? data : data.cast(dtype)
         end
 
         # @param shape [Array<Integer>] the lengths, one by one or in an Array
@@ -78,15 +78,18 @@ module SGC
       # @return [DeviceArray] a new array of `value`, with this one's shape, dtype and context
       def new_fill(value) = Arrays.empty(self, shape, dtype, false).fill(value)
 
-      # Waits for the elements. Numo must be loaded; float16 and bfloat16 become Numo::SFloat.
+      # Numo must be loaded. Real Numo waits for the elements, and float16 and bfloat16 become Numo::SFloat.
       #
       # @return [Numo::NArray]
       def to_numo
         raise NameError, 'to_numo needs Numo: require "numo/narray"' unless defined?(::Numo)
-        return cast(:uint8).to_numo.ne(0) if dtype == :bool
         return cast(:float32).to_numo if %i[float16 bfloat16].include?(dtype)
 
-        ::Numo.const_get(HostData::NUMO_CLASSES.fetch(dtype)).from_binary(to_binary, shape)
+        type = ::Numo.const_get(NumoTypes::NAMES.fetch(dtype))
+        return type.cast(self) if type < Native::Roaming
+        return type.new(*shape) if empty?
+
+        dtype == :bool ? cast(:uint8).to_numo.ne(0) : type.from_binary(to_binary, shape)
       end
     end
   end

@@ -6,11 +6,6 @@ module SGC
       # Turns what Ruby holds into arrays. `near` is an array whose context the new one shares, or nil.
       # @api private
       module HostData
-        NUMO_CLASSES = {
-          int8: "Int8", int16: "Int16", int32: "Int32", int64: "Int64", uint8: "UInt8", uint16: "UInt16",
-          uint32: "UInt32", uint64: "UInt64", float32: "SFloat", float64: "DFloat", bool: "Bit",
-          complex64: "SComplex", complex128: "DComplex"
-        }.freeze
         MAX_DIMS = 16
 
         module_function
@@ -27,26 +22,26 @@ module SGC
           return from_nested(data, dtype, near, managed) if data.is_a?(Array) || scalar?(data)
           return from_nested(sequence(data), dtype, near, managed) if sequence?(data)
 
-          array = Arrays.upload_buffer(near, data, managed) || Arrays.upload(near, *packed(data), managed)
+          array = from_own_numo(data, near, managed) || Arrays.upload_buffer(near, data, managed) ||
+                  Arrays.upload(near, *packed(data), managed)
           return array if dtype.nil? || dtype == array.dtype
 
           managed ? Arrays.empty(near, array.shape, dtype, true).store(array) : array.cast(dtype)
+        end
+
+        def from_own_numo(data, near, managed)
+          Native::Roam.on_device(data, near) if Native::Roaming === data && NumoTypes.dtype_of(data) && !managed
         end
 
         # The bytes, shape and dtype of an array of ours or of Numo's.
         def packed(data)
           return [data.to_binary, data.shape, data.dtype] if data.is_a?(DeviceArray)
 
-          dtype = numo_dtype(data)
-          return [dtype == :bool ? data.to_a.flatten.pack("C*") : data.to_binary, data.shape, dtype] if dtype
+          dtype = NumoTypes.dtype_of(data)
+          return [NumoTypes.binary_of(data), data.shape, dtype] if dtype
 
           raise TypeError, "expected a DeviceArray, a number, an Array, a typed host buffer or a Numo array, " \
                            "not #{data.nil? ? "nil" : data.class}"
-        end
-
-        def numo_dtype(data)
-          names = data.class.ancestors.map(&:name)
-          NUMO_CLASSES.find { |_, name| names.include?("Numo::#{name}") }&.first
         end
 
         def sequence?(data) = data.is_a?(Range) || data.is_a?(Enumerator::ArithmeticSequence)

@@ -50,7 +50,7 @@ module SGC
       def sort_index(along = nil, axis: nil, descending: false)
         axis = Arguments.optional_axis(along, axis, shape)
         order = sorted(axis, true, descending)
-        axis && ndim > 1 ? flat_positions(order, axis) : order
+        axis && ndim > 1 ? flat_positions(order, [axis], true) : order
       end
 
       # The `k` largest elements along an axis, largest first. The earlier of equals wins, and NaN always loses.
@@ -112,12 +112,6 @@ module SGC
         return dtype == :uint64 ? :uint64 : :int64 unless inexact? || values.inexact?
 
         Arrays.promote(widened.dtype, values.widened.dtype)
-      end
-
-      def flat_positions(order, axis)
-        inner = shape.drop(axis + 1).reduce(1, :*)
-        positions = Arrays.positions(self, shape)
-        (positions + ((order - (positions / inner % shape[axis])) * inner)).cast(size < 2**31 ? :int32 : :int64)
       end
     end
   end

@@ -17,6 +17,7 @@ module SGC
 
           # `source` is a seed or nil, and whether each replay of a graph draws afresh.
           def uniform(near, shape, dtype, (low, high), source)
+            dtype = Arguments.dtype(dtype)
             return complex(uniform(near, [*shape, 2], PARTS[dtype], [low, high], source)) if PARTS.key?(dtype)
             return draw(near, shape, dtype, [false, 0, 1], source) if dtype == :bool
 
@@ -28,6 +29,7 @@ module SGC
           end
 
           def normal(near, shape, dtype, (mean, deviation), source)
+            dtype = Arguments.dtype(dtype)
             return complex(normal(near, [*shape, 2], PARTS[dtype], [0, deviation], source)) + mean if PARTS.key?(dtype)
 
             draw(near, shape, dtype, [true, Arguments.number(mean, "mu"), Arguments.number(deviation, "sigma")], source)

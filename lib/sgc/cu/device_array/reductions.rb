@@ -66,6 +66,18 @@ module SGC
       # @return [Integer, DeviceArray]
       def argmax(*axes, axis: nil, keepdims: false, nan: false) = extremum(:argmax, axes, axis, keepdims, nan)
 
+      # As {#argmin}, but with row-major positions in the whole array, so that `a[a.min_index(1)]` is `a.min(1)`.
+      #
+      # @macro reduction
+      # @return [Integer, DeviceArray]
+      def min_index(*axes, axis: nil, keepdims: false, nan: false) = extreme_index(:argmin, axes, axis, keepdims, nan)
+
+      # The same for {#argmax}.
+      #
+      # @macro reduction
+      # @return [Integer, DeviceArray]
+      def max_index(*axes, axis: nil, keepdims: false, nan: false) = extreme_index(:argmax, axes, axis, keepdims, nan)
+
       # How many elements are true, or not zero.
       #
       # @macro reduction
@@ -115,6 +127,29 @@ module SGC
         return reduced(self, reduction, axes, axis, keepdims) unless nan
 
         reducing(axes, axis, keepdims) { |along| extreme(reduction, along, keepdims, nan) }
+      end
+
+      def extreme_index(reduction, axes, axis, keepdims, nan)
+        along = Arguments.axes(axes, axis, shape)
+        return extremum(reduction, axes, axis, keepdims, nan) if along.size == ndim
+
+        flat_positions(extreme(reduction, along, keepdims, nan), along, keepdims)
+      end
+
+      # Turns row-major positions among some axes into positions in the whole array. `places` has the other axes, and
+      # with `keepdims` those too.
+      def flat_positions(places, along, keepdims)
+        lengths = shape
+        rest = size < 2**31 ? places : places.cast(:int64)
+        inner = []
+        terms = (lengths.size - 1).downto(0).map do |axis|
+          is_along = along.include?(axis)
+          coordinate = is_along ? rest : Arrays.positions(self, [lengths[axis], *inner])
+          coordinate, rest = rest.divmod(lengths[axis]).reverse if is_along && axis != along.first
+          inner << 1 if keepdims || !is_along
+          axis == lengths.size - 1 ? coordinate : coordinate * lengths.drop(axis + 1).reduce(:*)
+        end
+        terms.reduce(:+).cast(size < 2**31 ? :int32 : :int64)
       end
 
       def reduced_size(along) = shape.values_at(*along).reduce(1, :*)

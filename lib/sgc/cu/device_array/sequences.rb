@@ -12,7 +12,7 @@ module SGC
           start = Arguments.number(start, "start")
           step = Arguments.number(step, "step")
           positions = Arrays.positions(near, shape)
-          exact = start.is_a?(Integer) && step.is_a?(Integer) && !FLOATS.include?(dtype)
+          exact = start.is_a?(Integer) && step.is_a?(Integer) && !FLOATS.include?(Arguments.dtype(dtype))
           steps = exact ? positions * step : positions * step.to_f
           ((exact && start.bit_length > 63 ? steps.cast(:uint64) : steps) + start).cast(dtype)
         end

@@ -29,6 +29,14 @@ module SGC
         statistic(axes, axis, keepdims) { |along| precise_variance(along, keepdims, nan, ddof).sqrt }
       end
 
+      # The square root of the mean of the squared sizes. It is typed as {#var} is.
+      #
+      # @macro reduction
+      # @return [Float, DeviceArray]
+      def rms(*axes, axis: nil, keepdims: false, nan: false)
+        statistic(axes, axis, keepdims) { |along| widened.abs.square.mean_along(along, keepdims, nan).sqrt }
+      end
+
       # The covariance of each pair of variables, as `numpy.cov` gives it.
       #
       # @param other [DeviceArray, Array, nil] more variables

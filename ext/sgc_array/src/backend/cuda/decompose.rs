@@ -55,6 +55,7 @@ pub fn decompose(stream: &Stream, problem: &Problem, batch: &Batch<View>) -> Res
             let mut work = Work { session, problem, batch, m, n, count };
             match problem.routine {
                 Routine::Solve { .. } | Routine::Determinant => work.lu(),
+                Routine::Lu => work.triangulate(),
                 Routine::Cholesky => work.cholesky(),
                 Routine::Qr(_) => work.qr(),
                 Routine::Svd(vectors) => work.svd(vectors),
@@ -148,6 +149,18 @@ impl Work<'_, '_> {
         args.scalar(1 + u32::from(dtype.is_complex()));
         self.session.uses.iter().for_each(|memory| _ = args.hold(memory));
         stream.launch(&kernel, grid(pivots.div_ceil(THREADS / 32))?, &args)
+    }
+
+    /// Its `values` are int32. A pivot of zero is no failure here, though cuSOLVER reports it.
+    fn triangulate(&mut self) -> Result<()> {
+        let (m, n, routine) = (self.m, self.n, self.session.typed("getrf", "getrf"));
+        let singular = self.session.scratch(4)?;
+        // SAFETY: see the type.
+        unsafe {
+            let [work, _] = self.session.workspace(&routine, &[m, n, self.at(0).matrices, m], &[])?;
+            self.all()
+                .try_for_each(|at| self.session.call(&routine, &[m, n, at.matrices, m, work, at.values, singular]))
+        }
     }
 
     fn cholesky(&mut self) -> Result<()> {

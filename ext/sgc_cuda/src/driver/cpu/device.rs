@@ -360,6 +360,16 @@ impl Driver for Cpu {
         })
     }
 
+    fn memory_touch(&self, address: u64, touch: &mut dyn FnMut(&mut [u8])) {
+        let mut state = self.state.try_lock().unwrap_or_else(|| {
+            let _turn = self.turnstile.lock();
+            self.state.lock()
+        });
+        if let Some((Some(bytes), None)) = state.memory.lend(address) {
+            touch(bytes);
+        }
+    }
+
     unsafe fn host_work_try(
         &self,
         context: RawContext,
