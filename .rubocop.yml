@@ -28,7 +28,7 @@ Naming/FileName:
 
 Metrics/AbcSize:
   Max: 25
-  Exclude: ["test/**/*", "bench/**/*"]
+  Exclude: ["test/**/*", "bench/**/*", "examples/numo/*"]
 Metrics/MethodLength:
   Max: 20
   CountAsOne: [array, hash, heredoc]
@@ -50,6 +50,6 @@ Metrics/PerceivedComplexity:
 Style/CaseEquality:
   AllowOnConstant: true
 
-# These files reopen DeviceArray or Linalg, which are documented where they are first defined.
+# These files reopen classes and modules that are documented where they are first defined.
 Style/Documentation:
-  Exclude: ["lib/sgc/cu/device_array/*.rb", "lib/sgc/linalg/*.rb", "test/**/*"]
+  Exclude: ["lib/sgc/cu/device_array/*.rb", "lib/sgc/linalg/*.rb", "lib/sgc/numo/**/*.rb", "test/**/*"]

@@ -43,11 +43,13 @@ def compare(rows, folder)
   x, labels = blobs(rows)
   File.binwrite(path = "#{folder}/table", Numo::DFloat.column_stack([x, labels]).to_binary)
   theirs = figures("python3", "#{__dir__}/peers/numo.py", peer, path)
-  cold, warm = Array.new(2) { figures({ "SGC_CACHE_DIR" => "#{folder}/cache" }, *Bench::RUBY, __FILE__, "--time", path) }
+  env = { "SGC_CACHE_DIR" => "#{folder}/cache" }
+  cold, warm = Array.new(2) { figures(env, *Bench::RUBY, __FILE__, "--time", path) }
   theirs.each do |name, (first, later, size)|
     abort "#{name} gave #{warm[name].last}, and #{peer} #{size}" if (warm[name].last - size).abs > 1e-6 * size
     goal = %w[read write].include?(name) ? 3 : target
-    Bench.row name, rows, peer, Bench.duration(warm[name][1]), Bench.duration(later), format("%.2f", warm[name][1] / later),
+    ratio = format("%.2f", warm[name][1] / later)
+    Bench.row name, rows, peer, Bench.duration(warm[name][1]), Bench.duration(later), ratio,
               "at most #{goal}", Bench.duration(cold[name][0]), Bench.duration(first)
   end
 end
@@ -61,6 +63,7 @@ if ARGV.first == "--time"
   time_elements(x)
 else
   Bench.heading "Program", "Rows", "Peer", "Warm", "Peer, warm", "Ratio", "Target", "First call", "Peer, first call"
-  sizes = ARGV.empty? ? [150, SGC.gpu? ? 1_000_000 : 100_000] : ARGV.map { Integer(_1) }
+  sizes = ARGV.map { Integer(_1) }
+  sizes = [150, SGC.gpu? ? 1_000_000 : 100_000] if sizes.empty?
   Dir.mktmpdir { |folder| sizes.each { compare(_1, folder) } }
 end

@@ -84,6 +84,9 @@ def measured(work, inputs)
   end
   CUContext.synchronize
   first = once.call
+  # Until its programs have been compiled in the background, a GPU interprets them.
+  settling = GPU ? 0.6 : 0
+  settling -= once.call while settling.positive?
   warm = []
   warm << once.call while warm.size < 3 || warm.sum < 0.3
   [first, Bench.median(warm), Math.sqrt(results.first.abs.cast(:float64).square.mean)]

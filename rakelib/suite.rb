@@ -11,7 +11,7 @@ class Suite
   COUNTS = /^#{KINDS.map { |kind| "(\\d+) #{kind}" }.join(", ")}/
   WARNING = %r{^(#{Regexp.escape(ROOT)}/)?(exe|lib|test)/\S+: warning: }
   # These start first, so that none is left to run alone at the end.
-  SLOW = %w[test/science test/cuda_array test/host_array test/madison test/array].freeze
+  SLOW = %w[test/science test/cuda_array test/numo test/host_array test/madison test/array].freeze
   LOADER = "require 'test_helper'; require File.expand_path(ARGV.shift) while ARGV.first&.end_with?('_test.rb')"
 
   # TEST narrows the run to a folder or a glob. The tests of installing are slow, and have tasks of their own.
@@ -51,10 +51,18 @@ class Suite
 
   # The CPU device can run either back end of the arrays, so their tests run on both unless one is asked for.
   def variants(folder)
-    is_chosen = ENV["SGC_DEVICE"] == "gpu" || [ENV, @env].any? { _1.key?("SGC_ARRAY_BACKEND") }
-    return { folder => {} } if !%w[test/array test/science].include?(folder) || is_chosen
+    is_chosen = [ENV, @env].any? { _1.key?("SGC_ARRAY_BACKEND") }
+    return numo_variants if folder == "test/numo" && !is_chosen
+    return { folder => {} } if !%w[test/array test/science].include?(folder) || is_chosen || ENV["SGC_DEVICE"] == "gpu"
 
     %w[host cuda].to_h { |name| ["#{folder} on the #{name} back end", { "SGC_ARRAY_BACKEND" => name }] }
+  end
+
+  # The tests' arrays are small, so they reach the device only under a lower limit.
+  def numo_variants
+    { "test/numo on the host" => {},
+      "test/numo on the device" => { "SGC_ARRAY_BACKEND" => "cuda", "SGC_NUMO_SMALL" => "0" },
+      "test/numo moving between them" => { "SGC_ARRAY_BACKEND" => "cuda", "SGC_NUMO_SMALL" => "8" } }
   end
 
   # Tests that measure a GPU's free memory need it to themselves, so there JOBS is 1 unless it is set.

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Ridge regression, with the penalty chosen on rows that are held out, written for Numo. It runs on that, or on this gem:
+# Ridge regression, with the penalty chosen on held-out rows, written for Numo. It runs on that, or on this gem:
 #
 #   ruby -Ilib -rsgc/numo/replace examples/numo/ridge.rb [ROWS]
 

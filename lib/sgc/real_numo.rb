@@ -3,7 +3,7 @@
 require "sgc/native"
 
 module SGC
-  # Lets the real Numo's arrays take ours as operands. Its operators never ask an operand to coerce, so they are wrapped.
+  # Lets the real Numo's arrays take ours as operands. Its operators never ask one to coerce, so they are wrapped.
   # @api private
   module RealNumo
     # Such an operation is ours, and gives one of our arrays.

@@ -10,6 +10,7 @@ import struct
 import sys
 
 import numpy as np
+import scipy.linalg as linalg
 import scipy.ndimage as ndimage
 import scipy.special as special
 
@@ -40,7 +41,7 @@ for line in questions:
     expression, names = json.loads(line)
     arrays = {name: receive() for name in names}
     try:
-        results = eval(expression, {**globals(), **arrays})
+        results = eval(f"({expression})", {**globals(), **arrays})
         results = results if isinstance(results, (tuple, list)) else [results]
         answers.write(f"{len(results)}\n".encode())
     except Exception as error:

@@ -1,7 +1,7 @@
 //! When to collect the host's garbage, for the sake of memory that its collector cannot see.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::sync::Lock;
 use crate::{Result, host};
@@ -20,14 +20,16 @@ pub struct Pressure {
     /// The least that has been live since [`Self::recycle`] last collected, and when it may do so again.
     trough: AtomicU64,
     next_recycling: Lock<Option<Instant>>,
+    /// About how many blocks have been freed: threads may lose each other's counts.
+    removals: AtomicU64,
 }
 
 impl Pressure {
     pub const HOST_FLOOR: u64 = 256 << 20;
 
     pub const fn new(floor: u64) -> Self {
-        let (live, trough) = (AtomicU64::new(0), AtomicU64::new(0));
-        Self { live, threshold: AtomicU64::new(floor), floor, trough, next_recycling: Lock::new(None) }
+        let (live, trough, removals) = (AtomicU64::new(0), AtomicU64::new(0), AtomicU64::new(0));
+        Self { live, threshold: AtomicU64::new(floor), floor, trough, next_recycling: Lock::new(None), removals }
     }
 
     pub fn add(&self, bytes: u64) {
@@ -36,18 +38,22 @@ impl Pressure {
 
     pub fn remove(&self, bytes: u64) {
         self.live.fetch_sub(bytes, Relaxed);
+        self.removals.store(self.removals.load(Relaxed) + 1, Relaxed);
     }
 
     pub fn live(&self) -> u64 {
         self.live.load(Relaxed)
     }
 
-    /// Called before allocating on the CPU device, where fresh pages cost far more than a minor collection that frees
-    /// used ones. It collects after every few megabytes, as far as that takes only a small share of the time.
+    /// Called before allocating on the CPU device, where fresh pages and cold caches cost far more than a minor
+    /// collection that frees used ones.
+    /// It collects after every few megabytes, as far as that takes only a small share of the time.
     #[inline]
     pub fn recycle(&self) -> Result<()> {
-        const GROWTH: u64 = 4 << 20;
+        const GROWTH: u64 = 2 << 20;
         const REST: u32 = 16;
+        /// What freeing an array takes, which must be paid whenever it is collected.
+        const FREEING: Duration = Duration::from_micros(2);
 
         let live = self.live();
         if live - self.trough.fetch_min(live, Relaxed).min(live) < GROWTH {
@@ -57,9 +63,11 @@ impl Pressure {
         if self.next_recycling.lock().is_some_and(|next| start < next) {
             return Ok(());
         }
+        let before = self.removals.load(Relaxed);
         host::collect_garbage(false)?;
+        let (freed, spent) = (self.removals.load(Relaxed).saturating_sub(before) as u32, start.elapsed());
         self.trough.store(self.live(), Relaxed);
-        *self.next_recycling.lock() = Some(start + start.elapsed() * REST);
+        *self.next_recycling.lock() = Some(start + spent.saturating_sub(FREEING * freed).max(spent / 8) * REST);
         Ok(())
     }
 

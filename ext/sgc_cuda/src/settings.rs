@@ -134,7 +134,8 @@ impl Settings {
             cache_bytes: text("SGC_CACHE_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_CACHE_BYTES),
             host_arrays: host_arrays(),
             array_threads: array_threads(),
-            numo_small: parsed("SGC_NUMO_SMALL", "a number of elements", size).map(|size| size.unwrap_or(1 << 17)),
+            numo_small: parsed("SGC_NUMO_SMALL", "a number of elements", |text| text.parse().ok())
+                .map(|size| size.unwrap_or(1 << 17)),
             array_kernels: parsed("SGC_ARRAY_KERNELS", "soonest, interpreted or compiled", ArrayKernels::from_name)
                 .map(|kernels| kernels.unwrap_or(ArrayKernels::Soonest)),
             madison_threads: text("MADISON_THREADS").and_then(|count| count.parse().ok()),

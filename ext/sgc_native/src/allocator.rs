@@ -11,8 +11,8 @@ use std::ptr::null_mut;
 
 /// Small sizes are rounded up to a multiple of this, which is also their alignment.
 const GRAIN: usize = 16;
-const LISTS: usize = 20;
-const MOST_IN_LIST: u16 = 2048;
+const LISTS: usize = 32;
+const MOST_IN_LIST: u16 = 8192;
 
 struct Recycler;
 

@@ -195,6 +195,26 @@ impl Roaming {
         Ok(Self::over(Home::of(result.into_own(&stream)?), None))
     }
 
+    /// The product of two arrays that have axes: an element for two vectors.
+    pub fn dot(&self, places: &Places, other: &Self, tf32: bool) -> Result<Result<Self, Element>> {
+        let rows = self.size() / self.shape().last().map_or(1, |&inner| inner.max(1));
+        let columns = if let [.., _, columns] = other.shape() { *columns } else { 1 };
+        let stream = places.for_work(rows.saturating_mul(columns).max(self.size()).max(other.size()))?;
+        match self.read_in(places, &stream)?.dot(&stream, &other.read_in(places, &stream)?, tf32)? {
+            Selected::Element(element) => Ok(Err(element)),
+            Selected::Array(product) | Selected::View(product) => Self::adopt(places, product).map(Ok),
+        }
+    }
+
+    /// A view with the axes in reverse order.
+    #[must_use]
+    pub fn transpose(&self) -> Self {
+        let mut view = self.clone();
+        view.layout.shape.reverse();
+        view.layout.strides.reverse();
+        view
+    }
+
     /// Where the element lies that one index, or an index for each axis, names.
     #[inline]
     pub fn offset_at(&self, indices: &[i64]) -> Option<u64> {
@@ -253,10 +273,9 @@ impl Roaming {
         Ok(Self::over(home, Some(Box::new(link))))
     }
 
-    /// A copy, which is made where the elements are.
     pub fn copy(&self, places: &Places) -> Result<Self> {
-        let array = self.read_anywhere(places)?;
-        Self::adopt(places, array.cast(&places.within(array.context()), array.dtype())?)
+        let stream = places.for_work(self.size())?;
+        Self::adopt(places, self.read_in(places, &stream)?.cast(&stream, self.dtype())?)
     }
 
     /// The view, if strides can describe it.
@@ -289,6 +308,9 @@ impl Roaming {
         self.refresh(places)?;
         let stream = self.shared.home.place_for(places, self.size_of(places, subscripts))?;
         let own = self.shared.home.whole_in(places, &stream)?.seen_as(&self.layout)?;
+        if let [Subscript::Plain(Index::All)] = subscripts {
+            return own.cast(&stream, own.dtype())?.reshape(&[own.size()]);
+        }
         match own.select(&stream, &indices_in(places, &stream, subscripts)?)? {
             Selected::Array(gathered) => Ok(gathered),
             Selected::View(view) => view.cast(&stream, view.dtype()),

@@ -28,7 +28,7 @@ module SGC
       end
 
       # @param order [Numeric, Symbol, String, nil] as for {norm}; nil is 2
-      # @return [Float, CU::DeviceArray] the norm of a matrix times that of its inverse, which is Infinity if it has none
+      # @return [Float, CU::DeviceArray] the norm of a matrix times that of its inverse, or Infinity if it has none
       def cond(a, order = nil)
         return Matrices.unwrapped(singular_ratio(svdvals(a), order == -2)) if [nil, 2, -2].include?(order)
 

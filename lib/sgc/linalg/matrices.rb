@@ -16,6 +16,8 @@ module SGC
 
       # An array in the dtype that it is worked in.
       def numbers(value)
+        return value if value.is_a?(CU::DeviceArray) && value.dtype == :float64
+
         array = CU::DeviceArray.cast(value)
         array.complex? ? array : CU::DeviceArray.cast(array, dtype: real_dtype(array))
       end
@@ -91,13 +93,16 @@ module SGC
 
       # Yields the name of the first matrix that failed, and the place of its failure.
       def on_failure(result)
-        places = result.failures.flatten.to_a
-        first = places.index { |place| place != 0 } or return result
+        return result unless any_failure?(result.failures)
 
+        places = result.failures.flatten.to_a
+        first = places.index { |place| place != 0 }
         batch = result.failures.shape
         indices = batch.each_index.map { |axis| first / batch.drop(axis + 1).reduce(1, :*) % batch[axis] }
         yield batch.empty? ? "the matrix" : "matrix #{indices} of the batch", places[first]
       end
+
+      def any_failure?(failures) = failures.size == 1 ? failures.item != 0 : failures.any?
 
       def converged(result, name) = on_failure(result) { |which| raise Error, "#{name} did not converge for #{which}" }
     end

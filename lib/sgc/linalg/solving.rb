@@ -9,6 +9,9 @@ module SGC
       # @return [CU::DeviceArray] x
       # @raise [SingularMatrixError]
       def solve(a, b)
+        small = Native::Arrays.solve_small(a, b) if a.is_a?(CU::DeviceArray) && b.is_a?(CU::DeviceArray)
+        return small if small
+
         a, b = Matrices.together(a, b)
         sides = as_columns(Matrices.square(a, "solve"), b, "solve")
         batch = joint_batch(a, sides)
@@ -20,13 +23,14 @@ module SGC
       # @raise [SingularMatrixError]
       def inv(a)
         a = Matrices.square(a, "inv")
-        solved(a, Matrices.identities(a, a.shape.last))
+        Native::Arrays.solve_small(a, nil) || solved(a, Matrices.identities(a, a.shape.last))
       end
 
       # @return [Numeric, CU::DeviceArray] the determinant: a number for one matrix
       def det(a)
         a = Matrices.square(a, "det")
-        Matrices.unwrapped(pivots(a).prod(axis: -1, keepdims: true).squeeze(-1).cast(a.dtype))
+        Native::Arrays.small_determinant(a) ||
+          Matrices.unwrapped(pivots(a).prod(axis: -1, keepdims: true).squeeze(-1).cast(a.dtype))
       end
 
       # @return [Array] the determinant's sign, which is 0 for a singular matrix, and the logarithm of its size

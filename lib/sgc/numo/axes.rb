@@ -9,6 +9,9 @@ module SGC
         wrap((is_a?(RObject) ? DFloat.cast(self) : self).then { Roam.operand(_1) }.percentile(percent, axis: along))
       end
 
+      # @return [Int32] the positions along one axis, by default the last, that put the elements in order
+      def argsort(along = -1, axis: along) = wrap(engine.argsort(axis && !ndim.zero? ? checked_axis(axis) : nil))
+
       private
 
       def checked_axis(axis)
@@ -21,10 +24,11 @@ module SGC
       # Those given as arguments or with `axis:`, in order. None stands for all.
       def checked_axes(listed, keyword)
         return [checked_axis(keyword)] if keyword.is_a?(Integer) && listed.empty?
+        return Array.new(ndim, &:itself) if keyword.nil? && listed.empty?
         raise ArgumentError, "give axes as arguments or with axis:, not both" unless keyword.nil? || listed.empty?
 
         given = [*listed, keyword].flatten.compact
-        return [*0...ndim] if given.empty?
+        return checked_axes([], nil) if given.empty?
 
         given.flat_map { |one| one.is_a?(Range) ? axes_in(one) : checked_axis(one) }.uniq.sort
       end

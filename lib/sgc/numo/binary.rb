@@ -24,7 +24,7 @@ module SGC
       def store_binary(string, offset = 0)
         bytes = string.byteslice(offset, byte_size).to_s
         if offset.negative? || bytes.bytesize < byte_size
-          raise ArgumentError, "the shape #{shape} takes #{byte_size} bytes, and the String has #{bytes.bytesize} from #{offset} on"
+          raise ArgumentError, "the shape #{shape} takes #{byte_size} bytes, and there are too few from #{offset} on"
         end
 
         store(unpacked(bytes))
@@ -55,7 +55,9 @@ module SGC
       def marshal_dump = [1, shape, byte_swapped? ? 1 : 0, dumped_elements]
 
       def marshal_load(parts)
-        raise ArgumentError, "this is not a dumped array of version 1" unless parts in [1, Array, Integer, String | Array]
+        unless parts in [1, Array, Integer, String | Array]
+          raise ArgumentError, "this is not a dumped array of version 1"
+        end
 
         initialize(parts[1])
         load_elements(parts[3])

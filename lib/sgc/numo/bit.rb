@@ -45,7 +45,9 @@ module SGC
 
       def counted(bits, axes, axis, keepdims)
         along = checked_axes(axes, axis)
-        along.size == ndim && !keepdims ? Arrays.reduce_whole(bits, :sum) : wrap(Arrays.reduce(bits, :sum, along, keepdims))
+        return Arrays.reduce_whole(bits, :sum) if along.size == ndim && !keepdims
+
+        wrap(Arrays.reduce(bits, :sum, along, keepdims))
       end
 
       def none_in(counts) = counts.is_a?(NArray) ? counts.eq(0) : counts.zero?

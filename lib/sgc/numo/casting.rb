@@ -71,7 +71,9 @@ module SGC
       def number(type, value)
         return value.is_a?(Numeric) ? !value.zero? : bit(value) if type <= Bit
         return Float::NAN if value.nil? && !(type <= Integers)
-        raise TypeError, "no implicit conversion of #{value.inspect} to an element of #{type}" unless value.is_a?(Numeric)
+        unless value.is_a?(Numeric)
+          raise TypeError, "no implicit conversion of #{value.inspect} to an element of #{type}"
+        end
         return wrapped(type, value.to_i) if type <= Integers
 
         type <= Complexes && value.is_a?(Complex) ? Complex(*value.rect.map(&:to_f)) : value.to_f
@@ -81,14 +83,15 @@ module SGC
 
       # As in C, what fits in an int, or in a long for the widest classes, loses its high bits.
       def wrapped(type, integer)
-        bits = type::ELEMENT_BIT_SIZE
-        word = [bits, 32].max
+        word = [type::ELEMENT_BIT_SIZE, 32].max
         unless integer.bit_length < word || (type::MIN.zero? && integer.positive? && integer.bit_length == word)
           raise RangeError, "integer #{integer} is too big for #{type}"
         end
 
-        ((integer - type::MIN) % (2**bits)) + type::MIN
+        low_bits(type, integer)
       end
+
+      def low_bits(type, integer) = ((integer - type::MIN) % (2**type::ELEMENT_BIT_SIZE)) + type::MIN
 
       def converted(array, type)
         return type.cast(array.to_a).reshape!(*array.shape) if array.is_a?(RObject)
@@ -145,7 +148,7 @@ module SGC
         # @return [Class, nil] the class of a result of this class with another, or with Integer, Float or Complex
         def upcast(other) = self::UPCAST[other.is_a?(Class) && other < NArray ? other::TYPE : other]
 
-        # Reads numbers that are set apart by spaces, with `;` or a new line between rows and an empty line between matrices.
+        # Reads numbers set apart by spaces, with `;` or a new line between rows, and an empty line between matrices.
         def parse(text, split1d: /\s+/, split2d: /;?$|;/, split3d: /\s*\n(?:\s*\n)+/m)
           matrices = text.split(split3d).map do |matrix|
             rows = matrix.split(split2d).map { |row| row.strip.split(split1d).reject(&:empty?) }.reject(&:empty?)

@@ -14,7 +14,8 @@ module SGC
 
       # Normal numbers have a mean and a deviation, and uniform ones two bounds.
       def self.next(shape, dtype, is_normal, first, second)
-        Arrays.random(Roam.positions(shape), shape, dtype, [is_normal, first, second], [@seed, (@count += 1) - 1, false])
+        draw = [@seed, (@count += 1) - 1, false]
+        Arrays.random(Roam.positions(shape), shape, dtype, [is_normal, first, second], draw)
       end
     end
     private_constant :Draws
@@ -23,7 +24,11 @@ module SGC
       class << self
         def zeros(*shape) = new(*shape)
         def ones(*shape) = new(*shape).fill(1)
-        def eye(size) = new(size, size).eye
+
+        def eye(size)
+          all = Roam.positions([size, size])
+          cast(Roam.adopt(Arrays.apply(:eq, Arrays.positions(all, [size, 1]), Arrays.positions(all, [size]))))
+        end
 
         def linspace(first, last, count = 100)
           new(count).seq(first, count > 1 ? (last - first).fdiv(count - 1) : 0)
@@ -64,7 +69,7 @@ module SGC
 
       def lengths_in(arguments)
         lengths = arguments.size == 1 && arguments.first.is_a?(Array) ? arguments.first : arguments
-        lengths.all?(Integer) ? lengths : lengths.map { |length| length.respond_to?(:to_int) ? length.to_int : length }
+        lengths.map { |length| length.is_a?(Float) ? length.to_i : length }
       end
     end
   end

@@ -20,22 +20,25 @@ module SGC
         return flatten.insert(indices, type.cast(values).flatten, axis: 0) if axis.nil?
 
         axis = checked_axis(axis)
-        values = type.cast(values)
-        values = values[*[:new] * (ndim - values.ndim), false] if values.ndim < ndim
+        values = with_own_rank(type.cast(values))
         # At one position, the first axis of the values runs along the axis.
-        values = values.transpose(*[*1..axis, 0, *(axis + 1)...ndim]) if indices.is_a?(Integer)
+        values = values.transpose(*1..axis, 0, *(axis + 1)...ndim) if indices.is_a?(Integer)
         inserted(axis, insertion_places(indices, shape[axis], values.shape[axis]), values)
       end
 
       # @return [NArray] the differences of neighbours, taken so many times
       def diff(times = 1, axis: -1)
         axis = checked_axis(axis)
-        raise ShapeError, "cannot take #{times} differences of #{shape[axis]} elements" unless times.between?(0, shape[axis] - 1)
+        unless times.between?(0, shape[axis] - 1)
+          raise ShapeError, "cannot take #{times} differences of #{shape[axis]} elements"
+        end
 
         times.times.reduce(dup) { |terms, _| terms[*[true] * axis, 1.., false] - terms[*[true] * axis, 0...-1, false] }
       end
 
       private
+
+      def with_own_rank(array) = array.ndim < ndim ? array[*[:new] * (ndim - array.ndim), false] : array
 
       # Where each new slice will be in the result.
       def insertion_places(indices, length, given)

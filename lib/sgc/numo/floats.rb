@@ -14,7 +14,9 @@ module SGC
       def kahan_sum(...) = sum(...)
 
       # Sets the elements to powers of `base`, whose exponents are those of {#seq}.
-      def logseq(start, step, base = 10) = store(wrap(Arrays.apply(:pow, base, (Roam.positions(shape) * step) + (start * 1.0))))
+      def logseq(start, step, base = 10)
+        store(wrap(Arrays.apply(:pow, base, (Roam.positions(shape) * step) + (start * 1.0))))
+      end
     end
 
     # What the arrays of real floats have.
@@ -50,7 +52,9 @@ module SGC
       def sign = transformed { |array| Arrays.complex(array.real.sign, array.imag.sign) }
 
       def copysign(other)
-        combined(type.cast(other)) { |left, right| Arrays.complex(left.real.copysign(right.real), left.imag.copysign(right.imag)) }
+        combined(type.cast(other)) do |left, right|
+          Arrays.complex(left.real.copysign(right.real), left.imag.copysign(right.imag))
+        end
       end
 
       def set_real(values) = store_parts(real.store(values), imag)
@@ -64,7 +68,7 @@ module SGC
         store_parts(new_part.rand(low.real, high.real), new_part.rand(low.imag, high.imag))
       end
 
-      def rand_norm(mu = 0, sigma = 1) = store_parts(new_part.rand_norm(mu.real, sigma), new_part.rand_norm(mu.imag, sigma))
+      def rand_norm(mu = 0, sigma = 1) = store_parts(*mu.rect.map { |part| new_part.rand_norm(part, sigma) })
 
       private
 

@@ -75,7 +75,9 @@ module SGC
         return check_index(indices.first, size) if indices.size == 1
 
         rest = indices.index { |index| false.equal?(index) } || indices.size
-        indices.each_with_index { |index, place| check_index(index, shape[place < rest ? place : place - indices.size]) }
+        indices.each_with_index do |index, place|
+          check_index(index, shape[place < rest ? place : place - indices.size])
+        end
       end
 
       def check_index(index, length)
@@ -84,7 +86,9 @@ module SGC
         case index
         when Range, Enumerator::ArithmeticSequence then check_range(index, length)
         when Bit then raise ShapeError, "a mask of #{index.size} bits for #{length} elements" if index.size != length
-        when Integer then raise IndexError, "index #{index} out of range (#{length})" unless (-length...length).cover?(index)
+        when Integer then unless (-length...length).cover?(index)
+                            raise IndexError, "index #{index} out of range (#{length})"
+                          end
         end
       end
 
@@ -104,7 +108,7 @@ module SGC
         raise ShapeError, "cannot store the shape #{array.shape} in the shape #{lengths}"
       end
 
-      def spare_axes?(array, lengths) = array.ndim > lengths.size && array.shape.first(array.ndim - lengths.size).all?(1)
+      def spare_axes?(array, lengths) = array.ndim > lengths.size && array.shape.reverse.drop(lengths.size).all?(1)
 
       def filled_up(array, lengths)
         return array if array.shape == lengths || array.shape.zip(lengths).any? { |own, wanted| own > wanted }
@@ -115,7 +119,9 @@ module SGC
       def joint_shape(one, other)
         rank = [one.size, other.size].max
         pairs = (-rank...0).map { |axis| [one[axis] || 1, other[axis] || 1] }
-        raise ShapeError, "the shapes #{one} and #{other} do not broadcast" if pairs.any? { |pair| (pair.uniq - [1]).size > 1 }
+        if pairs.any? { |pair| (pair.uniq - [1]).size > 1 }
+          raise ShapeError, "the shapes #{one} and #{other} do not broadcast"
+        end
 
         pairs.map { |own, others| own == 1 ? others : own }
       end

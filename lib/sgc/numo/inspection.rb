@@ -56,15 +56,20 @@ module SGC
       def inspected(element) = element_text(element)
 
       def row_text(row, outer, length)
-        opened, closed = [row, row + 1].map { |edge| 1 + (1..outer.size).count { (edge % outer.last(_1).reduce(:*)).zero? } }
+        opened, closed = [row, row + 1].map { |edge| 1 + axes_ending_at(edge, outer) }
+        "#{" " * (ndim - opened)}#{"[" * opened}#{texts_that_fit(row * length, length).join(", ")}#{"]" * closed}"
+      end
+
+      def axes_ending_at(row, outer) = (1..outer.size).count { |axes| (row % outer.last(axes).reduce(:*)).zero? }
+
+      def texts_that_fit(first, length)
         room = (NArray.inspect_cols || Float::INFINITY) - 3 - (2 * ndim)
-        texts = []
-        length.times do |column|
-          text = inspected(self[(row * length) + column])
-          texts << ((room -= text.size + 2).negative? ? "..." : text)
-          break if room.negative?
+        (first...(first + length)).each_with_object([]) do |position, texts|
+          text = inspected(self[position])
+          return texts << "..." if (room -= text.size + 2).negative?
+
+          texts << text
         end
-        "#{"[" * opened}#{texts.join(", ")}#{"]" * closed}".prepend(" " * (ndim - opened))
       end
     end
   end

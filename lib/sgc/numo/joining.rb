@@ -6,36 +6,41 @@ module SGC
       class << self
         # Arrays with fewer axes than the others are given more in front.
         def concatenate(arrays, axis: 0)
-          raise ArgumentError, "there are no arrays to join" if arrays.empty?
-
-          type = equal?(NArray) ? array_type(arrays) : self
-          arrays = arrays.map { |array| type.cast(array) }
+          type = equal?(NArray) ? array_type(list_of(arrays)) : self
+          arrays = list_of(arrays).map { |array| type.cast(array) }
           rank = [*arrays.map(&:ndim), 1].max
-          raise ArgumentError, "axis #{axis} is out of range for #{rank} dimensions" unless (-rank...rank).cover?(axis)
+          raise ArgumentError, "axis #{axis} is out of range for #{rank} axes" unless (-rank...rank).cover?(axis)
 
-          join(type, arrays.map { |array| array.ndim == rank ? array : array[*[:new] * (rank - array.ndim), false] }, axis % rank)
+          join(type, with_axes(arrays, rank) { _1[:new, false] }, axis % rank)
         end
 
-        def vstack(arrays) = concatenate(arrays.map { |array| with_axes(array, 2) { _1[:new, false] } })
+        def vstack(arrays) = concatenate(with_axes(arrays, 2) { _1[:new, false] })
+        def column_stack(arrays) = concatenate(with_axes(arrays, 2) { _1[false, :new] }, axis: 1)
 
         def hstack(arrays)
-          arrays = arrays.map { |array| with_axes(array, 1) { _1[:new] } }
+          arrays = with_axes(arrays, 1) { _1[:new] }
           concatenate(arrays, axis: arrays.all? { |array| array.ndim == 1 } ? 0 : 1)
         end
 
         def dstack(arrays)
-          concatenate(arrays.map { |array| with_axes(array, 3) { _1.ndim == 2 ? _1[false, :new] : _1[:new, false] } }, axis: 2)
+          concatenate(with_axes(arrays, 3) { _1.ndim == 2 ? _1[false, :new] : _1[:new, false] }, axis: 2)
         end
-
-        def column_stack(arrays) = concatenate(arrays.map { |array| with_axes(array, 2) { _1[false, :new] } }, axis: 1)
 
         private
 
-        # The block adds one.
-        def with_axes(data, count)
-          array = cast(data)
-          array = yield(array) while array.ndim < count
-          array
+        def list_of(arrays)
+          raise TypeError, "expected an Array of arrays, not #{arrays.class}" unless arrays.is_a?(Array)
+
+          arrays.empty? ? raise(ArgumentError, "there are no arrays to join") : arrays
+        end
+
+        # Each with at least so many axes, of which the block adds one.
+        def with_axes(arrays, count)
+          list_of(arrays).map do |data|
+            array = cast(data)
+            array = yield(array) while array.ndim < count
+            array
+          end
         end
 
         def join(type, arrays, axis)
@@ -67,8 +72,9 @@ module SGC
       def split(parts, axis: 0)
         axis = checked_axis(axis)
         length = shape[axis]
-        cuts = parts.is_a?(Integer) ? even_cuts(length, parts) : parts.to_a.map { |cut| cut.negative? ? cut + length : cut }
-        [0, *cuts.map { |cut| cut.clamp(0, length) }, length].each_cons(2).map { |from, to| along(axis, from...[from, to].max) }
+        cuts = parts.is_a?(Integer) ? even_cuts(length, parts) : parts.to_a
+        cuts = cuts.map { |cut| (cut.negative? ? cut + length : cut).clamp(0, length) }
+        [0, *cuts, length].each_cons(2).map { |from, to| along(axis, from...[from, to].max) }
       end
 
       def vsplit(parts) = split(parts, axis: 0)

@@ -4,8 +4,8 @@ require "sgc/linalg"
 
 module SGC
   module Numo
-    # The functions of numo-linalg, in terms of {SGC::Linalg}. `driver:` and `turbo:` only chose a routine of LAPACK's, and
-    # change nothing.
+    # The functions of numo-linalg, in terms of {SGC::Linalg}. `driver:` and `turbo:` choose routines of LAPACK's, and
+    # mostly change nothing here.
     module Linalg
       # The release of numo-linalg whose behaviour this has.
       VERSION = "0.1.7"
@@ -63,7 +63,9 @@ module SGC
         # @return [Array<NArray, nil>] the values and the vectors
         def eigh(a, b = nil, vals_only: false, vals_range: nil, uplo: "U", turbo: false)
           uplo = letter(uplo, "uplo", %w[U L])
-          parts = squares(*[a, b].compact) { |*both| vals_only ? [Core.eigvalsh(*both, uplo:), nil] : Core.eigh(*both, uplo:) }
+          parts = squares(a, sides: b) do |*both|
+            vals_only ? [Core.eigvalsh(*both, uplo:), nil] : Core.eigh(*both, uplo:)
+          end
           vals_range = Range.new(*vals_range) if vals_range.is_a?(Array)
           vals_range ? parts.map { |part| part && part[false, vals_range].dup } : parts
         end

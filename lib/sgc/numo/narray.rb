@@ -68,7 +68,7 @@ module SGC
         return false unless Casting.array_like?(other)
 
         other = NArray.cast(other)
-        shape == other.shape && eq(other).all?
+        shape == other.shape && view.eq(other.view).all?
       end
 
       private
@@ -96,7 +96,7 @@ module SGC
     # Arrays of records are not offered.
     class Struct < NArray
       def self.new(*)
-        raise NotImplementedError, "SGC::Numo has no Numo::Struct; keep an array for each field, or use SGC::CU::CUStruct"
+        raise NotImplementedError, "Numo::Struct is not offered; keep an array for each field, or use SGC::CU::CUStruct"
       end
     end
   end

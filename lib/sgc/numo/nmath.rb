@@ -5,8 +5,8 @@ module SGC
     # Functions of each element. Integers and Ruby's numbers are taken as DFloat.
     module NMath
       ONE = %i[
-        acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 log log10 log1p log2 sin sinc sinh sqrt
-        tan tanh
+        acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 log log10 log1p log2 sin sinc sinh
+        sqrt tan tanh
       ].freeze
       TWO = %i[atan2 hypot ldexp].freeze
       private_constant :ONE, :TWO

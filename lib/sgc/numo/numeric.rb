@@ -41,7 +41,9 @@ module SGC
 
       def seq(start = 0, step = 1)
         positions = Roam.positions(shape)
-        positions = positions.cast(:float64) unless is_a?(Integers) && [start, step].all? { _1.is_a?(Integer) && _1.bit_length < 64 }
+        unless is_a?(Integers) && [start, step].all? { _1.is_a?(Integer) && _1.bit_length < 64 }
+          positions = positions.cast(:float64)
+        end
         store(wrap((positions * step) + start))
       end
 
@@ -62,7 +64,9 @@ module SGC
       def map_with_index
         return to_enum(:map_with_index) { size } unless block_given?
 
-        mapped([].tap { |results| each_with_index { |element_and_indices| results << yield(element_and_indices) } })
+        results = []
+        each_index_list { |position, indices| results << yield([self[position], *indices]) }
+        mapped(results)
       end
 
       def sum(*axes, axis: nil, keepdims: false, nan: false) = folded(:sum, axes, axis, keepdims, nan)
@@ -82,7 +86,7 @@ module SGC
         sum = products.sum(*axes, axis:, keepdims:, nan:)
         return products.class.cast(sum) if sum.is_a?(NArray)
 
-        products.is_a?(Integers) ? Int64.cast(sum.anybits?(2**63) ? sum | (-1 << 63) : sum).cast_to(products.class)[0] : sum
+        products.is_a?(Integers) ? Casting.low_bits(products.class, sum) : sum
       end
 
       private
@@ -94,9 +98,10 @@ module SGC
     module Statistics
       def mean(*axes, axis: nil, keepdims: false, nan: false)
         along = reduced_axes(axes, axis)
-        return reduced(:mean, axes, axis, keepdims, nan) if nan || along.size == ndim
+        return reduced(:mean, axes, axis, keepdims, nan) if nan
 
-        Roam.adopt(Arrays.mean(engine, along, keepdims))
+        mean = Arrays.mean(engine, along, keepdims)
+        mean.ndim.zero? ? mean.item : Roam.adopt(mean)
       end
 
       def var(*axes, axis: nil, keepdims: false, nan: false) = reduced(:var, axes, axis, keepdims, nan)

@@ -25,7 +25,10 @@ module SGC
       def square = map { |object| object * object }
       def sign = map { |object| object <=> 0 }
       def reciprocal = map { |object| 1 / object }
-      def divmod(other) = [0, 1].map { |part| view.send(:paired, other, RObject) { |own, others| own.divmod(others)[part] } }
+
+      def divmod(other)
+        [0, 1].map { |part| view.send(:paired, other, RObject) { |own, others| own.divmod(others)[part] } }
+      end
 
       def isnan = tested { |object| nan?(object) }
       def isinf = tested { |object| object.respond_to?(:infinite?) && !object.infinite?.nil? }

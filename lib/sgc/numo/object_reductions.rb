@@ -25,7 +25,9 @@ module SGC
 
       def argsort(along = -1, axis: along)
         objects = elements
-        rewritten(Int32, checked_axes([], axis)) { |line| line.each_index.sort_by { |place| [objects[line[place]], place] } }
+        rewritten(Int32, checked_axes([], axis)) do |line|
+          line.each_index.sort_by { |place| [objects[line[place]], place] }
+        end
       end
 
       private

@@ -10,7 +10,7 @@ module SGC
           return data if data.is_a?(RObject)
           return from_elements(data.flatten.to_a, data.shape) if data.is_a?(NArray)
 
-          is_list = data.is_a?(Array) || Nesting.sequence?(data) || data.is_a?(CU::DeviceArray) || NumoTypes.dtype_of(data)
+          is_list = Nesting.sequence?(data) || (Casting.array_like?(data) && !data.is_a?(Numeric))
           is_list ? super : from_elements([data], [])
         end
 
@@ -19,7 +19,7 @@ module SGC
         def from_elements(elements, shape) = allocate.send(:take, elements.dup, Int64.new(shape).seq)
       end
 
-      def initialize(*shape) # rubocop:disable Lint/MissingSuper
+      def initialize(*shape)
         places = Int64.new(*shape).seq
         take(Array.new(places.size, 0), places)
       end
@@ -44,7 +44,8 @@ module SGC
       def []=(*indices, values)
         check_mutable
         places = Int64.cast(@places[*indices])
-        objects = places.ndim.zero? && !values.is_a?(NArray) ? [values] : fitted(values, places.shape).spread(places.shape)
+        is_one = places.ndim.zero? && !values.is_a?(NArray)
+        objects = is_one ? [values] : fitted(values, places.shape).spread(places.shape)
         places.flatten.to_a.zip(objects) { |place, object| @objects[place] = object }
       end
 
@@ -63,7 +64,8 @@ module SGC
       def triu(offset = 0) = kept(Bit.ones(shape).triu(offset))
       def tril(offset = 0) = kept(Bit.ones(shape).tril(offset))
 
-      undef_method :to_device_array, :to_binary, :swap_byte, :to_host, :to_network, :to_swapped, :to_vacs
+      def to_binary = raise(TypeError, "objects have no packed form; cast them to a class of numbers first")
+      alias swap_byte to_binary
 
       protected
 
@@ -86,6 +88,7 @@ module SGC
 
       def view_at(places) = self.class.allocate.send(:take, @objects, places).tap { |view| view.freeze if frozen? }
       def viewed(&) = view_at(@places.send(:viewed, &))
+      def reversed_axes = view_at(@places.transpose)
       def view? = Roam.view?(@places)
       def objects_at(places, depth) = places.map { |place| depth == 1 ? @objects[place] : objects_at(place, depth - 1) }
       def kept(mask) = dup.tap { |copy| copy[~mask] = 0 }
@@ -94,8 +97,7 @@ module SGC
       def inspected(object) = object.inspect
       def dumped_elements = elements
       def load_elements(objects) = store(RObject.send(:from_elements, objects, shape))
-
-      def unpacked(_bytes) = raise(TypeError, "objects have no packed form")
+      def unpacked(_bytes) = to_binary
     end
   end
 end

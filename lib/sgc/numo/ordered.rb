@@ -36,11 +36,10 @@ module SGC
       def clip(min, max)
         raise ArgumentError, "clip needs at least one bound" if min.nil? && max.nil?
 
-        bounds = [min, max].map { |bound| type.cast(bound || self) }
         raise NArray::OperationError, "min is greater than max" if min && max && crossed?(min, max)
+        return clip_by_arrays(min, max) unless Casting.scalar?(min) && Casting.scalar?(max)
 
-        lengths = bounds.reduce(shape) { |joint, bound| bound.ndim.zero? ? joint : joint_shape(joint, bound.shape) }
-        finished(Arrays.apply(:clip, *Roam.operands(lengths.reduce(1, :*), [self, *bounds])))
+        transformed { |own| Arrays.apply(:clip, own, *[min, max].map { _1 ? Casting.number(type, _1) : own }) }
       end
 
       def min(*axes, axis: nil, keepdims: false, nan: false) = folded(:min, axes, axis, keepdims, nan)
@@ -69,10 +68,13 @@ module SGC
         wrap(across(along, Arrays.positions(order, shape)) { |rows, _| rows.take_along(order).cast(order.dtype) })
       end
 
-      # @return [Int32] positions along one axis, by default the last
-      def argsort(along = -1, axis: along) = wrap(engine.argsort(axis && !ndim.zero? ? checked_axis(axis) : nil))
-
       private
+
+      def clip_by_arrays(*bounds)
+        bounds = bounds.map { |bound| type.cast(bound || self) }
+        lengths = bounds.reduce(shape) { |joint, bound| joint_shape(joint, bound.shape) }
+        finished(Arrays.apply(:clip, *Roam.operands(lengths.reduce(1, :*), [self, *bounds])))
+      end
 
       def crossed?(min, max) = [min, max].all?(Numeric) ? min > max : NArray.cast(min).gt(NArray.cast(max)).any?
 

@@ -5,12 +5,8 @@ module SGC
     class NArray
       # The matrix product over the last two axes. Two vectors give a number.
       def dot(other)
-        other = other.is_a?(NArray) ? other : operand_for(other)
-        return self * other if ndim.zero? || other.ndim.zero?
-
-        own, others = [shape, other.shape]
-        is_plain = own.last == others.last(2).first && !is_a?(RObject) && !other.is_a?(RObject)
-        is_plain ? multiplied(other, own, others) : dot_by_sums(other)
+        other = operand_for(other) unless other.is_a?(NArray)
+        dot_plainly(other, CU::DeviceArray.tf32) || dot_carefully(other)
       end
 
       # Cumo's `alpha * dot(other) + beta * addend`. An addend that is `inplace` takes the result.
@@ -63,18 +59,18 @@ module SGC
 
       def operand_for(value) = (value.is_a?(Array) ? NArray : common_type(value)).cast(value)
 
-      def multiplied(other, own, others)
-        joint_shape(own[...-2], others[...-2]) if own.size > 2 && others.size > 2
-        rows = own.last.zero? ? 0 : size / own.last
-        left, right = Roam.operands(others.size == 1 ? rows : rows * others.last, [self, other])
-        left, right = [left, right].map { _1.cast(common_type(other)::DTYPE) } if is_a?(Integers) && other.is_a?(Integers)
-        wrap(left.dot(right))
+      def dot_carefully(other)
+        return view * other if ndim.zero? || other.ndim.zero?
+
+        type = common_type(other)
+        type.cast(self).send(:dot_plainly, type.cast(other), false) || dot_by_sums(other)
       end
 
       def dot_by_sums(other)
         return mulsum(other, axis: -1) if other.ndim == 1
 
-        ndim == 1 ? self[true, :new].mulsum(other, axis: -2) : self[false, :new].mulsum(other[false, :new, true, true], axis: -2)
+        left, right = ndim == 1 ? [self[true, :new], other] : [self[false, :new], other[false, :new, true, true]]
+        left.mulsum(right, axis: -2)
       end
 
       def weight_totals(weights, aweights, ddof)

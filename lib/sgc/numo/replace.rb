@@ -14,6 +14,4 @@ end
 Numo = SGC::Numo
 
 # Ruby does not look for a feature that is on this list.
-$LOADED_FEATURES.concat(%w[
-  numo/narray.rb numo/narray/alt.rb numo/linalg.rb numo/linalg/alt.rb numo/linalg/autoloader.rb numo/linalg/linalg.rb
-])
+%w[narray narray/alt linalg linalg/alt linalg/autoloader linalg/linalg].each { $LOADED_FEATURES << "numo/#{_1}.rb" }

@@ -7,7 +7,9 @@ module SGC
 
       # @param axes [Array<Integer>] the new order, which any that are left out go before; by default the reverse
       def transpose(*axes)
-        order = axes.empty? ? [*0...ndim].reverse : axes.map { |axis| checked_axis(axis) }
+        return reversed_axes if axes.empty?
+
+        order = axes.map { |axis| checked_axis(axis) }
         raise ArgumentError, "the axes #{axes} name one twice" unless order.uniq.size == order.size
 
         order = [*0...ndim] - order + order if order.size < ndim

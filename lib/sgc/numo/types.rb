@@ -36,7 +36,8 @@ module SGC
       end
 
       def describe(type, bits, **constants)
-        sizes = { ELEMENT_BIT_SIZE: bits, ELEMENT_BYTE_SIZE: bits == 1 ? 0.125 : bits / 8, CONTIGUOUS_STRIDE: [bits / 8, 1].max }
+        bytes = bits == 1 ? 0.125 : bits / 8
+        sizes = { ELEMENT_BIT_SIZE: bits, ELEMENT_BYTE_SIZE: bytes, CONTIGUOUS_STRIDE: bytes.ceil }
         { TYPE: type, **sizes, **constants }.each { |name, value| type.const_set(name, value) }
         Roam.register(constants[:DTYPE], type) if constants[:DTYPE]
       end
@@ -48,7 +49,8 @@ module SGC
           [Numo.const_get(name), Numo.const_get(NumoTypes::NAMES[Arrays.promote(type::DTYPE, dtype)])]
         end
         # Where Numo takes a class that does not hold both, and the engine does not.
-        arrays.update({ Int16 => { UInt32 => Int32 }, UInt8 => { Int8 => Int8 }, UInt16 => { Int16 => Int16 } }.fetch(type, {}))
+        narrower = { Int16 => { UInt32 => Int32 }, UInt8 => { Int8 => Int8 }, UInt16 => { Int16 => Int16 } }
+        arrays.update(narrower.fetch(type, {}))
         { Array => type, **numbers, **arrays, RObject => RObject }.freeze
       end
 

@@ -15,6 +15,7 @@ mod product;
 mod random;
 mod reduce;
 mod select;
+mod small_systems;
 mod storage;
 mod store;
 mod whole;

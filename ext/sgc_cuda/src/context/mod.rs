@@ -12,6 +12,7 @@ mod primary;
 mod queue;
 mod queues;
 mod sharing;
+mod spares;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -27,6 +28,7 @@ pub(crate) use marker::{Marker, UNTIMED};
 pub(crate) use queue::{Ledger, Queue};
 use queues::Queues;
 use sharing::Sharing;
+use spares::Spares;
 
 use crate::compile::Target;
 use crate::driver::{self, ContextSetting, Driver, RawContext};
@@ -44,6 +46,7 @@ pub struct Context {
     pub(crate) queues: Queues,
     pub(crate) sharing: Sharing,
     pub(crate) pressure: Pressure,
+    pub(crate) spares: Spares,
     garbage: Pile,
     locals: Locals,
     limit_changes: AtomicU64,
@@ -103,6 +106,7 @@ impl Context {
             facts,
             sharing: Sharing::default(),
             pressure: Pressure::new(floor),
+            spares: Spares::default(),
             garbage: Pile::default(),
             locals: Locals::new(),
             limit_changes: AtomicU64::new(0),

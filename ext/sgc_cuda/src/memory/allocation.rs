@@ -87,7 +87,10 @@ impl Allocation {
                 if bytes > context.facts.total_memory {
                     return Err(Error::cuda(status::OUT_OF_MEMORY, "too large"));
                 }
-                let addresses = context.call(|driver, raw| driver.memory_allocate(raw, bytes, kind))?;
+                let addresses = match context.is_host().then(|| context.spares.take(bytes)).flatten() {
+                    Some(device) => Addresses { device, host: 0 },
+                    None => context.call(|driver, raw| driver.memory_allocate(raw, bytes, kind))?,
+                };
                 context.pressure.add(bytes);
                 Ok(Arc::new(Self::new(context, addresses, bytes, kind)))
             };
@@ -189,8 +192,16 @@ impl Drop for Allocation {
         }
         let (address, bytes, kind) = (self.address(), self.len, self.kind);
         self.context.pressure.remove(bytes);
-        if self.is_pooled() {
+        let release = |address, bytes| {
             self.context.link.release(|driver, context| driver.memory_free(context, address, bytes, kind));
+        };
+        // A block with bytes that an interrupt has lost cannot be touched, and must not be used again.
+        let mut is_reusable = false;
+        self.context.touch(address, &mut |_| is_reusable = self.is_pooled());
+        if is_reusable {
+            self.context.spares.keep(address, bytes, release);
+        } else if self.is_pooled() {
+            release(address, bytes);
         } else {
             self.context.discard(Garbage::Memory { address, bytes, kind });
         }

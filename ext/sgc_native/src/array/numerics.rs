@@ -48,7 +48,17 @@ fn decompose(
     }))
 }
 
+fn solve_small(ruby: &Ruby, matrix: &DeviceArray, sides: Option<&DeviceArray>) -> Result<Option<DeviceArray>> {
+    Ok(matrix.0.solve_small(&matrix.stream(ruby)?, sides.map(|sides| &sides.0))?.map(DeviceArray))
+}
+
+fn small_determinant(ruby: &Ruby, matrix: &DeviceArray) -> Result<Option<f64>> {
+    Ok(matrix.0.small_determinant(&matrix.stream(ruby)?)?)
+}
+
 pub fn init(functions: RModule) -> std::result::Result<(), magnus::Error> {
     functions.define_singleton_method("transform", function!(transform, 4))?;
+    functions.define_singleton_method("solve_small", function!(solve_small, 2))?;
+    functions.define_singleton_method("small_determinant", function!(small_determinant, 1))?;
     functions.define_singleton_method("decompose", function!(decompose, 4))
 }

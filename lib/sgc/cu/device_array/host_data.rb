@@ -30,7 +30,9 @@ module SGC
         end
 
         def from_own_numo(data, near, managed)
-          Native::Roam.on_device(data, near) if Native::Roaming === data && NumoTypes.dtype_of(data) && !managed
+          return unless Native::Roaming === data && NumoTypes.dtype_of(data) && !managed
+
+          Native::Roam.on_device(data.to_host, near)
         end
 
         # The bytes, shape and dtype of an array of ours or of Numo's.

@@ -140,16 +140,21 @@ module SGC
       # with `keepdims` those too.
       def flat_positions(places, along, keepdims)
         lengths = shape
-        rest = size < 2**31 ? places : places.cast(:int64)
-        inner = []
-        terms = (lengths.size - 1).downto(0).map do |axis|
-          is_along = along.include?(axis)
-          coordinate = is_along ? rest : Arrays.positions(self, [lengths[axis], *inner])
-          coordinate, rest = rest.divmod(lengths[axis]).reverse if is_along && axis != along.first
-          inner << 1 if keepdims || !is_along
-          axis == lengths.size - 1 ? coordinate : coordinate * lengths.drop(axis + 1).reduce(:*)
+        own = unraveled(size < 2**31 ? places : places.cast(:int64), along, lengths)
+        kept = keepdims ? lengths.each_index : [*0...ndim] - along
+        positions = lengths.each_index.map do |axis|
+          own[axis] || Arrays.positions(self, [lengths[axis], *[1] * kept.count { |other| other > axis }])
         end
-        terms.reduce(:+).cast(size < 2**31 ? :int32 : :int64)
+        raveled(positions, lengths).cast(size < 2**31 ? :int32 : :int64)
+      end
+
+      def unraveled(places, along, lengths)
+        inner = along.drop(1).reverse.to_h { |axis| [axis, (places % lengths[axis]).tap { places /= lengths[axis] }] }
+        inner.merge(along.first => places)
+      end
+
+      def raveled(coordinates, lengths)
+        coordinates.zip(lengths).drop(1).reduce(coordinates.first) { |outer, (inner, length)| (outer * length) + inner }
       end
 
       def reduced_size(along) = shape.values_at(*along).reduce(1, :*)

@@ -8,10 +8,15 @@ module SGC
 
         # Yields the arrays to the engine, and gives its results and its errors as Numo's.
         def computing(arrays)
-          arrays = arrays.map { |array| array.is_a?(RObject) ? DFloat.cast(array) : NArray.asarray(array) }
+          arrays = arrays.map { |array| numbers(array) }
           adopted(yield(*Roam.operands(0, arrays)))
         rescue Core::Error => e
           raise LapackError, e.message
+        end
+
+        def numbers(data)
+          array = data.is_a?(NArray) ? data : NArray.asarray(data)
+          array.is_a?(RObject) ? DFloat.cast(array) : array
         end
 
         def adopted(result)
@@ -23,24 +28,24 @@ module SGC
         end
 
         # `sides` is a vector or a matrix with as many rows, which is yielded last.
-        def matrices(*arrays, sides: nil)
-          computing([*arrays, *([sides] if sides)]) do |*all|
-            odd = all.first(arrays.size).find { |array| array.ndim < 2 }
-            raise NArray::ShapeError, "expected a matrix, not the shape #{odd.shape}" if odd
-            if sides && all.last.shape.last(2).first != all.first.shape[-2]
-              raise NArray::ShapeError, "the shapes #{all.first.shape} and #{all.last.shape} differ in their rows"
+        def matrices(matrix, sides: nil)
+          computing(sides ? [matrix, sides] : [matrix]) do |a, b|
+            lengths = a.shape
+            raise NArray::ShapeError, "expected a matrix, not the shape #{lengths}" if lengths.size < 2
+            if b && b.shape.last(2).first != lengths[-2]
+              raise NArray::ShapeError, "the shapes #{lengths} and #{b.shape} differ in their rows"
             end
 
-            yield(*all)
+            yield a, b
           end
         end
 
-        def squares(*arrays, sides: nil)
-          matrices(*arrays, sides:) do |*all|
-            lengths = all.first(arrays.size).flat_map { |array| array.shape.last(2) }
-            raise NArray::ShapeError, "expected square matrices of one size, not #{all.map(&:shape)}" unless lengths.uniq.one?
+        def squares(matrix, sides: nil)
+          matrices(matrix, sides:) do |a, b|
+            lengths = a.shape
+            raise NArray::ShapeError, "expected a square matrix, not the shape #{lengths}" if lengths[-1] != lengths[-2]
 
-            yield(*all)
+            yield a, b
           end
         end
 

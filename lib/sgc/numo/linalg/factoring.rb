@@ -43,7 +43,9 @@ module SGC
         end
 
         # @return [Array<NArray>] the outer factor, the block diagonal, and the order in which the first is triangular
-        def ldl(a, uplo: "U", hermitian: true) = squares(a) { |matrix| Core.ldl(matrix, lower: !upper?(uplo), hermitian:) }
+        def ldl(a, uplo: "U", hermitian: true)
+          squares(a) { |matrix| Core.ldl(matrix, lower: !upper?(uplo), hermitian:) }
+        end
 
         def cholesky(a, uplo: "U") = squares(a) { |matrix| Core.cholesky(matrix, upper: upper?(uplo)) }
 
@@ -51,7 +53,9 @@ module SGC
         def cho_fact(a, uplo: "U") = with_other_triangle(cholesky(a, uplo:), a, uplo)
 
         # @return [NArray] the inverse in the triangle of the factor, and the other triangle as it was
-        def cho_inv(factor, uplo: "U") = with_other_triangle(cho_solve(factor, NArray.asarray(factor).new_zeros.eye, uplo:), factor, uplo)
+        def cho_inv(factor, uplo: "U")
+          with_other_triangle(cho_solve(factor, NArray.asarray(factor).new_zeros.eye, uplo:), factor, uplo)
+        end
 
         def cho_solve(factor, b, uplo: "U")
           squares(factor, sides: b) do |matrix, sides|

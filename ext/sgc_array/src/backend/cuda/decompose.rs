@@ -97,7 +97,9 @@ impl Work<'_, '_> {
 
     /// The address of a list of the addresses of one part.
     fn list(&mut self, part: fn(Batch<u64>) -> u64) -> Result<u64> {
-        let (addresses, stream): (Vec<u64>, _) = (self.all().map(part).collect(), self.session.stream);
+        let (first, stream) = (part(self.at(0)), self.session.stream);
+        let step = part(self.at(1)) - first;
+        let addresses: Vec<u64> = (0..self.count).map(|matrix| first + matrix * step).collect();
         let list = View::allocate(stream.context(), &[self.count], DType::UInt64)?;
         stream.upload(&list.span()?, bytemuck::cast_slice(&addresses))?;
         self.session.uses.push(list.allocation.clone());

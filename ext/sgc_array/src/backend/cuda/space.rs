@@ -197,7 +197,7 @@ fn order_elements(run: &Run, outline: &Outline, axes: &mut [Axis]) -> Mode {
     }
     let length = |axis: Axis| axis.map_or(1, |axis| run.shape[axis]);
     let mut crossing = run.inputs.iter().filter(|input| input.memory.is_some() && stride(input, axes[0]).abs() > 4);
-    let runs_along = |input| (1..axes.len()).find(|&place| pace(input, axes[place]) <= 1 && length(axes[place]) >= 16);
+    let runs_along = |input| (1..axes.len()).find(|&place| pace(input, axes[place]) <= 1 && length(axes[place]) >= 4);
     match crossing.find_map(runs_along) {
         Some(place) if length(axes[0]) >= 16 => {
             axes[1..=place].rotate_right(1);

@@ -153,6 +153,22 @@ fn binary(ruby: &Ruby, operation: Operation, name: &str, this: Value, other: Val
     Ok(calls::numo_operate(this, name, other)?)
 }
 
+/// It gives nil for what the engine refuses, or would give another dtype.
+fn dot_plainly(ruby: &Ruby, this: &Object, other: &Object, tf32: bool) -> Result<Option<Value>> {
+    let product = this.array().and_then(|own| {
+        let other = other.array()?;
+        let dot = || with_places(ruby, |places| own.dot(places, &other, tf32));
+        (!mixes_signs(own.dtype(), other.dtype())).then(dot).transpose()
+    });
+    let wrapped =
+        |product: std::result::Result<_, _>| product.map_or_else(|one| Ok(element(ruby, one)), |all| wrap(ruby, all));
+    unless_refused(product)?.flatten().map(wrapped).transpose()
+}
+
+fn reversed_axes(ruby: &Ruby, this: Value) -> Result<Value> {
+    Ok(wrap_view(ruby, receiver(&this)?.array()?.transpose(), this))
+}
+
 pub fn init(ruby: &Ruby, class: RClass) -> std::result::Result<(), magnus::Error> {
     macro_rules! group {
         ($module:literal: $($name:literal $operation:ident),*) => {
@@ -176,6 +192,8 @@ pub fn init(ruby: &Ruby, class: RClass) -> std::result::Result<(), magnus::Error
     }
     class.define_method("[]", method!(select, -1))?;
     class.define_method("[]=", method!(assign, -1))?;
+    class.define_private_method("dot_plainly", method!(dot_plainly, 2))?;
+    class.define_private_method("reversed_axes", method!(reversed_axes, 0))?;
     class.define_private_method("select_plainly", method!(select_plainly, -1))?;
     class.define_private_method("assign_plainly", method!(assign_list, -1))
 }
