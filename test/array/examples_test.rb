@@ -24,7 +24,7 @@ class ArrayExamplesTest < ArrayTest
     assert_operator Float(output[/differ by (\S+)/, 1]), :<, 1e-4
   end
 
-  %w[arrays array-reference science].each do |page|
+  %w[arrays array-reference science numo].each do |page|
     define_method(:"test_the_examples_in_#{page.tr("-", "_")}_give_what_they_say") do
       code = File.read(File.join(ROOT, "docs/#{page}.md"), encoding: "UTF-8").scan(/^```ruby\n(.*?)^```/m).join
       expected = code.scan(/# => (.*)$/).flatten

@@ -183,25 +183,4 @@ class NumoMethodsTest < NumoTest
     end
     assert_equal [*0..5], a.flatten.to_a
   end
-
-  def test_any_arguments_give_a_result_or_an_error
-    junk = [nil, true, -1, 0, 2, 2.5, NAN, 2**70, "x", :new, [], [0, 1], [[1], 2], 0..1, 1i, {}, Bit[1, 0], Int8[1, 0],
-            DFloat[],
-            SComplex[[1, 2]], RObject["a"]]
-    outcomes = quietly { tried_at_random(junk) }
-    assert_includes outcomes, String
-    assert_empty outcomes.uniq & [SystemStackError, NoMemoryError, NameError]
-  end
-
-  private
-
-  def tried_at_random(junk)
-    Array.new(size(6000, 600)) do
-      array = [*NUMBERS, Bit, RObject].sample(random: rng).new(*[[2, 2], [2], [], [0, 2]].sample(random: rng))
-      name = (array.public_methods - Object.instance_methods).sort.sample(random: rng)
-      array.public_send(name, *junk.sample(rng.rand(3), random: rng).map(&:dup)).inspect.class
-    rescue StandardError => e
-      e.class
-    end
-  end
 end

@@ -81,6 +81,8 @@ impl Home {
         let mut state = self.state.lock();
         if state.is_pinned() {
             (state.host, state.constant) = (None, None);
+        } else if state.host.is_some() {
+            state.device.take_if(|copy| !copy.context().is_alive());
         }
         state
     }
@@ -135,6 +137,11 @@ impl Home {
         }
         drop(state);
         if is_large { places.device() } else { places.host() }
+    }
+
+    /// The copy that it keeps in a context.
+    pub fn kept_in(&self, context: &Arc<Context>) -> Option<Array> {
+        self.lock().copy_in(context).cloned()
     }
 
     /// The copy in a stream's context, which is made if there is none. It is kept, unless it could go stale.

@@ -30,8 +30,9 @@ module SGC
       # @return [NArray] a view, whose last axis is the diagonal
       def diagonal(*arguments)
         matrix_shape
-        offset = arguments.grep(Integer).first || 0
-        axes = (arguments.grep(Array).first || [-2, -1]).map { |axis| checked_axis(axis) }.sort
+        lists, numbers = arguments.compact.partition { |argument| argument.is_a?(Array) }
+        offset = Integer(numbers.first || 0)
+        axes = (lists.first || [-2, -1]).map { |axis| checked_axis(axis) }.sort
         rows, columns = shape.values_at(*axes)
         unless offset.zero? || offset.between?(1 - rows, columns - 1)
           raise ArgumentError, "the shape #{shape} has no diagonal at the offset #{offset}"
