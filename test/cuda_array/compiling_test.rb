@@ -64,6 +64,16 @@ class CompilingTest < CudaArrayTest
     end
   end
 
+  def test_the_heavy_programs_at_the_end_of_a_script_are_compiled_for_its_next_run
+    gpu_only "the CPU device would take minutes"
+    Dir.mktmpdir do |cache|
+      heavy = "Y = DeviceArray.zeros(2**26, dtype: :float32); heavy = -> { (Y * 2 + 1).evaluate }"
+      light = "%i[erf tanh cbrt asin log1p sinh cosh atan exp2 log2].each { warm(_1) }"
+      with_cache(cache, "#{heavy}; #{light}; 3.times { heavy.call }")
+      assert_equal "false\n", with_cache(cache, "#{heavy}; p SGC.profile(&heavy).launches[0].source.start_with?('v0')")
+    end
+  end
+
   def test_a_child_forked_during_a_compile_compiles_for_itself
     cpu_only "a child cannot use its parent's GPU"
     Dir.mktmpdir do |cache|

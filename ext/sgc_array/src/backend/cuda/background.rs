@@ -6,28 +6,33 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sgc_cuda::compile::{Built, Order};
 use sgc_cuda::fork;
 use sgc_cuda::sync::Lock;
 
 const MOST_THREADS: usize = 8;
+/// As the process ends, jobs with this much heat are still begun, for this long. Otherwise the heavy programs at the end
+/// of a short script would be interpreted in run after run.
+const HEAVY: u64 = 1 << 28;
+const LAST_CALL: Duration = Duration::from_secs(1);
 
-static QUEUE: Lock<Queue> = Lock::new(Queue { generation: 0, waiting: Vec::new(), threads: 0, closed: false });
+static QUEUE: Lock<Queue> = Lock::new(Queue { generation: 0, waiting: Vec::new(), threads: 0, closed: None });
 
 struct Queue {
     /// Of the process whose threads are counted.
     generation: u32,
     waiting: Vec<Weak<Job>>,
     threads: usize,
-    closed: bool,
+    /// When the process began to end.
+    closed: Option<Instant>,
 }
 
 impl Queue {
     fn of_this_process(&mut self) -> &mut Self {
         if self.generation != fork::generation() {
-            *self = Self { generation: fork::generation(), waiting: Vec::new(), threads: 0, closed: false };
+            *self = Self { generation: fork::generation(), waiting: Vec::new(), threads: 0, closed: None };
         }
         self
     }
@@ -60,7 +65,7 @@ impl Job {
         let mut queue = QUEUE.lock();
         let queue = queue.of_this_process();
         queue.waiting.push(Arc::downgrade(&job));
-        if !queue.closed && queue.threads < most {
+        if queue.closed.is_none() && queue.threads < most {
             queue.threads += usize::from(std::thread::Builder::new().name("sgc-compiler".into()).spawn(work).is_ok());
         }
         job
@@ -88,7 +93,9 @@ fn next() -> Option<Arc<Job>> {
     let mut queue = QUEUE.lock();
     queue.waiting.retain(|job| job.strong_count() > 0);
     let jobs = queue.waiting.iter().enumerate().filter_map(|(place, job)| Some((place, job.upgrade()?)));
-    let Some((place, job)) = jobs.max_by_key(|(_, job)| job.heat.load(SeqCst)).filter(|_| !queue.closed) else {
+    let may_begin =
+        |job: &Job| queue.closed.is_none_or(|at| at.elapsed() < LAST_CALL && job.heat.load(SeqCst) >= HEAVY);
+    let Some((place, job)) = jobs.max_by_key(|(_, job)| job.heat.load(SeqCst)).filter(|(_, job)| may_begin(job)) else {
         queue.threads -= 1;
         return None;
     };
@@ -101,10 +108,10 @@ pub fn is_compiling() -> bool {
     QUEUE.lock().of_this_process().threads > 0
 }
 
-/// Starts no more compiles, and waits for those under way. The host must call it before the process exits, since
+/// Drops all but the heavy jobs, and waits for the compiles. The host must call it before the process exits, since
 /// `exit` takes NVRTC apart under any thread that is still inside.
 pub fn stop_compiling() {
-    QUEUE.lock().of_this_process().closed = true;
+    QUEUE.lock().of_this_process().closed.get_or_insert_with(Instant::now);
     while is_compiling() {
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -17,7 +17,7 @@ const TILE: usize = 2048;
 const WHOLE_ROW: usize = 4096;
 /// A line this long is a tile by itself, since it can be used where it lies whatever the other strides are.
 const LONG_LINE: usize = 256;
-/// The length of a line in a tile that is transposed as it is read.
+/// The length of a line in a tile that is transposed as it is read, unless there are too few lines to fill a tile.
 const SIDE: usize = 64;
 
 type Axes = SmallVec<[usize; 8]>;
@@ -159,11 +159,11 @@ impl Choice {
         }
         let (inner, outer) = (order[order.len() - 1], &order[..order.len() - 1]);
         let crossing = |input: &Access| {
-            let is_far = input.memory.is_some() && input.strides[inner].unsigned_abs() >= 16;
+            let is_far = input.memory.is_some() && input.strides[inner].unsigned_abs() >= 4;
             outer.iter().copied().find(|&axis| is_far && pace(input, axis) <= 2)
         };
         if let Some(across) = run.inputs.iter().find_map(crossing).filter(|_| run.program.stores[0].at.is_none()) {
-            sizes[inner] = line(run.shape[inner], SIDE).0;
+            sizes[inner] = line(run.shape[inner], SIDE.max(TILE / run.shape[across] as usize)).0;
             let room = 2 * TILE / sizes[inner];
             let others = outer.iter().rev().copied().filter(|&axis| axis != across);
             share_out(run, &mut sizes, [across].into_iter().chain(others), room);
