@@ -2,7 +2,7 @@
 
 # Madison against its peers, on real corpora. Prints a Markdown table for each.
 #
-#   ruby -Ilib bench/madison.rb [--no-peers] [glosses] [lemmas] [articles]
+#   ruby -Ilib bench/madison.rb [--no-peers] [glosses] [lemmas] [third] [articles]
 
 require "etc"
 require "json"
@@ -15,6 +15,9 @@ require_relative "../test/madison/corpora"
 class MadisonBench
   THREADS = Integer(ENV["MADISON_THREADS"] ||= Etc.nprocessors.to_s)
   MIB = 1 << 20
+  WORDNET = { texts: 10, pairs: 1, cuda: 25, cuda_first: 20, cuda_hundred: 15, native: 5 }.freeze
+  TARGETS = { glosses: WORDNET, lemmas: WORDNET, third: { native_first: 5 },
+              articles: { cuda_first: 1, cuda_hundred: 1.5 } }.freeze
 
   def self.peers(names)
     corpora = names.map { |name| "#{Corpora.path(name)}:#{Corpora::TOKENS.fetch(name)}" }
@@ -29,17 +32,17 @@ class MadisonBench
     @name = name
     @peers = peers
     @texts = Corpora.texts(name)
-    @targets = name != :articles
+    @targets = TARGETS.fetch(name)
   end
 
   def run
     puts "", "#{@name}:", ""
-    Bench.heading("Work", "Peer", "Ours, warm", "Peer, warm", "Peer / ours", "At least", "Ours, first", "Peer, first")
-    versus "`from_texts`", timed(5) { fit(@texts) }, "TfidfVectorizer", 10
-    engine "GPU", :cuda, "pytorch", 25 if SGC.gpu?
-    engine "#{THREADS} threads", :native, "sparse_dot_topn", 5
+    Bench.heading("Work", "Peer", "Ours", "Peer, warm", "Peer / ours", "At least", "Ours, first", "Peer, first")
+    versus "`from_texts`", timed(5) { fit(@texts) }, "TfidfVectorizer", :texts
+    engine "GPU", :cuda, "pytorch" if SGC.gpu?
+    engine "#{THREADS} threads", :native, "sparse_dot_topn"
     puts "", "GPU memory during `top_k`: #{device_memory / MIB} MiB." if SGC.gpu?
-    growth if @targets
+    growth if @targets == WORDNET
   end
 
   private
@@ -47,13 +50,21 @@ class MadisonBench
   def fit(texts) = Madison::Matrix.from_texts(texts, tokens: Corpora::TOKENS.fetch(@name))
 
   # Each first call is on a fresh matrix, and so includes its indexing and upload.
-  def engine(label, engine, peer, target)
+  def engine(label, engine, peer)
     runs = engine == :cuda ? 7 : 3
     ten, hundred = [10, 100].map { |k| fit(@texts).then { |docs| timed(runs) { docs.top_k(docs, k:, engine:) } } }
     pairs = fit(@texts).then { |docs| timed(runs) { docs.pairs(min_score: 0.8, engine:) { |_i, _j, score| score } } }
-    versus "#{label}: `top_k`, k = 10", ten, "#{peer} 10", target
-    versus "#{label}: `top_k`, k = 100", hundred, "#{peer} 100"
-    row "#{label}: `pairs` at 0.8", "our `top_k`", pairs, ten, 1
+    versus "#{label}: `top_k`, k = 10", ten, "#{peer} 10", engine
+    first_call(label, engine, peer)
+    versus "#{label}: `top_k`, k = 100", hundred, "#{peer} 100", :"#{engine}_hundred"
+    row "#{label}: `pairs` at 0.8", "our `top_k`", pairs, ten, :pairs
+  end
+
+  # The only large search of a fresh process, against a warm peer.
+  def first_call(label, engine, peer)
+    timing = "docs.then { |all| now = Time.now; all.top_k(all, engine: :#{engine}); Time.now - now }"
+    ours = Bench.median(Array.new(3) { Float(in_fresh_process(@texts.size, timing, engine)) })
+    versus "#{label}: the same, only call", [ours, ours], "#{peer} 10", :"#{engine}_first"
   end
 
   # The most that a fresh process takes beyond its context. The pool takes memory in large steps, and keeps it.
@@ -72,7 +83,8 @@ class MadisonBench
     IO.popen([*Bench::RUBY, "-rmadison", "-e", <<~RUBY], &:read)
       texts = File.foreach(#{Corpora.path(@name).dump}).select.with_index { |_, i| i % #{@texts.size / rows} == 0 }
       Madison::Matrix.from_texts(["warm"]).top_k(engine: :#{engine})
-      top = -> { Madison::Matrix.from_texts(texts, tokens: :#{Corpora::TOKENS.fetch(@name)}).top_k(engine: :#{engine}) }
+      define_singleton_method(:docs) { Madison::Matrix.from_texts(texts, tokens: :#{Corpora::TOKENS.fetch(@name)}) }
+      top = -> { docs.top_k(engine: :#{engine}) }
       print #{expression}
     RUBY
   end
@@ -96,7 +108,7 @@ class MadisonBench
     texts.flat_map { |text| " #{text.downcase} ".scan(pattern).flatten.uniq }.tally.sum { |_, rows| rows**2 }
   end
 
-  def versus(work, ours, peer, target = nil)
+  def versus(work, ours, peer, target)
     name = peer.split.first.sub("pytorch", "PyTorch")
     if @peers[peer]
       row(work, name, ours, @peers[peer], target)
@@ -107,7 +119,7 @@ class MadisonBench
 
   def row(work, peer, ours, theirs, target)
     first, warm = ours.zip(theirs).map { |both| both.map { Bench.duration(_1) } }
-    Bench.row(work, peer, *warm, (theirs.last / ours.last).round(1), (target if @targets) || "none", *first)
+    Bench.row(work, peer, *warm, (theirs.last / ours.last).round(1), @targets.fetch(target, "none"), *first)
   end
 
   # The seconds of the first call, and the median of the later ones.
@@ -126,5 +138,5 @@ names, missing = (ARGV.empty? ? Corpora::TOKENS.keys : ARGV.map(&:to_sym)).parti
 missing.each { |name| warn "#{name} is left out: see bin/make-corpora" }
 peers = with_peers ? MadisonBench.peers(names) : {}
 # Creating the context and loading the kernels are paid once a process, and are not part of a first call.
-Madison::Matrix.from_texts(%w[warm up]).top_k
+Madison::Matrix.from_texts(%w[warm up]).top_k(engine: :cuda) if SGC.gpu?
 names.each { |name| MadisonBench.new(name, peers.fetch(name.to_s, {})).run }

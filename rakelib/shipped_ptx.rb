@@ -9,8 +9,11 @@ class ShippedPtx
   NVRTC_VERSION = "12.0.76"
 
   def self.madison
-    source = File.read(File.join(KERNELS, "madison.cu"))
-    new("madison", "madison*.cu*", [["madison", source, %w[--gpu-architecture=compute_50 --std=c++17]]])
+    filters = [50, 75, 80].map { |capability| ["filter_#{capability}", "filter", capability] }
+    units = [["sparse", "sparse", 50], ["dense", "dense", 50], *filters].map do |name, file, capability|
+      [name, %(#include "#{file}.cu"\n), %W[--gpu-architecture=compute_#{capability} --std=c++17 -default-device]]
+    end
+    new("madison", "madison/*", units)
   end
 
   # The extension writes these sources, from its tables of dtypes and operations.
@@ -42,7 +45,7 @@ class ShippedPtx
   def compile(nvrtc_dir)
     nvrtc = open_nvrtc(nvrtc_dir)
     modules = @units.to_h { |name, source, options| [name, compile_unit(nvrtc, source, options)] }
-    body = modules.one? ? modules.values.first : modules.map { |name, ptx| "// module #{name}\n#{compact(ptx)}" }.join
+    body = modules.map { |name, ptx| "// module #{name}\n#{compact(ptx)}" }.join
     stamp(body) + body
   end
 

@@ -13,7 +13,8 @@ class ShippedPtxTest < Minitest::Test
   end
 
   def test_madison_suits_old_drivers_and_cards
-    assert_match(/^\.version 8\.0\n\.target sm_50$/, File.read(ShippedPtx.madison.path))
+    needs = File.read(ShippedPtx.madison.path).scan(%r{^// module (\w+)\n\.version 8\.0\n\.target (\w+)$}).to_h
+    assert_equal %w[sm_50] * 3, needs.values_at("sparse", "dense", "filter_50")
   end
 
   def test_arrays_suit_old_drivers_and_cards

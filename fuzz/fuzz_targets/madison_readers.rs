@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use madison::files::{Format, ReadOptions, Report, Style, read};
+use madison_files::{Format, ReadOptions, Report, Style, read};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((&choice, bytes)) = data.split_first() else { return };

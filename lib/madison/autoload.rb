@@ -6,6 +6,7 @@ module Madison
   autoload :Comparable, "madison/comparable"
   autoload :Dimension, "madison/dimension"
   autoload :Error, "madison/error"
+  autoload :Index, "madison/index"
   autoload :Matrix, "madison/matrix"
   autoload :Neighbors, "madison/neighbors"
 end

@@ -2,7 +2,9 @@
 
 require "madison"
 require "madison/cli/commands"
+require "madison/cli/index_command"
 require "madison/cli/options"
+require "madison/cli/search_command"
 
 module Madison
   # The `madison` command.
@@ -17,7 +19,7 @@ module Madison
     # @return [Integer] the exit status: 0 for success, 1 for a file or device at fault, 2 for the command line
     def self.run(arguments)
       options = Options.new(arguments)
-      options.reply ? $stdout.puts(options.reply) : Commands.new(options).run
+      options.reply ? $stdout.puts(options.reply) : command(options).run
       $stdout.flush
       0
     rescue Errno::EPIPE
@@ -30,6 +32,10 @@ module Madison
       fail_with(1, e.message.sub(/\A(.*?)(?: @ \w+)? - (.*)\z/m, '\2: \1'))
     rescue Error, RuntimeError, ArgumentError, IOError, NoMemoryError => e
       fail_with(1, e.message)
+    end
+
+    private_class_method def self.command(options)
+      { "index" => IndexCommand, "search" => SearchCommand }.fetch(options.command, Commands).new(options)
     end
 
     # Ending by the signal itself is quiet, and tells a shell to stop its loop or pipeline too.

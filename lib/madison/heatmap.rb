@@ -19,7 +19,7 @@ module Madison
     # @param y_label [String] beside the axis of this matrix
     # @param number_from [Integer] the number shown for the first row
     # @param metric [Symbol] `:cosine`, `:dot` or `:sqrt_dot`
-    # @param engine [Symbol, nil] `:cuda` or `:native`; left out, the one that suits the device
+    # @param engine [Symbol, nil] `:cuda` or `:native`; left out, the quicker one
     # @param memory [Integer, nil] the bytes of working memory to stay within
     # @yieldparam done [Integer] the rows finished so far
     # @yieldparam total [Integer] the rows in all
@@ -28,7 +28,7 @@ module Madison
                 metric: :cosine, engine: nil, memory: nil, &progress)
       query = search(other || self, metric:, engine:, memory:)
       words = [title, x_label, y_label, metric].map { _1.to_s.encode("UTF-8", invalid: :replace, undef: :replace) }
-      with_io(path) { |io| io.write(reporting(query, progress) { |tick| query.heatmap(words, number_from, tick) }) }
+      with_io(path) { |io| io.write(query.heatmap(words, number_from, progress)) }
       path
     end
 

@@ -7,7 +7,7 @@ module Madison
   #
   # @api private
   module KernelLib
-    SOURCE = File.expand_path("../../kernels/madison_original.cu", __dir__)
+    SOURCE = File.expand_path("../../kernels/madison/original.cu", __dir__)
 
     # Holding a Tempfile keeps it on disk until the program ends.
     @files = {}

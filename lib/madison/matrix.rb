@@ -7,9 +7,10 @@ require "madison/neighbors"
 require "madison/options"
 require "madison/original"
 require "madison/rows"
+require "madison/search"
 
 module Madison
-  # Sparse vectors, one a row, that can be compared with each other or with another matrix's.
+  # Sparse or dense vectors, one a row, that can be compared with each other or with another matrix's.
   #
   # Results are exact to single precision, and the same on every run and on both engines. Other threads run during
   # a comparison, and Ctrl-C or Timeout ends it. The matrix that is searched keeps its index for later calls.
@@ -21,9 +22,10 @@ module Madison
   #
   # @!macro [new] search_options
   #   @option options [:cosine, :dot, :sqrt_dot] :metric (:cosine)
-  #   @option options [:native, :cuda] :engine (:cuda on a GPU, otherwise :native)
+  #   @option options [:native, :cuda] :engine (the quicker for the size of the job)
+  #   @option options [:all, Array<Integer>] :devices (the current one) the GPUs that share the work
   #   @option options [Range<Integer>] :rows (all) the rows of this matrix to answer for
-  #   @option options [Integer] :memory (1 GiB) the budget in bytes, for the device and for results in flight
+  #   @option options [Integer] :memory the budget in bytes, for the device and for results in flight
   # @!macro [new] progress
   #   @yieldparam done [Integer] rows finished, about twenty times a second and at the end
   #   @yieldparam total [Integer]
@@ -31,7 +33,7 @@ module Madison
     include SGC::Cuda
     include Madison::Comparable
     include Heatmap
-    prepend Original
+    include Original
 
     class << self
       # @param vectors [Enumerable<Hash{Object => Numeric}>] keys match as a Hash's do, here and between matrices
@@ -39,10 +41,17 @@ module Madison
       # @raise [ArgumentError, TypeError] for a NaN, an infinity or a non-number, with its row and key
       def from_vectors(vectors) = holding(Rows.from_vectors(vectors))
 
+      # Dense rows, such as embeddings. Their keys are the numbers of their columns.
+      #
+      # @param rows [Array<Array<Numeric>>, SGC::CU::DeviceArray, Numo::NArray] rows by dimensions
+      # @return [Matrix]
+      # @raise [ArgumentError, TypeError] for rows of different lengths, a NaN, an infinity or a non-number
+      def from_dense(rows) = holding(Rows.from_dense(rows))
+
       # TF-IDF rows of norm 1, whose keys are the tokens.
       #
       # @param texts [Enumerable<String>]
-      # @param tokens [:words, :trigrams] trigrams suit names and typos
+      # @param tokens [:words, :trigrams, :names] trigrams survive typos, and names accents and punctuation too
       # @return [Matrix]
       # @raise [ArgumentError, TypeError] for invalid bytes or a non-String, with its row
       def from_texts(texts, tokens: :words) = from_text_lists(texts, tokens:).first
@@ -50,17 +59,17 @@ module Madison
       # Like {from_texts}, for lists that will be matched with each other: token weights come from all of them.
       #
       # @param lists [Array<Enumerable<String>>]
-      # @param tokens [:words, :trigrams]
+      # @param tokens [:words, :trigrams, :names]
       # @return [Array<Matrix>] one for each list
       def from_text_lists(*lists, tokens: :words) = Rows.from_text_lists(lists, tokens).map { |rows| holding(rows) }
 
       private
 
-      def holding(rows) = allocate.tap { |matrix| matrix.instance_variable_set(:@rows, rows) }
+      def holding(rows) = allocate.tap { |matrix| matrix.instance_eval { @source = @rows = rows } }
     end
 
-    # @return [Integer] the number of rows
-    def count = current_rows.count
+    # @return [Integer] the number of rows, counting any that are not yet filled
+    def count = source.count
 
     # Rows for new texts, with this matrix's tokens and weights. An unknown token matches nothing, but counts in its
     # row's norm.
@@ -80,8 +89,8 @@ module Madison
     # @return [Neighbors]
     def top_k(other = nil, k: 10, min_score: nil, **options, &progress)
       k = Options.integer(:k, k, 0)
-      search = search(other, min_score: min_score.nil? ? nil : Options.min_score(min_score), **options)
-      Neighbors.__send__(:new, reporting(search, progress) { |tick| search.top_k(k, tick) })
+      search = search(other, min_score: Options.optional_min_score(min_score), **options)
+      Neighbors.__send__(:new, search.top_k(k, progress))
     end
 
     # Each pair of rows that scores at least `min_score`, in order of `i` and then `j`. Pairs are found a band of
@@ -94,10 +103,7 @@ module Madison
     # @yieldparam pair [Array(Integer, Integer, Float)] `i`, `j` and the score
     # @return [self, Enumerator]
     def pairs(other = nil, min_score:, progress: nil, **options, &block)
-      raise TypeError, "progress must answer call, as a Proc does" unless progress.nil? || progress.respond_to?(:call)
-
-      search = search(other, min_score: Options.min_score(min_score), **options)
-      pairs = enum_for(:each_pair, search, progress) # rubocop:disable Lint/ToEnumArguments
+      pairs = search(other, min_score: Options.min_score(min_score), **options).pairs(progress, self)
       block ? pairs.each(&block) : pairs
     end
 
@@ -108,8 +114,7 @@ module Madison
     # @macro progress
     # @return [Array<Array<Integer>>] in order, within and between groups
     def groups(min_score:, **options, &progress)
-      search = search(nil, min_score: Options.min_score(min_score), **options)
-      reporting(search, progress) { |tick| search.groups(tick) }
+      search(nil, min_score: Options.min_score(min_score), **options).groups(progress)
     end
 
     # Every score, row-major: that of rows `i` and `j` is at `i * other.count + j`, with `i` counted from the first
@@ -121,50 +126,27 @@ module Madison
     # @return [SGC::CU::Float32Buffer]
     # @raise [Error] at once, if the result cannot fit in memory
     def scores(other = self, **options, &progress)
-      search = search(other.nil? ? self : other, **options)
-      reporting(search, progress) { |tick| search.scores(tick) }
+      search(other.nil? ? self : other, **options).scores(progress)
     end
 
-    # @return [String]
-    def inspect = "#<#{self.class} #{count} rows>"
+    # @return [String] such as `#<Madison::Matrix 3 rows>`; for one from `Matrix.new`, with 3 rows of 2 slots and one
+    #   row filled, `#<Madison::Matrix 3x2 @last_id=1>`
+    def inspect = "#<#{self.class} #{(@rows || source).summary}>"
 
     protected
 
     # What every comparison works on.
-    def current_rows = @rows || raise(Error, "this matrix is not initialized; use Matrix.from_vectors or from_texts")
+    def current_rows = source.current
 
     private
 
-    def search(other, metric: :cosine, engine: nil, rows: nil, memory: nil, min_score: nil)
+    def source = @source || raise(Error, "this matrix is not initialized; use Matrix.from_vectors or from_texts")
+
+    def search(other, **options)
       raise TypeError, "expected a Madison::Matrix, not #{other.class}" unless other.nil? || other.is_a?(Matrix)
 
       queries = current_rows
-      corpus = other.nil? || other.equal?(self) ? queries : other.current_rows
-      strangers = [queries.native, queries.columns_in(corpus)] unless corpus.equal?(queries)
-      Native::MadisonSearch.build(
-        corpus.native,
-        strangers:, within: other.nil?, rows: Options.rows(rows, queries.count), metric: Options.metric(metric),
-        min_score:, memory: Options.memory(memory), cuda: Options.cuda?(engine)
-      )
-    end
-
-    # Yields what native code calls with the rows finished, and reports the end.
-    def reporting(search, progress)
-      first, past = search.rows
-      total = past - first
-      yield(progress && proc { |done| progress.call(done, total) if done < total }).tap { progress&.call(total, total) }
-    end
-
-    def each_pair(search, progress, &block)
-      first, past = search.rows
-      row = first
-      while row < past
-        band = search.pairs_from(row)
-        band.each_pair(block.arity > 1, &block)
-        row = band.rows.last
-        progress&.call(row - first, past - first)
-      end
-      self
+      Search.new(*(other ? queries.against(other.current_rows) : [queries.native]), **options)
     end
   end
 end

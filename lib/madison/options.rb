@@ -1,15 +1,15 @@
 # frozen_string_literal: true
 
-require "madison/native"
+require "sgc/cu"
 
 module Madison
-  # Checks the keywords that Matrix's methods share, and puts them in the form that the native code takes.
+  # Checks the keywords that searches share, and puts them in the form that the native code takes.
   #
   # @api private
   module Options
     METRICS = %i[cosine dot sqrt_dot].freeze
     ENGINES = %i[native cuda].freeze
-    MEMORY = 1 << 30
+    TOKENS = %i[words trigrams names].freeze
     LARGEST = (1 << 62) - 1
 
     module_function
@@ -22,9 +22,30 @@ module Madison
 
     def metric(metric) = METRICS.index(choice(:metric, metric, METRICS))
 
-    def cuda?(engine) = engine.nil? ? Native::MadisonSearch.gpu? : choice(:engine, engine, ENGINES) == :cuda
+    # Gives nil where the size of the job is to decide.
+    def cuda(engine, devices)
+      return devices.nil? ? nil : true if engine.nil?
+      return true if choice(:engine, engine, ENGINES) == :cuda
+      raise ArgumentError, "devices: are for engine: :cuda, not :native; leave out one of the two" unless devices.nil?
 
-    def memory(bytes) = bytes.nil? ? MEMORY : integer(:memory, bytes, 1)
+      false
+    end
+
+    # Their ordinals; none stands for the current device.
+    def devices(devices)
+      return [] if devices.nil?
+      return Array.new(SGC::CU::CUDevice.count) { _1 } if devices == :all
+
+      ordinals = (devices.map { _1.is_a?(SGC::CU::CUDevice) ? _1.to_api : _1 } if devices.is_a?(Enumerable))
+      raise TypeError, "devices must be :all or a list such as [0, 1], not #{devices.inspect}" unless ordinals&.all?(Integer)
+      raise ArgumentError, "devices must name at least one device" if ordinals.empty?
+
+      ordinals.to_a.uniq
+    end
+
+    def memory(bytes) = bytes.nil? ? nil : integer(:memory, bytes, 1)
+
+    def optional_min_score(score) = score.nil? ? nil : min_score(score)
 
     def integer(name, value, least)
       raise TypeError, "#{name} must be an Integer, not #{value.inspect}" unless value.is_a?(Integer)

@@ -7,7 +7,8 @@ require "madison/slots"
 module Madison
   # The methods that {Matrix} had in 2010: a fixed number of rows with a fixed number of slots, filled by {#<<}.
   #
-  # They work on every matrix, and the newer queries see what they change. {Matrix} prepends this module.
+  # They work on every matrix, and the newer queries see what they change. A matrix that they have touched
+  # takes its rows from their slots.
   module Original
     # Makes room for `count` vectors. It does not touch the GPU, and takes memory only as vectors are added.
     #
@@ -22,16 +23,13 @@ module Madison
         raise TypeError, "#{name} must be an Integer, not #{number.inspect}" unless number.is_a?(Integer)
         raise ArgumentError, "#{name} must be from 0 to 2**31 - 1, not #{number}" unless (0...(2**31)).cover?(number)
       end
-      @slots = Slots.new(type, count, vectors_dimension)
+      @source = @slots = Slots.new(type, count, vectors_dimension)
     end
-
-    # @return [Integer] the number of rows, counting those not yet filled
-    def count = @slots ? @slots.count : super
 
     # @return [Integer] the slots in a row; the longest row's length, for a matrix made from texts or vectors
     def vectors_dimension = slots.dimension
 
-    # @return [Integer] {#count} × {#vectors_dimension}
+    # @return [Integer] {Matrix#count} × {#vectors_dimension}
     def size = slots.size
 
     # The key of every slot: slot `j` of row `i` is element `i * vectors_dimension + j`. An Integer key that fits in
@@ -77,21 +75,11 @@ module Madison
       (@dimensions ||= {})[[i, j]] ||= Dimension.new(self, i, j)
     end
 
-    # @return [String] such as `#<Madison::Matrix 3x2 @last_id=1>`, for 3 rows of 2 slots with one row filled
-    def inspect = @slots && !@rows ? "#<#{self.class} #{count}x#{vectors_dimension} @last_id=#{@slots.filled}>" : super
-
-    protected
-
-    # A matrix from texts or vectors keeps its own rows for as long as nothing can have changed them.
-    def current_rows
-      @slots && (@slots.padded? || !@rows) ? @slots.derive { Rows.from_vectors(_1) } : super
-    end
-
     private
 
     def initialize_copy(original)
       super
-      @slots = @slots.dup
+      @source = @slots = @slots.dup if @slots
       @dimensions = nil
     end
 
@@ -102,7 +90,7 @@ module Madison
       Slots.new(:float, rows.count, rows.longest, source: rows.method(:row), filled: rows.count)
     end
 
-    def lasting_slots = @slots || (@slots = slots)
+    def lasting_slots = @slots || (@source = @slots = slots)
 
     # Only a dimension that the user chose has to agree with another's.
     def fixed_dimension = (vectors_dimension unless @rows)

@@ -1,16 +1,16 @@
 # frozen_string_literal: true
 
+require "madison/dense"
 require "madison/native"
 require "madison/options"
 
 module Madison
-  # Immutable sparse vectors, and the keys that their columns stand for. The native half keeps its index and its copy
+  # Immutable vectors, and the keys that their columns stand for. The native half keeps its index and its copy
   # on the device, so a Matrix that holds on to its Rows pays for those once.
   #
   # @api private
   class Rows
     NO_COLUMN = 0xffff_ffff
-    TOKENS = %i[words trigrams].freeze
 
     class << self
       # Each vector is a Hash, or an Array of `[key, value]` in which the values of a repeated key are summed.
@@ -29,10 +29,19 @@ module Madison
         new(native, native.ids.map { |id| keys[id] })
       end
 
+      def from_dense(rows)
+        bytes, dimensions, double = Dense.pack(rows)
+        dimensions ? packed(bytes, dimensions, double) : from_vectors([])
+      end
+
+      def packed(bytes, dimensions, double)
+        new(Native::MadisonRows.from_dense(bytes, dimensions, double), Array.new(dimensions) { _1 })
+      end
+
       # TF-IDF rows for each list, weighted by all the lists together.
       def from_text_lists(lists, tokens)
-        trigrams = Options.choice(:tokens, tokens, TOKENS) == :trigrams
-        Native::MadisonRows.from_texts(lists.map { |texts| list(texts, "texts") }, trigrams).map { |rows| new(rows) }
+        kind = Options.choice(:tokens, tokens, Options::TOKENS).name
+        Native::MadisonRows.from_texts(lists.map { |texts| list(texts, "texts") }, kind).map { |rows| new(rows) }
       end
 
       def list(items, what)
@@ -72,6 +81,11 @@ module Madison
 
     def count = @native.count
     def longest = @native.longest
+    def dimensions = @native.dimensions
+    def summary = dimensions ? "#{count} rows of #{dimensions} dimensions" : "#{count} rows"
+
+    # These never change, unlike {Slots}, which answer this too.
+    def current = self
 
     # What each column stands for.
     def keys = @memo[:keys] ||= @native.tokens.freeze
@@ -81,6 +95,29 @@ module Madison
 
     def vectorize(texts) = Rows.new(@native.vectorize(Rows.list(texts, "texts")))
 
+    # What a {Search} of `corpus` for these rows takes. Dense rows that meet sparse ones are made sparse.
+    def against(corpus)
+      return [@native, @native] if equal?(corpus)
+
+      width = dimensions || corpus.dimensions
+      return [corpus.native, @native, columns_in(corpus)] unless width
+
+      both = [corpus.dense(width), dense(width)]
+      both.all? ? both.map(&:native) : sparse.against(corpus.sparse)
+    end
+
+    protected
+
+    # Gives nil for sparse rows.
+    def dense(width)
+      return self if dimensions == width
+      return Rows.packed("", width, true) if count.zero?
+
+      raise ArgumentError, "rows of #{width} dimensions cannot be compared with rows of #{dimensions}" if dimensions
+    end
+
+    def sparse = dimensions ? @memo[:sparse] ||= Rows.from_vectors(Array.new(count) { row(_1) }) : self
+
     # For each of these columns, the column of `corpus` that has an equal key, packed.
     def columns_in(corpus)
       known, packed = @memo[:match]
@@ -89,8 +126,6 @@ module Madison
       columns = corpus.columns
       keys.map { |key| columns.fetch(key, NO_COLUMN) }.pack("L*").freeze.tap { @memo[:match] = [corpus.keys, _1] }
     end
-
-    protected
 
     def columns = @memo[:columns] ||= keys.each_with_index.to_h
   end

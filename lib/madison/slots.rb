@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "memory/buffer"
+require "madison/rows"
 require "madison/stand_ins"
 
 module Madison
@@ -32,6 +33,7 @@ module Madison
     end
 
     def size = count * dimension
+    def summary = "#{count}x#{dimension} @last_id=#{filled}"
     def padded? = @source.nil?
     def keys = pad && @keys
     def values = pad && @values
@@ -61,10 +63,10 @@ module Madison
       end
     end
 
-    # Gives the block's result for every row, and runs it again only after a change.
-    def derive
+    # What the slots hold now, as {Rows}, which are made again only after a change.
+    def current
       state = padded? ? [@keys.to_binary.hash, @values.to_binary.hash, @values.class, filled] : filled
-      @derived = [state, yield(Array.new(count) { row(_1) })] unless @derived&.first == state
+      @derived = [state, Rows.from_vectors(Array.new(count) { row(_1) })] unless @derived&.first == state
       @derived.last
     end
 

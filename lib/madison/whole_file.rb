@@ -20,6 +20,7 @@ module Madison
           file.fsync
           File.rename(file.path, target)
         end
+        File.open(File.dirname(target), &:fsync) if File.readable?(File.dirname(target))
       end
 
       private

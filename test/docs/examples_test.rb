@@ -13,11 +13,36 @@ class ExamplesTest < Minitest::Test
     at_exit { print "checked #{$checked}" }
   RUBY
 
-  %w[README.md docs/guide.md].each do |page|
-    define_method(:"test_#{File.basename(page, ".md").downcase}") do
-      code = File.read(File.join(ROOT, page), encoding: "UTF-8").scan(/^```ruby\n(.*?)^```/m).join
-      program = code.gsub(/^(.+?) # => (.+)$/) { "check((#{Regexp.last_match(1)}), #{Regexp.last_match(2)})" }
-      assert_match(/checked #{code.scan("# =>").size}\z/, in_process(CHECK + program))
+  # The application that Madison's pages take for granted.
+  RAILS = <<~RUBY
+    $VERBOSE = nil
+    require "active_job"
+    require "active_record"
+    ActiveJob::Base.queue_adapter = :inline
+    ActiveJob::Base.logger = Logger.new(nil)
+    ActiveRecord::Base.establish_connection(adapter: "sqlite3", database: ":memory:")
+    ActiveRecord::Base.connection.create_table(:customers) { _1.string(:name, :city) && _1.integer(:account_id) }
+    Dir.mkdir("storage")
+  RUBY
+
+  %w[README.md docs/guide.md docs/madison.md].each do |page|
+    define_method(:"test_#{File.basename(page, ".md").downcase}") { check_page(page) }
+  end
+
+  %w[index batch].each do |topic|
+    define_method(:"test_madison_#{topic}") do
+      has_rails = run_ruby("-ractive_job", "-ractive_record", "-rsqlite3", "-e", "").last.success?
+      skip "needs Active Job, Active Record and SQLite, which bin/setup installs for Debian's Ruby" unless has_rails
+
+      Dir.mktmpdir { check_page("docs/madison-#{topic}.md", "Dir.chdir(#{_1.dump})\n#{RAILS}") }
     end
+  end
+
+  private
+
+  def check_page(page, preamble = "")
+    code = File.read(File.join(ROOT, page), encoding: "UTF-8").scan(/^```ruby\n(.*?)^```/m).join
+    program = code.gsub(/^(.+?) # => (.+)$/) { "check((#{Regexp.last_match(1)}), #{Regexp.last_match(2)})" }
+    assert_match(/checked #{code.scan("# =>").size}\z/, in_process("# encoding: UTF-8\n#{CHECK}#{preamble}#{program}"))
   end
 end

@@ -3,7 +3,7 @@
 # The real corpora that bin/make-corpora writes: those in $CORPORA, or else a set made in tmp/.
 module Corpora
   ROOT = File.expand_path("../..", __dir__)
-  TOKENS = { glosses: :words, lemmas: :trigrams, articles: :words }.freeze
+  TOKENS = { glosses: :words, lemmas: :trigrams, third: :trigrams, articles: :words }.freeze
 
   # The file may be missing, if the package that it comes from is not installed.
   def self.path(name)

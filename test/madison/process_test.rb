@@ -6,8 +6,8 @@ require_relative "reference"
 class MadisonProcessTest < Minitest::Test
   include Reference
 
-  # Every row ties with every other, so nothing can be pruned: 4e10 pairs.
-  def self.endless = @endless ||= Madison::Matrix.from_texts(["a b c d e f g h"] * 200_000)
+  # No two rows are the same, yet each ties with every other, so nothing can be pruned: 4e10 pairs.
+  def self.endless = @endless ||= Madison::Matrix.from_vectors(Array.new(200_000) { { a: 1, b: 1, c: 1, _1 => 1 } })
   def endless = self.class.endless
   def small = @small ||= matrix(random_vectors(20, keys: 10, length: 1..4) { rng.rand })
 
@@ -47,7 +47,7 @@ class MadisonProcessTest < Minitest::Test
 
   def test_pairs_stream
     engines.each do |engine|
-      assert_equal [[0, 1, 1.0], [0, 2, 1.0]], endless.pairs(min_score: 0.5, engine:, memory: 64 << 20).first(2)
+      assert_equal [[0, 1, 0.75], [0, 2, 0.75]], endless.pairs(min_score: 0.5, engine:, memory: 64 << 20).first(2)
     end
   end
 
@@ -103,7 +103,7 @@ class MadisonProcessTest < Minitest::Test
   def test_exit_during_a_search_is_silent
     _, err, status = run_ruby("-e", <<~RUBY)
       require "madison"
-      docs = Madison::Matrix.from_texts(["a b c"] * 200_000)
+      docs = Madison::Matrix.from_vectors(Array.new(200_000) { { a: 1, b: 1, _1 => 1 } })
       Thread.new { docs.top_k }
       sleep 0.2
       exit 3

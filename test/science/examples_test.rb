@@ -65,6 +65,13 @@ class ScienceExamplesTest < ScienceTest
     assert_match(/guitar.*~.*strums.*\n.*markets.*~.*Shares/, example("embed", MINILM))
   end
 
+  def test_minilm_feeds_an_index
+    needs_minilm
+    File.write(path = File.join(@folder, "lines.txt"), "Shares fell sharply.\n\nA man plays the guitar.\nIt rained.\n")
+    assert_match(/\A\S+  A man plays/, example("semantic_search", MINILM, path, "Who makes music?"))
+    assert_match(/\A\S+  Shares/, example("semantic_search", MINILM, path, "stock market crash"))
+  end
+
   private
 
   def needs_minilm

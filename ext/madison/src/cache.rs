@@ -34,3 +34,23 @@ impl<T> Cache<T> {
         std::mem::replace(&mut *self.0.lock(), value)
     }
 }
+
+/// A [`Cache`] for each of a few keys.
+pub(crate) struct Caches<T>(Lock<Vec<(usize, Arc<Cache<T>>)>>);
+
+impl<T> Default for Caches<T> {
+    fn default() -> Self {
+        Self(Lock::new(Vec::new()))
+    }
+}
+
+impl<T> Caches<T> {
+    pub fn of(&self, key: usize) -> Arc<Cache<T>> {
+        let mut caches = self.0.lock();
+        let place = caches.iter().position(|cache| cache.0 == key).unwrap_or_else(|| {
+            caches.push((key, Arc::default()));
+            caches.len() - 1
+        });
+        Arc::clone(&caches[place].1)
+    }
+}

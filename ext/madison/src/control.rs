@@ -9,9 +9,25 @@ use crate::{Error, Result};
 pub struct Control {
     cancelled: AtomicBool,
     done: AtomicUsize,
+    /// The nanoseconds left to a job that is only tried.
+    allowance: Option<AtomicUsize>,
 }
 
 impl Control {
+    /// For trying a job on a thread that cannot wait long. It is cancelled before any step that would take it past
+    /// about this many nanoseconds, and can then be run again elsewhere.
+    pub fn brief(nanoseconds: usize) -> Self {
+        Self { allowance: Some(nanoseconds.into()), ..Self::default() }
+    }
+
+    /// Announces a step that should take about this long.
+    pub(crate) fn spend(&self, nanoseconds: usize) -> Result<()> {
+        let Some(allowance) = &self.allowance else { return self.check() };
+        let left = allowance.load(Relaxed).checked_sub(nanoseconds).ok_or(Error::Cancelled)?;
+        allowance.store(left, Relaxed);
+        Ok(())
+    }
+
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
     }

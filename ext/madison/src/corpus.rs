@@ -3,26 +3,27 @@
 use std::sync::Arc;
 
 use crate::cache::Cache;
-use crate::index::Index;
-use crate::{Control, Result, Rows, cuda};
+use crate::copies::Copies;
+use crate::{Control, Result, Rows, cuda, native};
 
 /// Indexed when first searched, and not again.
 pub struct Corpus {
     rows: Rows,
-    index: Cache<Vec<Index>>,
+    copies: Cache<Copies>,
+    pub(crate) native: native::Kept,
     pub(crate) cuda: cuda::Kept,
 }
 
 impl Corpus {
     pub fn new(rows: Rows) -> Self {
-        Self { rows, index: Cache::default(), cuda: cuda::Kept::default() }
+        Self { rows, copies: Cache::default(), native: native::Kept::default(), cuda: cuda::Kept::default() }
     }
 
     pub fn rows(&self) -> &Rows {
         &self.rows
     }
 
-    pub(crate) fn index(&self, control: &Control) -> Result<Arc<Vec<Index>>> {
-        self.index.get(|_| true, || Index::build_pieces(&self.rows, |rows| rows, control))
+    pub(crate) fn copies(&self, control: &Control) -> Result<Arc<Copies>> {
+        self.copies.get(|_| true, || Copies::find(&self.rows, control))
     }
 }

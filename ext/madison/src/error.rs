@@ -11,6 +11,11 @@ pub enum Error {
     Argument(String),
     #[error("{what} would take {wanted} bytes, which is more memory than is available; {advice}")]
     TooLarge { what: &'static str, wanted: u128, advice: &'static str },
+    /// A file that is not an index that this version can use.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     #[error(transparent)]
     Cuda(sgc_cuda::Error),
 }

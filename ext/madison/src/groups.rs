@@ -1,6 +1,6 @@
 //! Connected sets of rows, by union-find.
 
-pub(crate) struct Groups {
+pub struct Groups {
     /// A row's parent is never after it, so each set's root is its first row.
     parents: Vec<u32>,
 }

@@ -1,4 +1,4 @@
-//! Advice to the processor. It changes no result.
+//! Advice to the processor and the kernel. It changes no result.
 
 #![allow(unsafe_code)]
 
@@ -10,5 +10,16 @@ pub(crate) fn prefetch<T>(items: &[T], place: usize) {
     // SAFETY: every x86-64 has the instruction, and it does not fault on any address.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
+/// Filling fresh memory costs a fault for each page, so large pages make it several times faster.
+pub(crate) fn prefer_huge_pages<T>(items: &Vec<T>) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = (items.as_ptr() as usize).next_multiple_of(HUGE_PAGE);
+    let end = (items.as_ptr() as usize + items.capacity() * size_of::<T>()) / HUGE_PAGE * HUGE_PAGE;
+    if start < end {
+        // SAFETY: this advice changes no contents, wherever it is given.
+        unsafe { libc::madvise(start as *mut _, end - start, libc::MADV_HUGEPAGE) };
     }
 }

@@ -9,7 +9,7 @@ const CUT_BITS: u32 = 29;
 
 pub(crate) const MAX_ROWS: usize = 1 << ROW_BITS;
 
-/// The greater hit has the higher score, or the same score and the lower row. `Hit` in kernels/madison.cu.
+/// The greater hit has the higher score, or the same score and the lower row. `Hit` in kernels/madison/score.cuh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
 pub(crate) struct Hit(pub u64);

@@ -1,33 +1,45 @@
-//! Exact all-pairs similarity of sparse vectors.
+//! Exact similarity search of sparse and dense vectors.
+//!
+//! Each of these uses only those before it: `rows`, `task`, the engines (`native` and `cuda`), `corpus`, `search`, and
+//! `index`, which is the one that can be changed and saved.
 
+mod blend;
 mod cache;
 mod control;
+mod copies;
 mod corpus;
 mod cuda;
+mod dense;
+mod devices;
 mod draft;
+mod engine;
 mod error;
-pub mod files;
 mod groups;
-pub mod heatmap;
 mod hints;
 mod hit;
-mod index;
+pub mod index;
 mod memory;
 mod metric;
 mod native;
 mod neighbors;
 pub mod original;
-mod parallel;
+pub mod parallel;
+mod postings;
 mod rows;
+mod scoring;
 mod search;
+mod task;
 mod text;
 
 pub use control::Control;
 pub use corpus::Corpus;
+pub use cuda::Card;
+pub use dense::Vectors;
+pub use engine::{Engine, gpu_pays};
 pub use error::{Error, Result};
+pub use groups::Groups;
 pub use metric::Metric;
 pub use neighbors::Neighbors;
-pub use parallel::threads;
 pub use rows::Rows;
-pub use search::{Engine, Options, Queries, Search};
+pub use search::{Options, Queries, Search};
 pub use text::{Texts, Tokens, Vocabulary};

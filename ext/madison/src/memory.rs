@@ -4,6 +4,7 @@ use std::fs::read_to_string;
 
 use bytemuck::Zeroable;
 
+use crate::hints::prefer_huge_pages;
 use crate::{Error, Result};
 
 /// Requests below this are not worth asking the system about.
@@ -32,7 +33,7 @@ fn refusal<T>(count: usize) -> Error {
 
 pub(crate) fn zeroed<T: Zeroable>(count: usize) -> Result<Vec<T>> {
     ensure_room(count as u128 * size_of::<T>() as u128, "the work", ADVICE)?;
-    bytemuck::try_zeroed_vec(count).map_err(|()| refusal::<T>(count))
+    bytemuck::try_zeroed_vec(count).map_err(|()| refusal::<T>(count)).inspect(prefer_huge_pages)
 }
 
 /// Makes room for `more` items.

@@ -1,7 +1,6 @@
 //! How a dot product becomes a score.
 
 use crate::hit::Hit;
-use crate::rows::Row;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
@@ -12,12 +11,6 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// The cosine or the dot product of two rows, from the sum of the products of their stored values.
-    pub(crate) fn score(self, sum: f64, query: &Row, row: &Row) -> f64 {
-        let factor = if self == Self::Cosine { query.inverse_norm * row.inverse_norm } else { query.scale * row.scale };
-        if sum == 0.0 { 0.0 } else { sum * factor }
-    }
-
     pub(crate) fn finish(self, score: f64) -> f64 {
         if self == Self::SqrtDot { score.sqrt() } else { score }
     }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::hints::prefer_huge_pages;
 use crate::hit::Hit;
-use crate::{Metric, Result, memory};
+use crate::{Error, Metric, Result, memory};
 
 /// For each of a range of query rows, a list of corpus rows with their scores.
 pub struct Neighbors {
@@ -16,6 +17,13 @@ pub struct Neighbors {
 impl Neighbors {
     pub(crate) fn new(first: usize, metric: Metric) -> Self {
         Self { first, ends: Vec::new(), hits: Vec::new(), metric }
+    }
+
+    /// Makes room for all that is expected, in one piece.
+    pub(crate) fn expect(&mut self, rows: usize, hits: usize) -> Result<()> {
+        self.reserve(rows, hits).or_else(|_| self.reserve(rows, 0))?;
+        prefer_huge_pages(&self.hits);
+        Ok(())
     }
 
     pub(crate) fn reserve(&mut self, rows: usize, hits: usize) -> Result<()> {
@@ -32,7 +40,10 @@ impl Neighbors {
     }
 
     /// Adds the rows that follow.
-    pub(crate) fn append(&mut self, next: &Self) -> Result<()> {
+    pub fn append(&mut self, next: &Self) -> Result<()> {
+        if next.first != self.rows().end {
+            return Err(Error::Argument(format!("results from row {} cannot follow {:?}", next.first, self.rows())));
+        }
         self.reserve(next.ends.len(), next.hits.len())?;
         self.ends.extend(next.ends.iter().map(|end| end + self.hits.len()));
         self.hits.extend_from_slice(&next.hits);
@@ -60,6 +71,22 @@ impl Neighbors {
     /// The corpus rows found for query `row`, with their scores; none for a row that is not covered.
     pub fn of(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f64)> {
         self.hits(row).iter().map(|hit| (hit.row(), self.metric.finish(hit.score())))
+    }
+
+    /// As 64-bit words: the first row, the number of rows, where each one's list ends, and the lists.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let ends = [self.first, self.ends.len()].into_iter().chain(self.ends.iter().copied()).map(|end| end as u64);
+        ends.chain(self.hits.iter().map(|hit| hit.0)).flat_map(u64::to_le_bytes).collect()
+    }
+
+    /// Reads what [`Self::to_bytes`] made of a search by cosine.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut words = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+        let (first, count) = (u32::try_from(words.next()?).ok()? as usize, words.next()? as usize);
+        let ends: Vec<usize> = words.by_ref().take(count).map(|end| end as usize).collect();
+        let hits: Vec<Hit> = words.map(Hit).collect();
+        let is_whole = ends.len() == count && ends.is_sorted() && ends.last().unwrap_or(&0) == &hits.len();
+        is_whole.then_some(Self { first, ends, hits, metric: Metric::Cosine })
     }
 
     pub fn bytesize(&self) -> usize {

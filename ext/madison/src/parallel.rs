@@ -20,10 +20,7 @@ pub(crate) fn runs(range: Range<usize>, size: usize) -> impl Iterator<Item = Ran
 }
 
 /// Applies `work` to each item, and gives the results in the items' order.
-pub(crate) fn map<T, R: Send>(
-    items: impl Iterator<Item = T> + Send,
-    work: impl Fn(T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
+pub fn map<T, R: Send>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) -> Result<R> + Sync) -> Result<Vec<R>> {
     map_with(items, || Ok(()), |(), item| work(item))
 }
 

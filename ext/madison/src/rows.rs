@@ -1,15 +1,18 @@
-//! Sparse vectors in the form that both engines read.
+//! Vectors in the form that both engines read.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use foldhash::HashMap;
 
+use crate::blend::Blend;
+use crate::dense::{self, Vectors};
 use crate::draft::{Draft, UNMATCHED, next_id};
 use crate::hit::MAX_ROWS;
 use crate::{Control, Error, Result, memory, parallel};
 
-/// `Entry` in kernels/madison.cu.
+/// `Entry` in kernels/madison/score.cuh.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Entry {
@@ -18,32 +21,44 @@ pub(crate) struct Entry {
     pub value: f32,
 }
 
-/// `Row` in kernels/madison.cu.
+/// `Row` in kernels/madison/score.cuh.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Row {
     pub start: u64,
     pub len: u32,
-    /// The row's norm as a share of the matrix's largest, rounded up.
+    /// The row's norm as a share of the matrix's largest, rounded up. For a record of several fields, its greatest
+    /// stretch against the corpus instead.
     pub reach: f32,
     /// One over the norm of the stored values.
     pub inverse_norm: f64,
-    /// A power of two, so that rows of any magnitude fit single precision and small integers stay exact.
-    pub scale: f64,
+    /// Of the row's scale: a power of two, so that any magnitude fits single precision and small integers stay exact.
+    pub exponent: i32,
+    /// A bit for each field that is filled. A plain vector has one field.
+    pub fields: u32,
 }
 
 impl Row {
+    pub fn scale(&self) -> f64 {
+        dense::power_of_two(self.exponent)
+    }
+
     pub fn span(&self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
 }
 
-/// Immutable sparse vectors. Columns are numbered from the commonest key to the rarest, and each row's entries are
-/// in column order, so the entries that cost most to join come first.
+/// Immutable vectors. The columns of sparse ones are numbered from the commonest key to the rarest, and each row's
+/// entries are in column order, so the entries that cost most to join come first.
 pub struct Rows {
     pub(crate) rows: Vec<Row>,
     pub(crate) entries: Vec<Entry>,
+    /// What dense rows have in place of entries.
+    pub(crate) values: Option<Vec<f32>>,
     pub(crate) columns: usize,
+    /// For each sparse column, the rows that have it.
+    pub(crate) frequencies: Vec<u32>,
+    pub(crate) blend: Option<Blend>,
     pub(crate) largest_norm: f64,
     ids: Vec<u32>,
 }
@@ -77,10 +92,8 @@ impl Rows {
     /// Joins drafts whose ids are below `id_count`, or `UNMATCHED`.
     pub(crate) fn assemble(drafts: &[Draft], id_count: usize, control: &Control) -> Result<Self> {
         let count: usize = drafts.iter().map(|draft| draft.ends.len()).sum();
-        if count > MAX_ROWS {
-            return Err(Error::Argument(format!("a matrix can have {MAX_ROWS} rows, not {count}; split it")));
-        }
-        let ids = commonest_first(drafts, id_count, control)?;
+        check_count(count)?;
+        let (ids, frequencies) = commonest_first(drafts, id_count, control)?;
         let mut column_of = memory::zeroed::<u32>(id_count)?;
         ids.iter().zip(0..).for_each(|(&id, column)| column_of[id as usize] = column);
 
@@ -107,7 +120,31 @@ impl Rows {
             Ok(())
         })?;
         let largest_norm = set_reaches(&mut rows);
-        Ok(Self { rows, entries, columns: ids.len(), largest_norm, ids })
+        Ok(Self { rows, entries, values: None, columns: ids.len(), frequencies, blend: None, largest_norm, ids })
+    }
+
+    pub fn dense(vectors: Vectors, control: &Control) -> Result<Self> {
+        check_count(vectors.exponents.len())?;
+        let (columns, norms) = (vectors.dimensions, vectors.inverse_norms(control)?);
+        let row = |(number, (&exponent, inverse_norm)): (usize, (&i32, f64))| {
+            let start = number * columns;
+            let fields = vectors.values[start..start + columns].iter().any(|&value| value != 0.0).into();
+            Row { start: start as u64, len: columns as u32, reach: 0.0, inverse_norm, exponent, fields }
+        };
+        let mut rows: Vec<Row> = vectors.exponents.iter().zip(norms).enumerate().map(row).collect();
+        let (largest_norm, values) = (set_reaches(&mut rows), Some(vectors.values));
+        let (entries, frequencies, ids) = Default::default();
+        Ok(Self { rows, entries, values, columns, frequencies, blend: None, largest_norm, ids })
+    }
+
+    /// Makes these the rows of records that fill `fields`, to be compared with records that fill the sets `others`.
+    pub(crate) fn blended(mut self, blend: &Blend, fields: &[u32], others: &[u32]) -> Self {
+        let mut reaches = HashMap::default();
+        for (row, &fields) in self.rows.iter_mut().zip(fields) {
+            row.fields = fields;
+            row.reach = *reaches.entry(fields).or_insert_with(|| (blend.most_stretch(fields, others) as f32).next_up());
+        }
+        Self { blend: Some(blend.clone()), ..self }
     }
 
     /// These rows in another matrix's columns. Entries that `column_of` maps to none of its `columns` are left out.
@@ -141,7 +178,8 @@ impl Rows {
             }
             Ok(())
         })?;
-        Ok(Self { rows, entries, columns, largest_norm: self.largest_norm, ids: Vec::new() })
+        let (values, frequencies, blend, ids) = Default::default();
+        Ok(Self { rows, entries, values, columns, frequencies, blend, largest_norm: self.largest_norm, ids })
     }
 
     pub fn len(&self) -> usize {
@@ -150,6 +188,24 @@ impl Rows {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    /// The length of each row, if they are dense.
+    pub fn dimensions(&self) -> Option<usize> {
+        self.values.as_ref().map(|_| self.columns)
+    }
+
+    /// A dense row's stored values.
+    pub(crate) fn values_of(&self, row: &Row) -> &[f32] {
+        self.values.as_ref().map_or(&[], |values| &values[row.span()])
+    }
+
+    /// The bytes of a span of entries, or of dense values.
+    pub(crate) fn cell_bytes(&self, span: Range<usize>) -> &[u8] {
+        match &self.values {
+            Some(values) => bytemuck::cast_slice(&values[span]),
+            None => bytemuck::cast_slice(&self.entries[span]),
+        }
     }
 
     /// The most entries in any row.
@@ -163,13 +219,17 @@ impl Rows {
     }
 
     /// A row's columns and values.
-    pub fn get(&self, row: usize) -> Option<impl Iterator<Item = (u32, f64)>> {
+    pub fn get(&self, row: usize) -> Option<Vec<(u32, f64)>> {
         let row = self.rows.get(row)?;
-        Some(self.entries[row.span()].iter().map(|entry| (entry.column, f64::from(entry.value) * row.scale)))
+        let scaled = |value: f32| f64::from(value) * row.scale();
+        Some(match self.values {
+            Some(_) => (0..).zip(self.values_of(row)).map(|(column, &value)| (column, scaled(value))).collect(),
+            None => self.entries[row.span()].iter().map(|entry| (entry.column, scaled(entry.value))).collect(),
+        })
     }
 
     pub fn bytesize(&self) -> usize {
-        size_of_val(&self.rows[..]) + size_of_val(&self.entries[..]) + size_of_val(&self.ids[..])
+        size_of_val(&self.rows[..]) + self.cell_bytes(self.span(0..self.len())).len() + 2 * size_of_val(&self.ids[..])
     }
 
     /// The entries that a range of rows lies in. There may be unused ones between rows.
@@ -189,8 +249,15 @@ impl Rows {
     }
 }
 
-/// The ids in use, by falling number of rows and then by id.
-fn commonest_first(drafts: &[Draft], id_count: usize, control: &Control) -> Result<Vec<u32>> {
+pub(crate) fn check_count(rows: usize) -> Result<()> {
+    if rows > MAX_ROWS {
+        return Err(Error::Argument(format!("a matrix or an index can have {MAX_ROWS} rows, not {rows}; split it")));
+    }
+    Ok(())
+}
+
+/// The ids in use, by falling number of rows and then by id; and those numbers.
+fn commonest_first(drafts: &[Draft], id_count: usize, control: &Control) -> Result<(Vec<u32>, Vec<u32>)> {
     let mut counts = memory::zeroed::<u32>(id_count)?;
     for ids in drafts.iter().flat_map(|draft| draft.ids.chunks(1 << 16)) {
         control.check()?;
@@ -198,15 +265,14 @@ fn commonest_first(drafts: &[Draft], id_count: usize, control: &Control) -> Resu
     }
     let mut ids: Vec<u32> = (0..id_count as u32).filter(|&id| counts[id as usize] > 0).collect();
     ids.sort_by_key(|&id| Reverse(counts[id as usize]));
-    Ok(ids)
+    let frequencies = ids.iter().map(|&id| counts[id as usize]).collect();
+    Ok((ids, frequencies))
 }
 
 /// Writes one row at the start of `entries`.
 fn fill(entries: &mut [Entry], ids: &[u32], values: &[f64], column_of: &[u32]) -> Row {
-    const EXPONENT: u64 = 0x7ff << 52;
-    let largest = values.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-    let scale = f64::from_bits(largest.to_bits() & EXPONENT);
-    let (inverse_scale, mut len, mut squares) = (scale.recip(), 0, 0.0);
+    let exponent = dense::exponent_of(values.iter().copied());
+    let (inverse_scale, mut len, mut squares) = (dense::power_of_two(exponent).recip(), 0, 0.0);
     for (&id, &value) in ids.iter().zip(values) {
         let value = (value * inverse_scale) as f32;
         squares += f64::from(value) * f64::from(value);
@@ -216,14 +282,13 @@ fn fill(entries: &mut [Entry], ids: &[u32], values: &[f64], column_of: &[u32]) -
         }
     }
     entries[..len].sort_unstable_by_key(|entry| entry.column);
-    let inverse_norm = if squares > 0.0 { squares.sqrt().recip() } else { 1.0 };
-    Row { start: 0, len: len as u32, reach: 0.0, inverse_norm, scale }
+    Row { start: 0, len: len as u32, reach: 0.0, inverse_norm: dense::inverse_norm(squares), exponent, fields: 1 }
 }
 
 /// Gives the largest norm, which may overflow; the shares cannot.
 fn set_reaches(rows: &mut [Row]) -> f64 {
-    let scale = rows.iter().fold(f64::MIN_POSITIVE, |largest, row| largest.max(row.scale));
-    let norm = |row: &Row| row.scale / scale / row.inverse_norm;
+    let scale = rows.iter().fold(f64::MIN_POSITIVE, |largest, row| largest.max(row.scale()));
+    let norm = |row: &Row| row.scale() / scale / row.inverse_norm;
     let largest = rows.iter().map(norm).fold(f64::MIN_POSITIVE, f64::max);
     for row in rows {
         row.reach = ((norm(row) / largest) as f32).max(f32::MIN_POSITIVE).next_up();

@@ -2,82 +2,79 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
-use sgc_cuda::Context;
+use foldhash::HashMap;
 
-use crate::groups::Groups;
-use crate::hit::Hit;
-use crate::{Control, Corpus, Error, Metric, Neighbors, Result, Rows, cuda, memory, native};
-
-/// Where the work is done.
-pub enum Engine {
-    Native,
-    Cuda(Arc<Context>),
-}
+use crate::copies::Thinning;
+use crate::scoring::Scoring;
+use crate::task::{Exclusion, Task};
+use crate::{Control, Corpus, Engine, Error, Groups, Metric, Neighbors, Result};
+use crate::{cuda, devices, memory, native, parallel};
 
 pub struct Options {
     pub metric: Metric,
     pub min_score: Option<f64>,
-    pub engine: Engine,
     /// The query rows to answer for.
     pub rows: Range<usize>,
-    /// Bytes of device memory, and of results in flight.
-    pub memory: usize,
+    /// Bytes of device memory, and of results in flight. Left out, the engine chooses.
+    pub memory: Option<usize>,
 }
 
 /// What the query rows are.
-pub enum Queries<'a> {
+pub enum Queries {
     /// The corpus's own rows, none of which is its own neighbour.
     Within,
-    /// The corpus's own rows, treated as strangers.
-    Same,
-    /// Another matrix's rows, with the corpus's column for each of theirs, or `u32::MAX`.
-    Other(&'a Rows, &'a [u32]),
-}
-
-/// The corpus rows that query `i` leaves out. `Exclusion` in kernels/madison.cu.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Exclusion {
-    None = 0,
-    Itself = 1,
-    UpToItself = 2,
-}
-
-/// What an engine looks for in each query.
-#[derive(Clone, Copy)]
-pub(crate) struct Goal {
-    /// The best `k` hits, best first; or else all of them, in row order.
-    pub k: Option<usize>,
-    pub floor: Hit,
-    pub exclusion: Exclusion,
+    /// Those of a matrix in the same columns, which may be the corpus itself.
+    Alike(Arc<Corpus>),
+    /// Those of another sparse matrix, with the corpus's column for each of theirs, or `u32::MAX`.
+    Other(Arc<Corpus>, Vec<u32>),
 }
 
 pub struct Search {
-    pub(crate) corpus: Arc<Corpus>,
-    pub(crate) options: Options,
-    projected: Option<Rows>,
+    corpus: Arc<Corpus>,
+    queries: Arc<Corpus>,
+    /// The number of the first of `queries`.
+    first: usize,
     within: bool,
-    /// How many queries the CUDA engine will next try to find the pairs of at once.
-    pub(crate) pair_band: AtomicUsize,
+    options: Options,
+    engine: Engine,
+    pace: cuda::Pace,
 }
 
 impl Search {
-    pub fn new(queries: Queries<'_>, corpus: Arc<Corpus>, options: Options, control: &Control) -> Result<Self> {
-        let source = if let Queries::Other(rows, _) = queries { rows } else { corpus.rows() };
-        check_rows(&options.rows, &(0..source.len()))?;
+    /// It uses the native engine until it is put [`Self::on`] another.
+    pub fn new(queries: Queries, corpus: Arc<Corpus>, options: Options, control: &Control) -> Result<Self> {
+        let source = if let Queries::Alike(rows) | Queries::Other(rows, _) = &queries { rows } else { &corpus };
+        let (theirs, ours) = (source.rows(), corpus.rows());
+        check_rows(&options.rows, &(0..theirs.len()))?;
         if let Some(score) = options.min_score.filter(|score| !(*score > 0.0 && score.is_finite())) {
             return Err(Error::Argument(format!("min_score must be positive and finite, not {score}")));
         }
-        let projected = match queries {
-            Queries::Other(rows, map) if map.len() == rows.columns => {
-                Some(rows.project(options.rows.clone(), map, corpus.rows().columns, control)?)
-            }
-            Queries::Other(..) => return Err(Error::Argument("each key needs a column to match".into())),
-            _ => None,
+        let fits = match &queries {
+            Queries::Other(_, map) => map.len() == theirs.columns && theirs.dimensions().is_none(),
+            _ => theirs.columns == ours.columns,
         };
+        if !fits || theirs.dimensions() != ours.dimensions() {
+            return Err(Error::Argument("each key needs a column to match".into()));
+        }
         let within = matches!(queries, Queries::Within);
-        Ok(Self { corpus, options, projected, within, pair_band: AtomicUsize::new(1 << 18) })
+        let (queries, first) = match &queries {
+            Queries::Other(_, map) => {
+                let projected = theirs.project(options.rows.clone(), map, ours.columns, control)?;
+                (Arc::new(Corpus::new(projected)), options.rows.start)
+            }
+            _ => (Arc::clone(source), 0),
+        };
+        Ok(Self { corpus, queries, first, within, options, engine: Engine::Native, pace: cuda::Pace::default() })
+    }
+
+    pub fn on(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// Roughly how long the native engine would take.
+    pub fn native_seconds(&self) -> f64 {
+        native::seconds(&self.task(&Thinning::default(), None, Exclusion::None, &Control::default()), self.rows())
     }
 
     /// The query rows asked for.
@@ -89,53 +86,71 @@ impl Search {
         self.corpus.rows().len()
     }
 
-    /// The queries in the corpus's columns, and the number of the first of them.
-    pub(crate) fn queries(&self) -> (&Rows, usize) {
-        self.projected.as_ref().map_or((self.corpus.rows(), 0), |rows| (rows, self.options.rows.start))
-    }
-
-    /// What the search holds besides its corpus.
+    /// What the search holds that no matrix does.
     pub fn bytesize(&self) -> usize {
-        self.projected.as_ref().map_or(0, Rows::bytesize)
+        if Arc::strong_count(&self.queries) == 1 { self.queries.rows().bytesize() } else { 0 }
     }
 
-    fn goal(&self, k: Option<usize>, exclusion: Exclusion) -> Goal {
-        let floor = self.options.metric.floor(self.options.min_score.unwrap_or(0.0));
-        Goal { k, floor, exclusion: if self.within { exclusion } else { Exclusion::None } }
+    fn task<'a>(&'a self, thinning: &'a Thinning, k: Option<usize>, own: Exclusion, control: &'a Control) -> Task<'a> {
+        let Options { metric, min_score, memory, .. } = self.options;
+        Task {
+            corpus: self.corpus.rows(),
+            thinning,
+            queries: self.queries.rows(),
+            first: self.first,
+            scoring: Scoring::new(metric, self.corpus.rows()),
+            k,
+            floor: metric.floor(min_score.unwrap_or(0.0)),
+            exclusion: if self.within { own } else { Exclusion::None },
+            memory,
+            control,
+        }
     }
 
     /// Each query's best `k` positive scores, best first, ties by lower row.
     pub fn top_k(&self, k: usize, control: &Control) -> Result<Neighbors> {
-        let goal = self.goal(Some(k.min(self.corpus_len())), Exclusion::Itself);
+        let k = k.min(self.corpus_len());
+        let thinning = self.corpus.copies(control)?.for_top(k);
+        let task = self.task(&thinning, Some(k), Exclusion::Itself, control);
         let mut found = Neighbors::new(self.rows().start, self.options.metric);
         // Only a guess, to save copying as the lists grow; they may turn out far shorter.
-        let likely = (self.rows().len() * k.min(self.corpus_len())).min(1 << 25);
-        found.reserve(self.rows().len(), likely).or_else(|_| found.reserve(self.rows().len(), 0))?;
+        found.expect(self.rows().len(), (self.rows().len() * k).min(1 << 26))?;
         while found.rows().end < self.rows().end {
-            self.extend(&mut found, goal, control)?;
+            self.extend(task, &mut found)?;
         }
         Ok(found)
     }
 
     /// The scores that reach `min_score`, in row order, for a band of queries that begins at `row`.
     pub fn pairs_from(&self, row: usize, control: &Control) -> Result<Neighbors> {
+        self.band_of_pairs(row, &Thinning::default(), control)
+    }
+
+    fn band_of_pairs(&self, row: usize, thinning: &Thinning, control: &Control) -> Result<Neighbors> {
         check_rows(&(row..self.rows().end), &self.rows())?;
         let mut found = Neighbors::new(row, self.options.metric);
         if row < self.rows().end {
-            self.extend(&mut found, self.goal(None, Exclusion::UpToItself), control)?;
+            self.extend(self.task(thinning, None, Exclusion::UpToItself, control), &mut found)?;
         }
+        control.advance(found.rows().len());
         Ok(found)
     }
 
     /// Answers at least one more query.
-    fn extend(&self, found: &mut Neighbors, goal: Goal, control: &Control) -> Result<()> {
-        if self.corpus_len() == 0 || goal.k == Some(0) {
-            control.advance(self.rows().end - found.rows().end);
-            return (found.rows().end..self.rows().end).try_for_each(|_| found.push(&[]));
+    fn extend(&self, task: Task<'_>, found: &mut Neighbors) -> Result<()> {
+        let left = found.rows().end..self.rows().end;
+        if self.corpus_len() == 0 || task.k == Some(0) {
+            return left.into_iter().try_for_each(|_| found.push(&[]));
         }
-        match &self.options.engine {
-            Engine::Native => native::extend(self, found, goal, control),
-            Engine::Cuda(context) => cuda::Run::new(self, context, control)?.extend(found, goal),
+        match &self.engine {
+            Engine::Cuda(devices) if cuda::takes(&task) => {
+                let mut runs = Vec::new();
+                for (context, card) in devices {
+                    runs.push(cuda::Run::new(task, context, *card, &self.corpus.cuda, &self.pace)?);
+                }
+                devices::extend(&runs, found, left.end)
+            }
+            _ => native::extend(&task, &self.corpus.native, found, left.end),
         }
     }
 
@@ -144,13 +159,21 @@ impl Search {
         if !self.within {
             return Err(Error::Argument("groups are found within one matrix".into()));
         }
+        let copies = self.corpus.copies(control)?;
+        let thinning = copies.for_groups();
+        let mut stands_for: HashMap<_, _> = copies.sets.iter().map(|set| (set[set.len() - 1] as usize, set)).collect();
         let mut groups = Groups::new(self.corpus_len());
         let mut next = self.rows().start;
         while next < self.rows().end {
-            let band = self.pairs_from(next, control)?;
+            let band = self.band_of_pairs(next, &thinning, control)?;
             for row in band.rows() {
                 control.check()?;
-                band.hits(row).iter().for_each(|hit| groups.join(row, hit.row()));
+                for hit in band.hits(row) {
+                    groups.join(row, hit.row());
+                    // A copy before the first query is in no pair.
+                    let others = stands_for.remove(&hit.row()).into_iter().flatten().map(|&copy| copy as usize);
+                    others.filter(|&copy| copy >= self.rows().start).for_each(|copy| groups.join(row, copy));
+                }
             }
             next = band.rows().end;
         }
@@ -167,7 +190,7 @@ impl Search {
 
     /// How many rows of scores fit the budget; at least one.
     pub fn band_rows(&self) -> usize {
-        (self.options.memory.min(1 << 26) / size_of::<f32>() / self.corpus_len().max(1)).max(1)
+        (self.options.memory.unwrap_or(usize::MAX).min(1 << 26) / size_of::<f32>() / self.corpus_len().max(1)).max(1)
     }
 
     /// Writes every score of the queries `rows`, row-major.
@@ -181,16 +204,21 @@ impl Search {
             control.advance(rows.len());
             return Ok(());
         }
-        match &self.options.engine {
-            Engine::Native => native::scores(self, rows, out, control),
-            Engine::Cuda(context) => cuda::Run::new(self, context, control)?.scores(rows, out),
+        let all = Thinning::default();
+        let task = self.task(&all, None, Exclusion::None, control);
+        match &self.engine {
+            Engine::Native => native::scores(&task, &self.corpus.native, rows, out),
+            Engine::Cuda(devices) => {
+                let (context, card) = &devices[0];
+                cuda::Run::new(task, context, *card, &self.corpus.cuda, &self.pace)?.scores(rows, out)
+            }
         }
     }
 
     /// Passes each band of scores to `visit`, in order, with the number of its first row.
     pub fn each_score_band(&self, control: &Control, mut visit: impl FnMut(usize, &[f32])) -> Result<()> {
         let mut band = memory::zeroed(self.band_rows().min(self.rows().len()) * self.corpus_len())?;
-        for rows in crate::parallel::runs(self.rows(), self.band_rows()) {
+        for rows in parallel::runs(self.rows(), self.band_rows()) {
             let band = &mut band[..rows.len() * self.corpus_len()];
             self.scores_into(rows.clone(), band, control)?;
             visit(rows.start, band);

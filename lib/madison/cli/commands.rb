@@ -2,14 +2,12 @@
 
 require "madison/cli/input"
 require "madison/cli/output"
-require "madison/cli/progress"
 
 module Madison
   class CLI
-    # What each command does.
+    # The commands that compare the records of one or two files.
     class Commands
       DEFAULT_MIN_SCORE = 0.8
-      LINES_AT_ONCE = 4096
 
       def initialize(options)
         @options = options
@@ -21,11 +19,9 @@ module Madison
       def run
         @output.open do |io|
           @io = io
-          @inputs.each { |input| input.records.notes.each { note("#{input.name}: #{_1}") } }
+          @inputs.each { |input| input.records.notes.each { @output.note("#{input.name}: #{_1}") } }
           send(@options.command)
         end
-      ensure
-        @progress&.clear
       end
 
       private
@@ -51,8 +47,8 @@ module Madison
       def dedupe
         input = @inputs.first
         later = found_groups.flat_map { _1.sort.drop(1) }
-        start(input.records.source_without(later))
-        note("kept #{input.texts.size - later.size} of #{input.texts.size} records")
+        @output.start(input.records.source_without(later))
+        @output.note("kept #{input.texts.size - later.size} of #{input.texts.size} records")
       end
 
       def heatmap
@@ -66,31 +62,9 @@ module Madison
       def matrices(joined: false) = Input.matrices(@inputs, tokens: @options[:tokens] || :words, joined:)
       def found_groups = matrices(joined: true).first.groups(min_score:, **query, &progress)
       def min_score = @options[:min_score] || DEFAULT_MIN_SCORE
-      def progress = @progress ||= Progress.new(!@options[:quiet])
+      def progress = @output.progress
       def query = { metric: @options[:metric], engine: @options[:engine], memory: @options[:memory]&.<<(20) }.compact
-
-      def print_report(kind, results)
-        left, right = @inputs.map(&:records)
-        report = Native::MadisonReport.build(left, right, groups: kind == :members, format: @output.format.name,
-                                                          width: @output.width)
-        start(report.heading)
-        results.each_slice(LINES_AT_ONCE) { write(report.public_send(kind, _1)) }
-      end
-
-      def start(text)
-        write("\uFEFF") if @options[:bom]
-        write(text)
-      end
-
-      def write(text)
-        progress.clear if @output.terminal?
-        @io.write(text)
-      end
-
-      def note(message)
-        @progress&.clear
-        warn "madison: #{message}" unless @options[:quiet]
-      end
+      def print_report(kind, results) = @output.report(kind, results, @inputs.first.records, @inputs[1]&.records)
     end
   end
 end

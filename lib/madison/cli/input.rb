@@ -40,17 +40,23 @@ module Madison
 
       def name = stdin? ? "standard input" : @path.dup.force_encoding("UTF-8").scrub
       def same_file?(path) = File.identical?(stdin? ? $stdin : @path, path)
+      def table? = format && format != :lines
       def texts = @texts ||= records.texts
       def vectors = @vectors ||= records.vectors
 
-      def records
-        @records ||= Native::MadisonRecords.read(bytes, format: format&.name, columns: @columns, id: @id,
-                                                        encoding: @options[:encoding], **dialect)
+      def records = @records ||= read(bytes, @columns)
+
+      # The records again for each column, with its text alone.
+      def by_column(columns) = bytes.then { |content| columns.map { read(content, [_1]) } }
+
+      private
+
+      def read(content, columns)
+        Native::MadisonRecords.read(content, format: format&.name, columns:, id: @id, encoding: @options[:encoding],
+                                             **dialect)
       rescue Error => e
         raise Error, "#{name}: #{e.message}"
       end
-
-      private
 
       def stdin? = @path == "-"
 

@@ -7,13 +7,18 @@ module Madison
   class CLI
     # A checked command line. Options are read as `options[:min_score]`.
     class Options
-      COMMANDS = %w[top pairs groups dedupe heatmap].freeze
+      COMMANDS = %w[top pairs groups dedupe heatmap index search].freeze
+      COMPARING = (COMMANDS - %w[index search]).freeze
 
       # The options that only some commands take.
       ONLY_FOR = {
-        top: %w[top], min_score: COMMANDS - %w[heatmap], title: %w[heatmap],
-        format: %w[top pairs groups], bom: COMMANDS - %w[heatmap]
+        top: %w[top search], min_score: COMMANDS - %w[heatmap index], title: %w[heatmap],
+        format: %w[top pairs groups search], bom: COMMANDS - %w[heatmap index], tokens: COMMANDS - %w[search],
+        metric: COMPARING, engine: COMPARING, memory: COMPARING, fields: %w[index], where: %w[search],
+        queries: %w[search], other_columns: COMPARING, other_id: COMPARING
       }.freeze
+
+      REPEATED = %i[columns other_columns fields where].freeze
 
       # Each option's switches, the values it accepts, and its help.
       SECTIONS = {
@@ -31,13 +36,19 @@ module Madison
           no_quotes: ["--no-quotes", "Quotation marks in a table are ordinary text"]
         },
         "Matching" => {
-          tokens: ["-t", "--tokens KIND", %i[words trigrams], "words (default), or trigrams for names and typos"],
+          tokens: ["-t", "--tokens KIND", %i[words trigrams names], "words (default), trigrams for typos, or names,",
+                   "which also ignores accents (default for index)"],
           top: ["-k", "--top COUNT", OptionParser::DecimalInteger, "Matches for each record (default: 10)"],
           min_score: ["-s", "--min-score SCORE", Float, "The least score that counts (default: 0.8;",
-                      "for top, anything above 0)"],
+                      "for top and search, anything above 0)"],
           metric: ["--metric NAME", %i[cosine dot sqrt_dot], "cosine (default), dot or sqrt_dot"],
-          engine: ["--engine NAME", %i[cuda native], "cuda (default on a GPU) or native"],
+          engine: ["--engine NAME", %i[cuda native], "cuda or native (default: the quicker)"],
           memory: ["--memory MIB", OptionParser::DecimalInteger, "The working memory to stay within"]
+        },
+        "Indexes" => {
+          fields: ["--field NAME[:WEIGHT]", "A column to score on its own; repeat it. One of", "weight 0 is only for --where"],
+          queries: ["--queries FILE", "Search for each record of FILE"],
+          where: ["--where FIELD=VALUE", "Only records with this value; repeat it"]
         },
         "Output" => {
           output: ["-o", "--output FILE", "Write to FILE, wholly or not at all"],
@@ -55,8 +66,8 @@ module Madison
 
       def initialize(arguments)
         @values = {}
-        @command, *@paths = parser.parse(arguments.map { as_utf8(_1) })
-        @paths << "-" if @paths.empty? && !$stdin.tty?
+        @command, *@paths = parser.parse(spelled_out(arguments.map { as_utf8(_1) }))
+        @paths << "-" if @paths.empty? && !$stdin.tty? && command != "search"
         check unless reply
       end
 
@@ -74,6 +85,13 @@ module Madison
       # Names are compared with a file's, which are UTF-8 whatever the locale. A path may be any bytes.
       def as_utf8(argument) = argument.dup.force_encoding("UTF-8").then { _1.valid_encoding? ? _1 : _1.b }
 
+      # OptionParser takes the start of a switch for the whole, unless two switches begin so.
+      def spelled_out(arguments)
+        switches = arguments.take_while { _1 != "--" }
+        switches.map { |word| word.sub(/\A--(?:f|qu?)(?==|\z)/) { _1 == "--f" ? "--format" : "--quiet" } } +
+          arguments.drop(switches.size)
+      end
+
       def parser
         @parser ||= OptionParser.new(Help::INTRODUCTION, 26) do |parser|
           SECTIONS.each do |heading, options|
@@ -85,9 +103,9 @@ module Madison
       end
 
       def set(name, value)
-        value = value.dup.force_encoding("UTF-8").scrub if value.is_a?(String) && name != :output
+        value = value.dup.force_encoding("UTF-8").scrub if value.is_a?(String) && !%i[output queries].include?(name)
         # OptionParser gives false for a switch whose name starts with "no".
-        @values[name] = name.end_with?("columns") ? [*@values[name], value] : value || true
+        @values[name] = REPEATED.include?(name) ? [*@values[name], value] : value || true
       end
 
       def check
@@ -98,18 +116,24 @@ module Madison
         ONLY_FOR.each do |name, takers|
           refuse "#{command} takes no #{flag(name)}" if self[name] && !takers.include?(command)
         end
-        check_paths
+        command == "search" ? check_search : check_paths
         check_numbers
       end
 
       def check_paths
         refuse "name a file, or pipe records to standard input" if paths.empty?
-        refuse "dedupe takes one file" if command == "dedupe" && paths.size > 1
+        refuse "#{command} takes one file" if %w[dedupe index].include?(command) && paths.size > 1
         refuse "give one file or two, not #{paths.size}" if paths.size > 2
         refuse "standard input can be read only once" if paths.count("-") > 1
         return unless paths.one? && (self[:other_columns] || self[:other_id])
 
         refuse "--other-column and --other-id need a second file"
+      end
+
+      def check_search
+        refuse "name an index, and then what to search for" if paths.empty?
+        refuse "give queries as arguments or with --queries, not both" if paths.size > 1 && self[:queries]
+        refuse "say what to search for, or name a file with --queries" if paths.one? && !self[:queries] && $stdin.tty?
       end
 
       def check_numbers
@@ -122,7 +146,7 @@ module Madison
         refuse "--min-score is #{self[:min_score]}, but no cosine is above 1; for 80%, write 0.8"
       end
 
-      def flag(name) = name == :top ? "-k" : "--#{name.to_s.tr("_", "-")}"
+      def flag(name) = name == :top ? "-k" : "--#{name.to_s.tr("_", "-").sub(/(?<=column|field)s/, "")}"
       def refuse(message) = raise(UsageError, message)
     end
   end

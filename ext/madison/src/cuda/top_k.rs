@@ -6,13 +6,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use sgc_cuda::sync::Lock;
-use sgc_cuda::{Allocation, Event, HostMemory, Span, Stream};
+use sgc_cuda::{Event, HostMemory, Span};
 
 use super::layout::{SHARED_HITS, THREADS};
-use super::upload::Piece;
-use super::{Output, Run};
+use super::run::{Output, Piece, Run};
 use crate::hit::Hit;
-use crate::search::Goal;
 use crate::{Neighbors, Result, parallel};
 
 /// A launch's results go to a page-locked buffer of this size, unless one query's need more.
@@ -31,11 +29,10 @@ struct Flight {
 }
 
 impl Run<'_> {
-    pub(super) fn top_k(&self, found: &mut Neighbors, goal: Goal, k: usize) -> Result<()> {
-        let left = found.rows().end..self.search.rows().end;
-        if let [index] = &self.indexes[..] {
-            return self.best_in(&*self.piece(index)?, self.band(left), goal, k, |hits| {
-                self.control.advance(hits.len() / k);
+    pub(super) fn top_k(&self, found: &mut Neighbors, left: Range<usize>, k: usize) -> Result<()> {
+        if let [range] = &self.pieces[..] {
+            return self.best_in(&*self.piece(range)?, self.band(left), k, |hits| {
+                self.task.control.advance(hits.len() / k);
                 hits.chunks(k).try_for_each(|list| found.push(used(list)))
             });
         }
@@ -43,9 +40,9 @@ impl Run<'_> {
         let band = self.band(left.start..left.end.min(left.start + most));
         let mut best = crate::memory::zeroed::<Hit>(band.len() * k)?;
         let (mut merged, mut finished) = (Vec::new(), 0);
-        for (done, index) in self.indexes.iter().enumerate() {
-            let (mut lists, piece_k) = (best.chunks_mut(k), k.min(index.rows.len()));
-            self.best_in(&*self.piece(index)?, band.clone(), goal, piece_k, |hits| {
+        for (done, range) in self.pieces.iter().enumerate() {
+            let (mut lists, piece_k) = (best.chunks_mut(k), k.min(range.len()));
+            self.best_in(&*self.piece(range)?, band.clone(), piece_k, |hits| {
                 for (new, list) in hits.chunks(piece_k).zip(lists.by_ref()) {
                     merged.clear();
                     merged.extend(used(list).iter().chain(used(new)));
@@ -54,8 +51,8 @@ impl Run<'_> {
                 }
                 Ok(())
             })?;
-            let share = band.len() * (done + 1) / self.indexes.len();
-            self.control.advance(share - std::mem::replace(&mut finished, share));
+            let share = band.len() * (done + 1) / self.pieces.len();
+            self.task.control.advance(share - std::mem::replace(&mut finished, share));
         }
         best.chunks(k).try_for_each(|list| found.push(used(list)))
     }
@@ -65,35 +62,32 @@ impl Run<'_> {
         &self,
         piece: &Piece,
         band: Range<usize>,
-        goal: Goal,
         k: usize,
         mut take: impl FnMut(&[Hit]) -> Result<()>,
     ) -> Result<()> {
-        let queries = self.queries(piece, band.clone())?;
-        let capacity = Some(k + k / 4 + THREADS as usize).filter(|&room| room > SHARED_HITS).unwrap_or(0);
+        let queries = self.queries(&piece.rows, band.clone())?;
+        let capacity = Some(k + k / 4 + THREADS).filter(|&room| room > SHARED_HITS).unwrap_or(0);
         let by_memory = (self.result_bytes() / (k + capacity)).min(LANDING / k) / size_of::<Hit>();
         let step = by_memory.clamp(1, self.launch_rows(piece).min(band.len()));
         let bytes = |rows: usize, hits: usize| (rows * hits * size_of::<Hit>()) as u64;
-        let (out, spill) = (
-            Allocation::pooled(self.context, bytes(step, k))?,
-            Allocation::pooled(self.context, bytes(step, capacity))?,
-        );
+        let out = self.queue.allocate(bytes(step, k) as usize)?;
+        let spill = self.queue.allocate(bytes(step, capacity) as usize)?;
 
-        let (spares, mut flights) = (self.context.local::<Landings>(), VecDeque::new());
+        let (spares, mut flights) = (self.queue.context.local::<Landings>(), VecDeque::new());
         let mut launches = parallel::runs(band, step);
         loop {
             for rows in launches.by_ref().take(IN_FLIGHT - flights.len()) {
                 let output = Output { out: &out, spill: (capacity > 0).then_some(&spill), capacity };
-                self.find(piece, &queries, rows.clone(), Goal { k: Some(k), ..goal }, output)?;
+                self.find(piece, &queries, rows.clone(), k, output)?;
                 let size = bytes(rows.len(), k);
                 let spare = if size <= LANDING as u64 { spares.0.lock().pop() } else { None };
-                let landing = spare.map_or_else(|| HostMemory::scratch(self.context, size.max(LANDING as u64)), Ok)?;
-                Stream::default_of(self.context)
-                    .copy(&Span::host(&landing, 0, size)?, &Span::device(&out, 0, size)?)?;
-                flights.push_back(Flight { rows: rows.len(), landing, landed: self.mark()? });
+                let landing =
+                    spare.map_or_else(|| HostMemory::scratch(self.queue.context, size.max(LANDING as u64)), Ok)?;
+                self.queue.stream().copy(&Span::host(&landing, 0, size)?, &Span::device(&out, 0, size)?)?;
+                flights.push_back(Flight { rows: rows.len(), landing, landed: self.queue.mark()? });
             }
             let Some(Flight { rows, landing, landed }) = flights.pop_front() else { return Ok(()) };
-            self.wait(&landed)?;
+            self.queue.wait(&landed)?;
             #[allow(unsafe_code)]
             // SAFETY: the copy into it has ended, and nothing else has it until it is a spare again.
             let landed = unsafe { landing.bytes() };

@@ -5,39 +5,31 @@
 //! could still reach the mark is scored.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
+use super::best::Best;
 use super::plan::{Bound, Plan};
 use super::sums::{Segment, Sums};
 use crate::hints::prefetch;
 use crate::hit::Hit;
-use crate::index::{Index, MAX_TERMS, TILE, UNIT, quantize};
-use crate::rows::{Entry, Row};
-use crate::search::{Exclusion, Goal};
-use crate::{Control, Metric, Result, Rows, Search, memory};
+use crate::postings::{MAX_TERMS, Postings, TILE, UNIT, quantize};
+use crate::rows::Entry;
+use crate::task::{Exclusion, Task};
+use crate::{Metric, Result, Rows, memory};
 
 /// Rows scored to find a first floor, besides four for each hit wanted.
 const SEEDS: usize = 24;
 
-/// One thread's scratch space, and the state of the query in hand.
+/// One thread's scratch space.
 pub(super) struct Finder<'a> {
-    search: &'a Search,
+    task: &'a Task<'a>,
     corpus: &'a Rows,
-    goal: Goal,
+    pieces: &'a [Postings],
     /// The query's value in each column.
     weights: Vec<f32>,
     sums: Sums,
     segments: Vec<Segment<'a>>,
     /// Rows to score, with the most that each can reach.
     candidates: Vec<(u32, f32)>,
-    best: BinaryHeap<Reverse<Hit>>,
-    found: Vec<Hit>,
-    number: usize,
-    query: Row,
-    /// What a hit must exceed.
-    floor: Hit,
-    /// `floor` as a sum, rounded down, for the row of largest norm.
-    need: f32,
 }
 
 /// Where seeding stopped. It goes through columns from the last, and through each one's rows from the first.
@@ -49,94 +41,76 @@ struct Frontier {
     row: u32,
 }
 
+/// The query's floor as a sum, rounded down, for the row of largest norm.
+fn need(best: &Best<'_>) -> f32 {
+    best.least_cosine * UNIT
+}
+
 impl<'a> Finder<'a> {
-    pub fn new(search: &'a Search, goal: Goal) -> Result<Self> {
-        let corpus = search.corpus.rows();
-        Ok(Self {
-            search,
-            corpus,
-            goal,
-            weights: memory::zeroed(corpus.columns)?,
-            sums: Sums::new(),
-            segments: Vec::new(),
-            candidates: Vec::new(),
-            best: BinaryHeap::new(),
-            found: Vec::new(),
-            number: 0,
-            query: bytemuck::Zeroable::zeroed(),
-            floor: goal.floor,
-            need: 0.0,
-        })
+    pub fn new(task: &'a Task<'a>, pieces: &'a [Postings]) -> Result<Self> {
+        let (corpus, weights) = (task.corpus, memory::zeroed(task.corpus.columns)?);
+        Ok(Self { task, corpus, pieces, weights, sums: Sums::new(), segments: Vec::new(), candidates: Vec::new() })
     }
 
-    pub fn find(&mut self, number: usize, index: &'a [Index], control: &Control) -> Result<&[Hit]> {
-        let (queries, first) = self.search.queries();
-        (self.number, self.query) = (number, queries.rows[number - first]);
-        let terms = &queries.entries[self.query.span()];
-        self.raise_floor(self.goal.floor);
+    pub fn find(&mut self, number: usize) -> Result<Vec<Hit>> {
+        let mut best = Best::new(self.task, number);
+        let terms = &self.task.queries.entries[best.query.span()];
         terms.iter().for_each(|entry| self.weights[entry.column as usize] = entry.value);
-        for piece in index {
-            control.check()?;
+        for piece in self.pieces {
+            self.task.control.check()?;
             if terms.len() > MAX_TERMS {
-                self.score_all(piece, terms, control)?
+                self.score_all(piece, terms, &mut best)?
             } else {
-                self.walk(piece, terms, control)?
+                self.walk(piece, terms, &mut best)?
             }
         }
         terms.iter().for_each(|entry| self.weights[entry.column as usize] = 0.0);
-
-        self.found.clear();
-        self.found.extend(self.best.drain().map(|Reverse(hit)| hit));
-        match self.goal.k {
-            Some(_) => self.found.sort_unstable_by_key(|&hit| Reverse(hit)),
-            None => self.found.sort_unstable_by_key(|hit| hit.row()),
-        }
-        Ok(&self.found)
+        Ok(best.into_hits())
     }
 
-    fn score_all(&mut self, index: &Index, terms: &[Entry], control: &Control) -> Result<()> {
+    fn score_all(&self, index: &Postings, terms: &[Entry], best: &mut Best<'_>) -> Result<()> {
         let mut sums = memory::zeroed(index.rows.len())?;
-        super::add_products(index, terms, &mut sums, control)?;
+        index.add_products(terms, &mut sums, self.task.control)?;
         for (row, sum) in index.rows.clone().zip(sums) {
-            if !self.excludes(row) {
-                self.offer(row, sum);
+            if !self.task.excludes(best.number, row) {
+                best.offer(row, sum);
             }
         }
         Ok(())
     }
 
-    fn walk(&mut self, index: &'a Index, terms: &[Entry], control: &Control) -> Result<()> {
-        let plan = Plan::new(index, terms, self.query.inverse_norm);
-        let frontier = self.seed(index, terms, &plan);
+    fn walk(&mut self, index: &'a Postings, terms: &[Entry], best: &mut Best<'_>) -> Result<()> {
+        let plan = Plan::new(index, terms, best.query.inverse_norm);
+        let frontier = self.seed(index, terms, &plan, best);
         // In a sorted file the best matches are near the query, and finding them early prunes the most.
-        let own = (self.number.saturating_sub(index.rows.start) / TILE).min(index.tiles());
-        let earlier = if self.goal.exclusion == Exclusion::UpToItself { 0 } else { own };
+        let own = (best.number.saturating_sub(index.rows.start) / TILE).min(index.tiles());
+        let earlier = if self.task.exclusion == Exclusion::UpToItself { 0 } else { own };
         for tile in (own..index.tiles()).chain(0..earlier) {
-            if !plan.can_reach(frontier.open, self.need) {
+            if !plan.can_reach(frontier.open, need(best)) {
                 break;
             }
-            control.check()?;
-            let (skipped, bound) = plan.skip(self.need);
-            self.sift(index, &terms[skipped..frontier.open], tile, bound);
-            self.score_candidates(index, frontier);
+            self.task.control.check()?;
+            let (skipped, bound) = plan.skip(need(best));
+            self.sift(index, &terms[skipped..frontier.open], tile, bound, best);
+            self.score_candidates(index, frontier, best);
         }
         Ok(())
     }
 
     /// Scores the first few rows of the rarest terms.
-    fn seed(&mut self, index: &Index, terms: &[Entry], plan: &Plan) -> Frontier {
-        let mut left = SEEDS + 4 * self.goal.k.unwrap_or(0);
+    fn seed(&self, index: &Postings, terms: &[Entry], plan: &Plan, best: &mut Best<'_>) -> Frontier {
+        let mut left = SEEDS + 4 * self.task.k.unwrap_or(0);
         let mut open = terms.len();
-        while plan.can_reach(open, self.need) {
+        while plan.can_reach(open, need(best)) {
             let column = terms[open - 1].column;
             let rows = &index.posting_rows[index.list(column)];
             let seeds = &rows[..left.min(rows.len())];
             self.prefetch(seeds.iter().map(|&row| index.rows.start + row as usize));
             for row in seeds.iter().map(|&row| index.rows.start + row as usize) {
-                if !self.excludes(row) {
+                if !self.task.excludes(best.number, row) {
                     let (sum, rarest) = self.dot(row);
                     if rarest == column {
-                        self.offer(row, sum);
+                        best.offer(row, sum);
                     }
                 }
             }
@@ -150,17 +124,17 @@ impl<'a> Finder<'a> {
     }
 
     /// Sums `terms` over a tile, and lists the rows that the skipped terms could lift to the needed score.
-    fn sift(&mut self, index: &'a Index, terms: &[Entry], tile: usize, skipped: Bound) {
+    fn sift(&mut self, index: &'a Postings, terms: &[Entry], tile: usize, skipped: Bound, best: &Best<'_>) {
         let segment = |entry: &Entry| Segment {
             postings: &index.postings[index.segment(entry.column, tile)],
-            weight: quantize(f64::from(entry.value) * self.query.inverse_norm),
+            weight: quantize(f64::from(entry.value) * best.query.inverse_norm),
         };
         self.segments.clear();
         self.segments.extend(terms.iter().map(segment).filter(|segment| !segment.postings.is_empty()));
-        let (first, need) = (tile * TILE, self.need);
+        let (first, need) = (tile * TILE, need(best));
         let heads = &index.heads[skipped.level * index.rows.len()..][first..index.rows.len().min(first + TILE)];
         let rows = &self.corpus.rows[index.rows.start + first..];
-        let by_norm = self.search.options.metric != Metric::Cosine;
+        let by_norm = self.task.scoring.metric != Metric::Cosine;
         let consider = |place: usize, sum: i16| {
             let most = f32::from(sum) + skipped.most.min(skipped.per_head * f32::from(heads[place]) + 1.0);
             let most = if by_norm { most * rows[place].reach } else { most };
@@ -173,29 +147,25 @@ impl<'a> Finder<'a> {
         self.sums.sift(&self.segments, heads.len(), mark, consider);
     }
 
-    fn score_candidates(&mut self, index: &Index, frontier: Frontier) {
-        let mut candidates = std::mem::take(&mut self.candidates);
+    fn score_candidates(&mut self, index: &Postings, frontier: Frontier, best: &mut Best<'_>) {
         // Scoring the likeliest first raises the floor above most of the others.
-        if let Some(k) = self.goal.k.filter(|&k| candidates.len() > 2 * k) {
-            candidates.select_nth_unstable_by_key(k, |&(_, most)| Reverse(most.to_bits()));
+        if let Some(k) = self.task.k.filter(|&k| self.candidates.len() > 2 * k) {
+            self.candidates.select_nth_unstable_by_key(k, |&(_, most)| Reverse(most.to_bits()));
         }
-        for batch in candidates.chunks(16) {
-            let need = self.need;
-            self.prefetch(
-                batch.iter().filter(|&&(_, most)| most >= need).map(|&(row, _)| index.rows.start + row as usize),
-            );
+        for batch in self.candidates.chunks(16) {
+            let likely = batch.iter().filter(|&&(_, most)| most >= need(best));
+            self.prefetch(likely.map(|&(row, _)| index.rows.start + row as usize));
             for &(local, most) in batch {
                 let row = index.rows.start + local as usize;
-                if most >= self.need && !self.excludes(row) {
+                if most >= need(best) && !self.task.excludes(best.number, row) {
                     let (sum, rarest) = self.dot(row);
                     if rarest < frontier.column || (rarest == frontier.column && local >= frontier.row) {
-                        self.offer(row, sum);
+                        best.offer(row, sum);
                     }
                 }
             }
         }
-        candidates.clear();
-        self.candidates = candidates;
+        self.candidates.clear();
     }
 
     /// Asks for each row's entries in one tight loop, so that the cache misses overlap.
@@ -214,42 +184,5 @@ impl<'a> Finder<'a> {
             let rarest = std::hint::select_unpredictable(weight.to_bits() == 0, rarest, entry.column);
             (sum + f64::from(weight) * f64::from(entry.value), rarest)
         })
-    }
-
-    fn excludes(&self, row: usize) -> bool {
-        match self.goal.exclusion {
-            Exclusion::None => false,
-            Exclusion::Itself => row == self.number,
-            Exclusion::UpToItself => row <= self.number,
-        }
-    }
-
-    fn offer(&mut self, row: usize, sum: f64) {
-        if sum <= 0.0 {
-            return;
-        }
-        let hit = Hit::new(self.search.options.metric.score(sum, &self.query, &self.corpus.rows[row]), row);
-        if hit <= self.floor {
-            return;
-        }
-        if Some(self.best.len()) != self.goal.k {
-            self.best.push(Reverse(hit));
-        } else if let Some(mut worst) = self.best.peek_mut() {
-            *worst = Reverse(hit);
-        }
-        if let Some(&Reverse(worst)) = self.best.peek().filter(|_| Some(self.best.len()) == self.goal.k) {
-            self.raise_floor(worst);
-        }
-    }
-
-    fn raise_floor(&mut self, floor: Hit) {
-        let mut cosine = floor.score();
-        if self.search.options.metric != Metric::Cosine {
-            cosine /= (self.query.scale / self.query.inverse_norm).max(1e-300) * self.corpus.largest_norm;
-        }
-        // Near the ends of a double's range the quotient means little, and nothing is ruled out.
-        let sound = (1e-290..1e290).contains(&floor.score()) && cosine > 1e-30;
-        self.floor = floor;
-        self.need = if sound { cosine.min(2.0) as f32 * (UNIT * 0.99999) } else { 0.0 };
     }
 }

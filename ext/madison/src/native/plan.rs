@@ -1,6 +1,6 @@
 //! Which of a query's commonest terms need not be looked up, given the score that a row has to reach.
 
-use crate::index::{Index, LEVELS, UNIT, level};
+use crate::postings::{LEVELS, Postings, UNIT, level};
 use crate::rows::Entry;
 
 /// The most terms skipped.
@@ -28,7 +28,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(index: &Index, query: &[Entry], inverse_norm: f64) -> Self {
+    pub fn new(index: &Postings, query: &[Entry], inverse_norm: f64) -> Self {
         let mut plan = Self { bounds: [Bound::default(); TERMS + 1], bounded: query.len().min(TERMS), common: 0 };
         let (mut squares, mut peaks) = (0.0, 0.0);
         for (term, entry) in query[..plan.bounded].iter().enumerate() {

@@ -3,7 +3,7 @@
 use wide::i16x8;
 
 use crate::hints::prefetch;
-use crate::index::{TILE, product};
+use crate::postings::{TILE, product};
 
 /// Sums tested together: a cache line.
 const BLOCK: usize = 32;

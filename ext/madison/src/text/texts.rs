@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{Error, Result, memory};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Texts {
     joined: String,
     ends: Vec<usize>,
@@ -23,15 +23,24 @@ impl Texts {
         Ok(())
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The texts one after another, and where each ends.
+    pub(crate) fn into_parts(self) -> (String, Vec<usize>) {
+        (self.joined, self.ends)
     }
 
     pub(crate) fn bytesize(&self) -> usize {
         self.joined.len()
     }
 
-    pub(crate) fn get(&self, place: usize) -> Option<&str> {
+    pub fn get(&self, place: usize) -> Option<&str> {
         let end = *self.ends.get(place)?;
         Some(&self.joined[place.checked_sub(1).map_or(0, |before| self.ends[before])..end])
     }

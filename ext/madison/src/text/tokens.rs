@@ -3,6 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::names::{self, Script};
 use crate::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,12 +12,27 @@ pub enum Tokens {
     Words,
     /// The three-character windows of each whitespace-separated word, padded with a space on each side.
     Trigrams,
+    /// Trigrams of words without accents or punctuation. In Chinese, Japanese and Korean, each character and each two.
+    Names,
+    /// The text is its tokens, with a NUL after each.
+    Given,
 }
 
 impl Tokens {
-    /// Replaces `out` with `text` in NFC and lower case, laid out so that each token is a slice of it.
+    /// Each kind with its name. An index's file has a kind's place in this list.
+    pub const ALL: [(Self, &str); 4] =
+        [(Self::Words, "words"), (Self::Trigrams, "trigrams"), (Self::Names, "names"), (Self::Given, "given")];
+
+    /// Replaces `out` with `text` as it is compared, laid out so that each token is a slice of it.
     pub(super) fn prepare(self, text: &str, out: &mut String) {
         out.clear();
+        if self == Self::Given {
+            return out.push_str(text);
+        }
+        if self == Self::Names {
+            out.push(' ');
+            return names::push_words(text, out);
+        }
         let lowered;
         let text = if text.is_ascii() {
             text
@@ -24,12 +40,11 @@ impl Tokens {
             lowered = text.nfc().collect::<String>().to_lowercase();
             &lowered
         };
-        match self {
-            Self::Words => out.push_str(text),
-            Self::Trigrams => {
-                out.push(' ');
-                text.split(is_space).filter(|word| !word.is_empty()).for_each(|word| out.extend([word, " "]));
-            }
+        if self == Self::Words {
+            out.push_str(text);
+        } else {
+            out.push(' ');
+            text.split(is_space).filter(|word| !word.is_empty()).for_each(|word| out.extend([word, " "]));
         }
         out.make_ascii_lowercase();
     }
@@ -38,19 +53,45 @@ impl Tokens {
     pub(super) fn each<'a>(self, text: &'a str, mut visit: impl FnMut(&'a str) -> Result<()>) -> Result<()> {
         match self {
             Self::Words => text.split(|c| !is_in_word(c)).filter(|word| !word.is_empty()).try_for_each(visit),
-            Self::Trigrams => {
-                // Neighbouring words share the space between them, which is the middle of no window.
-                let (mut first, mut second) = (0, 0);
-                for (third, c) in text.char_indices() {
-                    if text.as_bytes()[second] != b' ' {
-                        visit(&text[first..third + c.len_utf8()])?;
+            Self::Given => text.split_terminator('\0').try_for_each(visit),
+            Self::Trigrams => each_trigram(text, &mut visit),
+            Self::Names if text.is_ascii() => each_trigram(text, &mut visit),
+            Self::Names => {
+                let mut start = 0;
+                for word in text[1..].split_terminator(' ') {
+                    if word.starts_with(|c| Script::of(c) == Script::Syllabic) {
+                        each_one_and_two(word, &mut visit)?;
+                    } else {
+                        each_trigram(&text[start..start + word.len() + 2], &mut visit)?;
                     }
-                    (first, second) = (second, third);
+                    start += word.len() + 1;
                 }
                 Ok(())
             }
         }
     }
+}
+
+/// `text` begins and ends with a space. Neighbouring words share the one between them, which is the middle of no window.
+fn each_trigram<'a>(text: &'a str, visit: &mut impl FnMut(&'a str) -> Result<()>) -> Result<()> {
+    let (mut first, mut second) = (0, 0);
+    for (third, c) in text.char_indices() {
+        if text.as_bytes()[second] != b' ' {
+            visit(&text[first..third + c.len_utf8()])?;
+        }
+        (first, second) = (second, third);
+    }
+    Ok(())
+}
+
+fn each_one_and_two<'a>(word: &'a str, visit: &mut impl FnMut(&'a str) -> Result<()>) -> Result<()> {
+    let mut before = None;
+    for (start, c) in word.char_indices() {
+        let end = start + c.len_utf8();
+        visit(&word[start..end])?;
+        before.replace(start).map_or(Ok(()), |before| visit(&word[before..end]))?;
+    }
+    Ok(())
 }
 
 fn is_in_word(c: char) -> bool {

@@ -74,6 +74,11 @@ impl Context {
         Self::active_primary(device).map_or(Ok(()), |context| context.destroy())
     }
 
+    /// Whether a GPU has been started, and has a context. Asking starts nothing.
+    pub fn any_on_gpu() -> bool {
+        CONTEXTS.lock().iter().any(|context| context.is_gpu())
+    }
+
     fn active_primary(device: Device) -> Option<Arc<Self>> {
         CONTEXTS.lock().iter().find(|context| context.is_primary() && context.device() == device).cloned()
     }

@@ -21,6 +21,20 @@ const REPORT: Duration = Duration::from_millis(50);
 /// How long cancelled work is given to end. It owns all that it uses, so it can safely end later.
 const GRACE: Duration = Duration::from_millis(40);
 
+/// Work that should take fewer nanoseconds than this is not worth a thread.
+const BRIEF: usize = 500_000;
+
+/// As [`run`], but first tries `work` here, where it gives up as soon as it turns out to be long.
+pub fn run_soon<T: Send + 'static>(
+    ruby: &Ruby,
+    work: impl Fn(&Control) -> madison::Result<T> + Send + 'static,
+) -> Result<T> {
+    match work(&Control::brief(BRIEF)) {
+        Err(madison::Error::Cancelled) => run(ruby, None, work),
+        result => result.map_err(|error| raise(ruby, error)),
+    }
+}
+
 /// Runs `work` without the GVL, calling `progress` with its count of finished rows. An exception from an interrupt
 /// or from `progress` cancels it.
 pub fn run<T: Send + 'static>(

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use madison::files::{self, Format, ReadOptions, Records, Report, Style};
-use magnus::{Module, Object, RArray, RString, Ruby, function, method};
+use madison_files::{self as files, Format, Id, ReadOptions, Records, Report, Style};
+use magnus::value::ReprValue;
+use magnus::{Integer, IntoValue, Module, Object, RArray, RString, Ruby, Value, function, method};
 use sgc_cuda::{Error, host};
 
 use super::failure;
@@ -22,6 +23,8 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let class = classes::wrapping::<RbRecords>(ruby, "MadisonRecords")?;
     class.const_set("MAX_BYTES", files::MAX_RECORD_BYTES)?;
     class.define_singleton_method("read", function!(RbRecords::read, 2))?;
+    class.define_singleton_method("listed", function!(RbRecords::listed, 2))?;
+    class.define_method("ids", method!(RbRecords::ids, 0))?;
     class.define_method("texts", method!(RbRecords::texts, 0))?;
     class.define_method("vectors", method!(|records: &RbRecords| records.0.vectors().map(<[_]>::to_vec), 0))?;
     class.define_method("notes", method!(|records: &RbRecords| records.0.notes().to_vec(), 0))?;
@@ -53,6 +56,23 @@ impl RbRecords {
         };
         let records = bytes::with_string(content, |bytes| host::blocking(|| files::read(bytes, &options)))?;
         Ok(Self(Arc::new(records.map_err(|error| failure(ruby, error.to_string()))?)))
+    }
+
+    fn listed(ids: RArray, texts: Vec<String>) -> Result<Self> {
+        let id = |place: usize| -> Result<Id> {
+            let id: Value = ids.entry(place as isize)?;
+            let number = Integer::from_value(id).and_then(|integer| integer.to_i64().ok());
+            Ok(number.map_or_else(|| Id::Text(id.to_string()), Id::Number))
+        };
+        let ids = (0..ids.len()).map(id).collect::<Result<Vec<_>>>()?;
+        Ok(Self(Arc::new(Records::listed(ids.into_iter().zip(texts)))))
+    }
+
+    fn ids(ruby: &Ruby, this: &Self) -> RArray {
+        ruby.ary_from_iter(this.0.ids().map(|id| match id {
+            Id::Number(number) => number.into_value_with(ruby),
+            Id::Text(text) => ruby.str_new(&text).as_value(),
+        }))
     }
 
     fn texts(ruby: &Ruby, this: &Self) -> RArray {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use madison::heatmap::{Bins, Captions, draw};
+use madison_files::heatmap::{Bins, Captions, draw};
 use magnus::block::Proc;
 use magnus::{Module, RString, Ruby, TypedData, method};
 

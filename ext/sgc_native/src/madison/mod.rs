@@ -3,9 +3,12 @@
 pub mod background;
 mod files;
 mod heatmap;
+mod index;
+mod neighbors;
 mod original;
 mod rows;
 pub mod search;
+mod strings;
 
 use magnus::Ruby;
 
@@ -15,6 +18,8 @@ use crate::support::error::Raise;
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     rows::init(ruby)?;
     search::init(ruby)?;
+    neighbors::init(ruby)?;
+    index::init(ruby)?;
     heatmap::init(ruby)?;
     files::init(ruby)?;
     original::init(ruby)?;
@@ -31,6 +36,10 @@ pub fn raise(ruby: &Ruby, error: madison::Error) -> Raise {
     match error {
         madison::Error::Cuda(error) => error.into(),
         madison::Error::Argument(message) => sgc_cuda::Error::Argument(message).into(),
+        madison::Error::Io(error) => match error.raw_os_error().map(|code| calls::system_error(ruby, code)) {
+            Some(Ok(exception)) => magnus::Error::from(exception).into(),
+            _ => failure(ruby, error.to_string()),
+        },
         error => failure(ruby, error.to_string()),
     }
 }

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use madison::{Corpus, Rows, Texts, Tokens, Vocabulary};
-use magnus::encoding::EncodingCapable;
+use madison::{Control, Corpus, Rows, Tokens, Vectors, Vocabulary};
 use magnus::value::ReprValue;
-use magnus::{DataTypeFunctions, Module, Object, RArray, RString, Ruby, TypedData, Value, function, method};
-use sgc_cuda::Error;
+use magnus::{DataTypeFunctions, Module, Object, RArray, RString, Ruby, TypedData, function, method};
+use sgc_cuda::{Error, host};
 
+use super::strings::texts;
 use super::{background, failure, pause_at, raise, report_memory};
 use crate::support::bytes::with_string;
-use crate::support::calls;
 use crate::support::classes;
 use crate::support::error::Result;
+
+/// Fewer bytes than this are read without letting other threads in.
+const BRIEF_BYTES: usize = 1 << 18;
 
 #[derive(TypedData)]
 #[magnus(class = "SGC::Native::MadisonRows", free_immediately, size)]
@@ -33,6 +35,8 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     magnus::Class::undef_default_alloc_func(class);
     class.define_singleton_method("from_cells", function!(RbRows::from_cells, 3))?;
     class.define_singleton_method("from_texts", function!(RbRows::from_texts, 2))?;
+    class.define_singleton_method("from_dense", function!(RbRows::from_dense, 3))?;
+    class.define_method("dimensions", method!(|rows: &RbRows| rows.corpus.rows().dimensions(), 0))?;
     class.define_method("vectorize", method!(RbRows::vectorize, 1))?;
     class.define_method("count", method!(|rows: &RbRows| rows.corpus.rows().len(), 0))?;
     class.define_method("longest", method!(|rows: &RbRows| rows.corpus.rows().longest(), 0))?;
@@ -44,9 +48,18 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
 
 impl RbRows {
     fn new(ruby: &Ruby, rows: Rows, vocabulary: Option<Arc<Vocabulary>>) -> Self {
+        Self { vocabulary, ..Self::of(ruby, Arc::new(Corpus::new(rows))) }
+    }
+
+    pub fn of(ruby: &Ruby, corpus: Arc<Corpus>) -> Self {
         // The index, which comes later, is about twice the rows.
-        report_memory(ruby, 3 * rows.bytesize());
-        Self { corpus: Arc::new(Corpus::new(rows)), vocabulary }
+        report_memory(ruby, 3 * corpus.rows().bytesize());
+        Self { corpus, vocabulary: None }
+    }
+
+    fn from_dense(ruby: &Ruby, packed: RString, dimensions: usize, double: bool) -> Result<Self> {
+        let vectors = vectors(ruby, packed, dimensions, double)?;
+        Ok(Self::new(ruby, background::run(ruby, None, move |control| Rows::dense(vectors, control))?, None))
     }
 
     fn from_cells(ruby: &Ruby, lengths: RString, ids: RString, values: RString) -> Result<Self> {
@@ -55,8 +68,8 @@ impl RbRows {
         Ok(Self::new(ruby, rows, None))
     }
 
-    fn from_texts(ruby: &Ruby, lists: RArray, trigrams: bool) -> Result<RArray> {
-        let kind = if trigrams { Tokens::Trigrams } else { Tokens::Words };
+    fn from_texts(ruby: &Ruby, lists: RArray, tokens: String) -> Result<RArray> {
+        let kind = tokens_named(&tokens)?;
         let lists =
             (0..lists.len()).map(|list| texts(ruby, lists.entry(list as isize)?)).collect::<Result<Vec<_>>>()?;
         let (vocabulary, rows) = background::run(ruby, None, move |control| Vocabulary::fit(&lists, kind, control))?;
@@ -90,7 +103,7 @@ impl RbRows {
 
     fn row(&self, row: usize) -> Result<Vec<(u32, f64)>> {
         let rows = self.corpus.rows();
-        Ok(rows.get(row).ok_or_else(|| Error::Index(format!("no row {row} in a matrix of {}", rows.len())))?.collect())
+        Ok(rows.get(row).ok_or_else(|| Error::Index(format!("no row {row} in a matrix of {}", rows.len())))?)
     }
 }
 
@@ -99,35 +112,17 @@ pub fn unpack<T: Pod>(string: RString) -> Vec<T> {
     with_string(string, bytemuck::pod_collect_to_vec)
 }
 
-fn texts(ruby: &Ruby, list: RArray) -> Result<Texts> {
-    let mut texts = Texts::default();
-    for row in 0..list.len() {
-        pause_at(ruby, row)?;
-        push_text(ruby, &mut texts, list.entry(row as isize)?, row)?;
-    }
-    Ok(texts)
+pub fn tokens_named(name: &str) -> Result<Tokens> {
+    let kind = Tokens::ALL.iter().find(|kind| kind.1 == name);
+    Ok(kind.ok_or_else(|| Error::Argument(format!("there are no tokens called {name}")))?.0)
 }
 
-/// Bytes that claim no encoding, as `File.readlines` gives under the C locale, are read as UTF-8.
-#[allow(unsafe_code)]
-fn push_text(ruby: &Ruby, texts: &mut Texts, value: Value, row: usize) -> Result<()> {
-    let Some(mut string) = RString::from_value(value) else {
-        return Err(Error::Type(format!("row {row} is {}; expected a String", value.class().inspect())).into());
-    };
-    let invalid = |encoding: &str| {
-        let advice = "give it its true encoding with String#force_encoding, or mend it with String#scrub";
-        Error::Argument(format!("row {row} is not valid {encoding}; {advice}"))
-    };
-    let encoding = string.enc_get();
-    if encoding != ruby.utf8_encindex() && encoding != ruby.usascii_encindex() && encoding != ruby.ascii8bit_encindex()
-    {
-        let name = magnus::encoding::RbEncoding::from(encoding).name().to_owned();
-        string = string.conv_enc(ruby.utf8_encoding())?;
-        if string.enc_get() != ruby.utf8_encindex() && !calls::is_ascii(string)? {
-            return Err(invalid(&name).into());
-        }
-    }
-    // SAFETY: the bytes are copied before Ruby runs again.
-    let text = std::str::from_utf8(unsafe { string.as_slice() }).map_err(|_| invalid("UTF-8"))?;
-    texts.push(text).map_err(|error| raise(ruby, error))
+/// Packed numbers of eight bytes if `double`, and otherwise of four.
+pub fn vectors(ruby: &Ruby, packed: RString, dimensions: usize, double: bool) -> Result<Vectors> {
+    let convert = if double { Vectors::from_bytes::<f64> } else { Vectors::from_bytes::<f32> };
+    let vectors = with_string(packed, |bytes| match bytes.len() {
+        ..BRIEF_BYTES => Ok(convert(bytes, dimensions, &Control::default())),
+        _ => host::blocking(|| convert(bytes, dimensions, &Control::default())),
+    })?;
+    vectors.map_err(|error| raise(ruby, error))
 }

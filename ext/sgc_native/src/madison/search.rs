@@ -1,12 +1,13 @@
-//! `SGC::Native::MadisonSearch`, and `MadisonNeighbors`, which it finds.
+//! `SGC::Native::MadisonSearch`
 
 use std::sync::Arc;
 
-use madison::{Engine, Metric, Neighbors, Options, Queries, Search};
+use madison::{Card, Engine, Groups, Metric, Options, Queries, Search};
 use magnus::block::Proc;
-use magnus::{Class, DataTypeFunctions, Module, Object, RArray, RString, Ruby, TypedData, Value, function, method};
-use sgc_cuda::{Error, HostMemory};
+use magnus::{Class, Module, Object, RArray, RString, Ruby, Value, function, method};
+use sgc_cuda::{Context, Device, Error, HostMemory};
 
+use super::neighbors::RbNeighbors;
 use super::rows::{RbRows, unpack};
 use super::{background, pause_at, raise, report_memory};
 use crate::pointer::Pointer;
@@ -17,62 +18,44 @@ use crate::support::{current, options};
 #[magnus::wrap(class = "SGC::Native::MadisonSearch", free_immediately)]
 pub struct RbSearch(pub Arc<Search>);
 
-#[derive(TypedData)]
-#[magnus(class = "SGC::Native::MadisonNeighbors", free_immediately, size)]
-pub struct RbNeighbors(pub Neighbors);
-
-impl DataTypeFunctions for RbNeighbors {
-    fn size(&self) -> usize {
-        self.0.bytesize()
-    }
-}
-
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let class = classes::wrapping::<RbSearch>(ruby, "MadisonSearch")?;
     class.undef_default_alloc_func();
-    class.define_singleton_method("gpu?", function!(|| -> Result<bool> { Ok(sgc_cuda::gpu_selected()?) }, 0))?;
+    class.define_singleton_method("join_groups", function!(join_groups, 2))?;
     class.define_singleton_method("build", function!(RbSearch::build, 2))?;
     class.define_method("rows", method!(|search: &RbSearch| (search.0.rows().start, search.0.rows().end), 0))?;
     class.define_method("top_k", method!(RbSearch::top_k, 2))?;
     class.define_method("pairs_from", method!(RbSearch::pairs_from, 1))?;
     class.define_method("groups", method!(RbSearch::groups, 1))?;
     class.define_method("scores", method!(RbSearch::scores, 1))?;
-
-    let class = classes::wrapping::<RbNeighbors>(ruby, "MadisonNeighbors")?;
-    class.undef_default_alloc_func();
-    class.define_method("rows", method!(|found: &RbNeighbors| (found.0.rows().start, found.0.rows().end), 0))?;
-    class.define_method("total", method!(|found: &RbNeighbors| found.0.total(), 0))?;
-    class.define_method("same?", method!(RbNeighbors::is_same, 1))?;
-    class.define_method("list", method!(RbNeighbors::list, 1))?;
-    class.define_method("each_pair", method!(RbNeighbors::each_pair, 1))?;
     Ok(())
 }
 
 impl RbSearch {
-    /// `strangers:` are queries from another matrix, with the corpus's column for each of theirs.
+    /// Without `queries:`, the corpus is searched for its own rows. `columns:` has its column for each of theirs.
     fn build(ruby: &Ruby, corpus: &RbRows, given: options::Options) -> Result<Self> {
         let corpus = Arc::clone(&corpus.corpus);
-        let strangers: Option<(&RbRows, RString)> = given.get("strangers")?;
-        let strangers = strangers.map(|(rows, columns)| (Arc::clone(&rows.corpus), unpack(columns)));
-        let (within, (first, past), metric): (bool, _, usize) =
-            (given.get("within")?, given.get("rows")?, given.get("metric")?);
+        let queries = given.get::<Option<&RbRows>>("queries")?.map(|rows| Arc::clone(&rows.corpus));
+        let columns = given.get::<Option<RString>>("columns")?.map(unpack);
+        let ((first, past), metric): (_, usize) = (given.get("rows")?, given.get("metric")?);
         let metrics = [Metric::Cosine, Metric::Dot, Metric::SqrtDot];
         let options = Options {
             metric: *metrics.get(metric).ok_or_else(|| Error::Argument(format!("there is no metric {metric}")))?,
             min_score: given.get("min_score")?,
-            engine: if given.get("cuda")? { Engine::Cuda(current::context(ruby)?) } else { Engine::Native },
             rows: first..past,
             memory: given.get("memory")?,
         };
-        let search = match strangers {
-            Some((queries, columns)) => background::run(ruby, None, move |control| {
-                Search::new(Queries::Other(queries.rows(), &columns), corpus, options, control)
+        let search = match (queries, columns) {
+            (Some(queries), Some(columns)) => background::run(ruby, None, move |control| {
+                Search::new(Queries::Other(queries, columns), corpus, options, control)
             })?,
-            None => {
-                let queries = if within { Queries::Within } else { Queries::Same };
+            (queries, _) => {
+                let queries = queries.map_or(Queries::Within, Queries::Alike);
                 Search::new(queries, corpus, options, &Default::default()).map_err(|error| raise(ruby, error))?
             }
         };
+        let engine = engine(ruby, &search, given)?;
+        let search = search.on(engine);
         report_memory(ruby, search.bytesize());
         Ok(Self(Arc::new(search)))
     }
@@ -89,13 +72,7 @@ impl RbSearch {
 
     fn groups(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<RArray> {
         let search = Arc::clone(&this.0);
-        let groups = background::run(ruby, progress, move |control| search.groups(control))?;
-        let list = ruby.ary_new_capa(groups.len());
-        for (turn, group) in groups.into_iter().enumerate() {
-            pause_at(ruby, turn)?;
-            list.push(ruby.ary_from_iter(group))?;
-        }
-        Ok(list)
+        nested(ruby, background::run(ruby, progress, move |control| search.groups(control))?)
     }
 
     fn scores(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Value> {
@@ -110,28 +87,42 @@ impl RbSearch {
     }
 }
 
-impl RbNeighbors {
-    fn new(ruby: &Ruby, found: Neighbors) -> Self {
-        report_memory(ruby, found.bytesize());
-        Self(found)
+/// Left to choose, it takes the GPU only for a search that is worth it.
+fn engine(ruby: &Ruby, search: &Search, given: options::Options) -> Result<Engine> {
+    let pays = || madison::gpu_pays(search.native_seconds()).map_err(|error| raise(ruby, error));
+    if !given.get::<Option<bool>>("cuda")?.map_or_else(pays, Ok)? {
+        return Ok(Engine::Native);
     }
+    let mut contexts = Vec::new();
+    for ordinal in given.get::<Vec<i32>>("devices")? {
+        contexts.push(Context::primary(Device::get(ordinal)?)?);
+    }
+    if contexts.is_empty() {
+        contexts.push(current::context(ruby)?);
+    }
+    let imitated = given.get::<Option<(u32, usize)>>("card")?.map(|(capability, shared)| Card { capability, shared });
+    let with_card = |context: Arc<Context>| {
+        let card = imitated.map_or_else(|| Card::of(&context), Ok).map_err(|error| raise(ruby, error))?;
+        Ok((context, card))
+    };
+    Ok(Engine::Cuda(contexts.into_iter().map(with_card).collect::<Result<_>>()?))
+}
 
-    fn is_same(&self, other: &Self) -> bool {
-        self.0.rows().all(|row| self.0.of(row).eq(other.0.of(row)))
+/// The groups that result from joining those that share a row.
+fn join_groups(ruby: &Ruby, lists: Vec<Vec<usize>>, rows: usize) -> Result<RArray> {
+    if lists.iter().flatten().any(|&row| row >= rows) {
+        return Err(Error::Argument(format!("a group names a row beyond the {rows} that there are")).into());
     }
+    let mut groups = Groups::new(rows);
+    lists.iter().flat_map(|list| list.windows(2)).for_each(|pair| groups.join(pair[0], pair[1]));
+    nested(ruby, groups.into_lists())
+}
 
-    fn list(ruby: &Ruby, this: &Self, row: usize) -> RArray {
-        ruby.ary_from_iter(this.0.of(row))
+fn nested(ruby: &Ruby, groups: Vec<Vec<u32>>) -> Result<RArray> {
+    let list = ruby.ary_new_capa(groups.len());
+    for (turn, group) in groups.into_iter().enumerate() {
+        pause_at(ruby, turn)?;
+        list.push(ruby.ary_from_iter(group))?;
     }
-
-    /// Yields each `[i, j, score]`; if `spread`, as three values, which saves making the Array.
-    fn each_pair(ruby: &Ruby, this: &Self, spread: bool) -> Result<()> {
-        let found = &this.0;
-        let pairs = found.rows().flat_map(|i| found.of(i).map(move |(j, score)| (i, j, score)));
-        for (turn, pair) in pairs.enumerate() {
-            pause_at(ruby, turn)?;
-            let _: Value = if spread { ruby.yield_values(pair)? } else { ruby.yield_value(pair)? };
-        }
-        Ok(())
-    }
+    Ok(list)
 }

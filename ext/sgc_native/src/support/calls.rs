@@ -157,3 +157,17 @@ pub fn sleep_fiber(ruby: &Ruby, scheduler: Value, duration: Duration) -> Called<
 pub fn threads(ruby: &Ruby) -> Called<RArray> {
     ruby.class_thread().funcall("list", ())
 }
+
+/// The `Errno` exception of an error number.
+pub fn system_error(ruby: &Ruby, code: i32) -> Called<Exception> {
+    ruby.exception_system_call_error().funcall("new", (code,))
+}
+
+pub fn parse_integer(ruby: &Ruby, digits: &str) -> Called<Value> {
+    ruby.str_new(digits).funcall("to_i", ())
+}
+
+/// It raises if the file is closed.
+pub fn descriptor(file: magnus::RFile) -> Called<i32> {
+    file.funcall("fileno", ())
+}

@@ -1,7 +1,8 @@
-//! The files that the `madison` command reads and writes.
+//! The files that the `madison` command reads and writes, and heat maps.
 
 mod error;
 mod header;
+pub mod heatmap;
 mod json_lines;
 mod records;
 mod report;
@@ -12,7 +13,7 @@ mod terminal;
 mod tests;
 
 pub use error::{Problem, ReadError};
-pub use records::{Records, Weights};
+pub use records::{Id, Records, Weights};
 pub use report::{Report, Style};
 
 use source::Source;

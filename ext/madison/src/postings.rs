@@ -1,15 +1,17 @@
-//! The inverted index that both engines walk: for each column, the rows that have it.
+//! The inverted index of sparse rows: for each column, the rows that have it. The CUDA engine builds its own.
 //!
 //! It holds unit vectors to 16 bits, which is enough to bound a cosine from above. Engines use the bound to discard
 //! nearly every row, and compute the scores of the rest from the rows themselves.
 
 use std::ops::Range;
 
+use crate::copies::Thinning;
+use crate::rows::Entry;
 use crate::{Control, Result, Rows, memory};
 
-// kernels/madison.cu has the same constants.
+// kernels/madison/postings.cuh has the same constants, but for the tile, which a card sizes.
 
-/// Rows whose 16-bit sums are held at once, in a core's first cache or a block's shared memory.
+/// Rows whose 16-bit sums are held at once, in a core's first cache.
 pub(crate) const TILE: usize = 1 << 14;
 /// What 1 becomes in a posting.
 const SCALE: f64 = 32000.0;
@@ -41,7 +43,7 @@ pub(crate) fn level(column: u32) -> usize {
 }
 
 /// The index of a range of a corpus's rows. Rows are numbered from the start of the range.
-pub(crate) struct Index {
+pub(crate) struct Postings {
     pub rows: Range<usize>,
     /// Column `c`'s postings are at `starts[c]..starts[c + 1]`, in row order.
     pub starts: Vec<u32>,
@@ -59,28 +61,26 @@ pub(crate) struct Index {
     pub heads: Vec<u8>,
 }
 
-impl Index {
-    /// Indexes all of `corpus` in consecutive pieces, each the start that `piece` picks of the rows left.
-    pub fn build_pieces(
-        corpus: &Rows,
-        piece: impl Fn(Range<usize>) -> Range<usize>,
-        control: &Control,
-    ) -> Result<Vec<Self>> {
+impl Postings {
+    /// Indexes all of `corpus`, in as few pieces as can be.
+    pub fn build_pieces(corpus: &Rows, thinning: &Thinning, control: &Control) -> Result<Vec<Self>> {
         let (mut pieces, mut next) = (Vec::new(), 0);
         while next < corpus.len() {
-            let rows = corpus.within(piece(next..corpus.len()), 0, 1, MAX_ENTRIES);
+            let rows = corpus.within(next..corpus.len(), 0, 1, MAX_ENTRIES);
             next = rows.end;
-            pieces.push(Self::build(corpus, rows, control)?);
+            pieces.push(Self::build(corpus, rows, thinning, control)?);
         }
         Ok(pieces)
     }
 
-    fn build(corpus: &Rows, range: Range<usize>, control: &Control) -> Result<Self> {
-        let rows = &corpus.rows[range.clone()];
+    fn build(corpus: &Rows, range: Range<usize>, thinning: &Thinning, control: &Control) -> Result<Self> {
+        let (first, rows) = (range.start, &corpus.rows[range.clone()]);
+        let entries_of =
+            |number: usize| if thinning.omits(first + number) { &[][..] } else { &corpus.entries[rows[number].span()] };
         let mut starts = memory::zeroed::<u32>(corpus.columns + 1)?;
-        for row in rows {
+        for number in 0..rows.len() {
             control.check()?;
-            corpus.entries[row.span()].iter().for_each(|entry| starts[entry.column as usize + 1] += 1);
+            entries_of(number).iter().for_each(|entry| starts[entry.column as usize + 1] += 1);
         }
         (0..corpus.columns).for_each(|column| starts[column + 1] += starts[column]);
         let (count, tiles) = (starts[corpus.columns] as usize, rows.len().div_ceil(TILE));
@@ -100,7 +100,7 @@ impl Index {
         for (number, row) in rows.iter().enumerate() {
             control.check()?;
             let mut squares = [0.0; LEVELS + 1];
-            for entry in &corpus.entries[row.span()] {
+            for entry in entries_of(number) {
                 let (column, component) = (entry.column as usize, f64::from(entry.value) * row.inverse_norm);
                 let place = next[column] as usize;
                 next[column] += 1;
@@ -120,6 +120,19 @@ impl Index {
             }
         }
         Ok(index)
+    }
+
+    /// Adds a query's products to every row's sum. They arrive in column order, as they do when a row is scored alone,
+    /// so both ways give the same bits.
+    pub fn add_products(&self, query: &[Entry], sums: &mut [f64], control: &Control) -> Result<()> {
+        for entry in query {
+            control.check()?;
+            let list = self.list(entry.column);
+            for (&row, &value) in self.posting_rows[list.clone()].iter().zip(&self.posting_values[list]) {
+                sums[row as usize] += f64::from(entry.value) * f64::from(value);
+            }
+        }
+        Ok(())
     }
 
     pub fn tiles(&self) -> usize {

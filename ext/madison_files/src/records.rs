@@ -8,6 +8,11 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 /// A vector as a file gives it.
 pub type Weights = Vec<(String, f64)>;
 
+pub enum Id {
+    Number(i64),
+    Text(String),
+}
+
 #[derive(Debug)]
 pub(super) struct Record {
     /// A JSON string or number.
@@ -31,6 +36,25 @@ impl Records {
     pub(super) fn push(&mut self, id: Option<Value>, text: &str, span: Range<usize>) {
         let id = id.unwrap_or_else(|| Value::from(self.list.len() + 1));
         self.list.push(Record { id, text: clean(text), span });
+    }
+
+    /// Records that come from no file.
+    pub fn listed(records: impl IntoIterator<Item = (Id, String)>) -> Self {
+        let record = |(id, text)| {
+            let id = match id {
+                Id::Number(number) => Value::from(number),
+                Id::Text(text) => Value::from(text),
+            };
+            Record { id, text, span: 0..0 }
+        };
+        Self { list: records.into_iter().map(record).collect(), ..Self::default() }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        self.list.iter().map(|record| match &record.id {
+            Value::String(text) => Id::Text(text.clone()),
+            number => number.as_i64().map_or_else(|| Id::Text(number.to_string()), Id::Number),
+        })
     }
 
     pub fn texts(&self) -> impl ExactSizeIterator<Item = &str> {

@@ -1,56 +1,7 @@
-// Sparse rows, and the exact score of two of them. The layouts and the arithmetic mirror rows.rs, hit.rs and
-// metric.rs in ext/madison, so that both engines give the same bits.
+// The exact dot product of a sparse query with sparse rows.
 
-typedef unsigned char u8;
-typedef unsigned short u16;
-typedef unsigned int u32;
-typedef unsigned long long u64;
-
-constexpr u32 THREADS = 256;
-constexpr u32 WARP = 0xffffffff;
 // A query of up to this many entries is copied to shared memory.
 constexpr u32 STAGED = 256;
-
-enum Metric : u32 { COSINE, DOT, SQRT_DOT };
-
-struct __align__(8) Entry {
-  u32 column;
-  float value;
-};
-
-struct __align__(16) Row {
-  u64 start;
-  u32 len;
-  float reach;
-  double inverse_norm;
-  double scale;
-};
-
-// Consecutive rows of a matrix, numbered from 0 here and from `first` in the whole.
-struct Rows {
-  const Row* rows;
-  const Entry* entries;
-  u64 first_entry;
-  u32 first;
-  u32 count;
-
-  __device__ const Entry* entries_of(const Row& row) const { return entries + (row.start - first_entry); }
-};
-
-// A positive score's exponent and 24 significant bits, above the complement of its row: the greater is the better.
-typedef u64 Hit;
-
-__device__ inline Hit make_hit(double score, u32 row) {
-  u64 bits = __double_as_longlong(score);
-  return (bits + 0xfffffff + (bits >> 29 & 1)) >> 29 << 30 | (0x3fffffff - row);
-}
-
-__device__ inline double score_of(Hit hit) { return __longlong_as_double(hit >> 30 << 29); }
-
-__device__ inline double score_from(double sum, Metric metric, const Row& query, const Row& row) {
-  double factor = metric == COSINE ? query.inverse_norm * row.inverse_norm : query.scale * row.scale;
-  return sum == 0 ? 0 : sum * factor;
-}
 
 struct Overlap {
   double sum;  // of the products of the stored values

@@ -1,24 +1,6 @@
-// Madison's CUDA engine. docs/madison.md describes the method, and ext/madison/src/native is the same on a CPU.
-// After a change to this file or its headers, `rake madison:ptx` writes madison.ptx again.
+// The best hits of sparse queries, or all above a floor. docs/madison-methods.md describes the method, and
+// ext/madison/src/native/finder.rs is the same on a CPU.
 
-#include "madison_score.cuh"
-#include "madison_best.cuh"
-
-// As in ext/madison/src/index.rs.
-constexpr u32 TILE = 1 << 14;
-constexpr float SCALE = 32000;
-constexpr float UNIT = 15625;
-constexpr u32 MAX_TERMS = 8000;
-constexpr u32 LEVELS = 12;
-
-// Rows scored to find a first floor, besides four for each hit wanted.
-constexpr u32 SEEDS = 24;
-// Skipped terms may account for this share of the needed score. More would let too many rows through.
-constexpr float SHARE = 0.7f;
-// A term in fewer than one row in this many is cheaper to look up than to allow for.
-constexpr u32 RARITY = 32;
-// The same when finding pairs, whose floor is usually high enough to allow for more.
-constexpr u32 PAIRS_RARITY = 128;
 // Postings that a thread loads before it uses the first.
 constexpr int DEPTH = 4;
 // Candidates are scored once there are this many, to raise the floor.
@@ -29,50 +11,12 @@ constexpr int ZERO = 0x8000;
 // Rows of a tile that can be listed as having reached the mark. If more do, every row is looked at.
 constexpr u32 CROSSINGS = 1024;
 
-enum Exclusion : u32 { NOTHING, ITSELF, UP_TO_ITSELF };
-
-struct Index {
-  const u32* starts;
-  const u32* postings;
-  const u32* posting_rows;
-  const u32* tile_ends;
-  const float* peaks;
-  const u8* heads;
-  u32 tabled;
-  u32 tiles;
-
-  __device__ u32 tile_end(u32 column, u32 tile) const {
-    if (column < tabled) return tile_ends[column * tiles + tile];
-    u32 low = starts[column], high = starts[column + 1];
-    while (low < high) {
-      u32 middle = low + (high - low) / 2;
-      if (posting_rows[middle] / TILE <= tile) low = middle + 1; else high = middle;
-    }
-    return low;
-  }
-};
-
-struct Pair {
-  Hit hit;
-  u64 query;
-};
-
-struct Job {
-  Rows queries;
-  Rows corpus;
-  Index index;
-  // With a k: for each query, k hits, of which the unused are 0. Without: a count in the first Pair's place, and
-  // after it as many Pairs as `capacity` allows, in no order.
-  void* out;
-  // For each query, `capacity` hits of room, if k is too large for shared memory.
-  Hit* spill;
-  u64 capacity;
-  Hit floor;
-  double largest_norm;
-  u32 k;
-  Metric metric;
-  Exclusion exclusion;
-  u32 lanes;  // the fewest that share the scoring of a row
+// How eagerly terms are skipped and rows scored. No choice changes a result.
+struct Tuning {
+  u32 seeds;   // rows scored to find a first floor
+  u32 rarity;  // a term in fewer than one row in this many is cheaper to look up than to allow for
+  float share; // of the needed score, that skipped terms may account for
+  u32 crowd;   // when more rows of a tile than this reach the mark, the likeliest are scored first
 };
 
 struct Candidate {
@@ -80,8 +24,14 @@ struct Candidate {
   u32 tag;  // for a seed, the column it was found in; otherwise the most it can reach, a float
 };
 
+// What the terms that are left out of a tile's sums can add to one.
+struct Skipped {
+  float bound;  // for any row
+  float slope;  // for each 255th of a row's norm in their columns
+  const u8* heads;
+};
+
 struct Shared {
-  __align__(16) u32 sums[TILE / 2];
   Hit hits[SHARED_HITS];
   Entry query[STAGED];
   Candidate candidates[THREADS + EAGER];
@@ -89,22 +39,16 @@ struct Shared {
   u32 hit_count, candidate_count, crossed_count;
 };
 
-template <class T>
-__device__ inline T running_total(T value) {
-  for (u32 step = 1; step < 32; step *= 2) {
-    T before = __shfl_up_sync(WARP, value, step);
-    if (threadIdx.x % 32 >= step) value += before;
-  }
-  return value;
-}
-
-__device__ inline u32 count_lanes(bool holds) { return __popc(__ballot_sync(WARP, holds)); }
+// A tile of sums. The host sizes it, so that several blocks fit a multiprocessor.
+extern __shared__ __align__(16) u32 sums[];
 
 // One block's search for one query's hits. Every branch around a barrier depends only on values that all threads share.
 struct Finder {
   const Job& job;
+  const Index& index;
+  const Tuning& tuning;
   Shared& shared;
-  const u32 lane = threadIdx.x % 32;
+  const u32 lane = threadIdx.x % 32, words = 1 << (index.tile_bits - 1);
   const Query query;
   Best best;
   Hit floor;   // what a hit must exceed
@@ -120,8 +64,8 @@ struct Finder {
   // left postings in the query's first `open` terms.
   u32 frontier_column = ~0u, frontier_row = 0, open;
 
-  __device__ Finder(const Job& job, Shared& shared)
-      : job(job), shared(shared), query(job.queries, blockIdx.x, shared.query) {
+  __device__ Finder(const Job& job, const Index& index, const Tuning& tuning, Shared& shared)
+      : job(job), index(index), tuning(tuning), shared(shared), query(job.queries, blockIdx.x, shared.query) {
     best = {job.spill ? job.spill + blockIdx.x * job.capacity : shared.hits, &shared.hit_count, job.k, 0, 0};
     if (threadIdx.x == 0) shared.hit_count = shared.candidate_count = shared.crossed_count = 0;
     raise_floor(job.floor);
@@ -129,12 +73,8 @@ struct Finder {
   }
 
   __device__ void raise_floor(Hit hit) {
-    double score = score_of(hit), cosine = score;
-    if (job.metric != COSINE) cosine /= fmax(query.row.scale / query.row.inverse_norm, 1e-300) * job.largest_norm;
-    // Near the ends of a double's range the quotient means little, and nothing is ruled out.
-    bool sound = score >= 1e-290 && score < 1e290 && cosine > 1e-30;
     floor = hit;
-    need = sound ? (float)fmin(cosine, 2.0) * (UNIT * 0.99999f) : 0;
+    need = job.scoring.least_cosine(hit, query.row) * UNIT;
   }
 
   __device__ void plan() {
@@ -143,9 +83,9 @@ struct Finder {
     if (lane < query.row.len) {
       Entry term = query.staged[lane];
       component = fabsf((float)(term.value * query.row.inverse_norm));
-      peak = job.index.peaks[term.column];
-      u32 rows = job.index.starts[term.column + 1] - job.index.starts[term.column];
-      is_common = term.column < 1 << LEVELS && rows > job.corpus.count / (job.k ? RARITY : PAIRS_RARITY);
+      peak = index.peaks[term.column];
+      u32 rows = index.starts[term.column + 1] - index.starts[term.column];
+      is_common = term.column < 1 << LEVELS && rows > job.corpus.count / tuning.rarity;
     }
     float norm = sqrtf(running_total(component * component)) * UNIT;
     // The added 1 outweighs all rounding here.
@@ -157,14 +97,9 @@ struct Finder {
   // How many of the query's first terms cannot, even together, reach `limit`.
   __device__ u32 terms_below(float limit) const { return __clz(__brev(__ballot_sync(WARP, most >= limit))); }
 
-  __device__ bool excludes(u32 row) const {
-    u32 other = job.corpus.first + row, self = job.queries.first + blockIdx.x;
-    return job.exclusion == ITSELF ? other == self : job.exclusion == UP_TO_ITSELF && other <= self;
-  }
-
   // Scores the listed candidates, and empties the list.
   __device__ void score_candidates(bool seeds) {
-    u32 lanes = job.lanes;
+    u32 lanes = index.lanes;
     while (lanes < 32 && 2 * lanes * candidates <= THREADS) lanes *= 2;
     u32 shift = __ffs(lanes) - 1;
     if (threadIdx.x == 0) shared.candidate_count = 0;
@@ -174,7 +109,7 @@ struct Finder {
       Row row = {};
       if (place < candidates) {
         candidate = shared.candidates[place];
-        bool wanted = (seeds || __uint_as_float(candidate.tag) >= need) && !excludes(candidate.row);
+        bool wanted = (seeds || __uint_as_float(candidate.tag) >= need) && !job.excludes(blockIdx.x, candidate.row);
         if (wanted) row = job.corpus.rows[candidate.row];
       }
       Overlap overlap = query.overlap(job.corpus.entries_of(row), row.len, lanes);
@@ -183,7 +118,7 @@ struct Finder {
                          : overlap.rarest < frontier_column + (candidate.row >= frontier_row ? 1ull : 0);
       Hit hit = 0;
       if (fresh && overlap.sum > 0 && (lane & (lanes - 1)) == 0) {
-        hit = make_hit(score_from(overlap.sum, job.metric, query.row, row), job.corpus.first + candidate.row);
+        hit = make_hit(job.scoring.score(overlap.sum, query.row, row), job.corpus.first + candidate.row);
       }
       keep(hit);
     }
@@ -192,10 +127,7 @@ struct Finder {
 
   __device__ void keep(Hit hit) {
     if (job.k == 0) {
-      if (hit > floor) {
-        u64 place = atomicAdd((u64*)job.out, 1);
-        if (place < job.capacity) ((Pair*)job.out)[1 + place] = {hit, job.queries.first + blockIdx.x};
-      }
+      if (hit > floor) job.add_pair(blockIdx.x, hit);
       __syncthreads();
       return;
     }
@@ -206,11 +138,11 @@ struct Finder {
   // Scores the first few rows of the rarest terms, which tells roughly how high a hit has to be.
   __device__ void seed() {
     u32 terms = min(query.row.len - min(terms_below(need), query.row.len), 32);
-    u32 budget = SEEDS + 4 * min(job.k, 1 << 20), column = 0, start = 0, rows = 0;
+    u32 budget = tuning.seeds, column = 0, start = 0, rows = 0;
     if (lane < terms) {
       column = query.entries[query.row.len - 1 - lane].column;
-      start = job.index.starts[column];
-      rows = min(job.index.starts[column + 1] - start, budget + 1);
+      start = index.starts[column];
+      rows = min(index.starts[column + 1] - start, budget + 1);
     }
     u32 through = running_total(rows), origin = start - (through - rows);
     // Pairs have their floor from the start, so seeds are of use only if they leave nothing to walk.
@@ -219,13 +151,13 @@ struct Finder {
     u32 total = min(__shfl_sync(WARP, through, 31), budget);
     open = query.row.len - covered;
     if (terms > 0) frontier_column = __shfl_sync(WARP, column, min(covered, terms - 1));
-    frontier_row = covered < terms ? job.index.posting_rows[__shfl_sync(WARP, origin, covered) + budget] : ~0u;
+    frontier_row = covered < terms ? index.posting_rows[__shfl_sync(WARP, origin, covered) + budget] : ~0u;
 
     for (u32 first = 0; first < total; first += THREADS) {
       u32 number = first + threadIdx.x, term = 0;
       for (u32 step = 16; step > 0; step /= 2) term += __shfl_sync(WARP, through, term + step - 1) <= number ? step : 0;
       u32 place = __shfl_sync(WARP, origin, term) + number, tag = __shfl_sync(WARP, column, term);
-      if (number < total) shared.candidates[threadIdx.x] = {job.index.posting_rows[place], tag};
+      if (number < total) shared.candidates[threadIdx.x] = {index.posting_rows[place], tag};
       candidates = min(total - first, THREADS);
       __syncthreads();
       score_candidates(true);
@@ -234,17 +166,20 @@ struct Finder {
 
   __device__ void clear_sums() {
     constexpr u32 zeros = ZERO * 0x10001u;
-#pragma unroll
-    for (u32 step = 0; step < TILE / 8; step += THREADS) {
-      ((uint4*)shared.sums)[step + threadIdx.x] = {zeros, zeros, zeros, zeros};
-    }
+#pragma unroll 2
+    for (u32 quad = threadIdx.x; quad < words / 4; quad += THREADS) ((uint4*)sums)[quad] = {zeros, zeros, zeros, zeros};
     if (threadIdx.x == 0) shared.crossed_count = 0;
     __syncthreads();
   }
 
+  __device__ void list_crossing(u16 row) {
+    u32 place = atomicAdd(&shared.crossed_count, 1);
+    if (place < CROSSINGS) shared.crossed[place] = row;
+  }
+
   // Adds a run of one term's postings to the sums, and lists the rows that rise to `mark`.
   __device__ void add_postings(u32 start, u32 end, int weight, int mark) {
-    const u32* mine = job.index.postings + start + lane;
+    const u32* mine = index.postings + start + lane;
     int left = end - start - lane;
     u32 postings[DEPTH];
 #pragma unroll
@@ -252,28 +187,25 @@ struct Finder {
 #pragma unroll
     for (int step = 0; step < DEPTH; step++) {
       if (32 * step >= left) break;
-      u32 posting = postings[step], shift = posting / (TILE / 32) & 16;
+      u32 posting = postings[step], shift = posting & words ? 16 : 0;
       int product = (weight * ((int)posting >> 16) + 0x18000) >> 16;
-      u32 before = atomicAdd(&shared.sums[posting % (TILE / 2)], (u32)product << shift);
+      u32 before = atomicAdd(&sums[posting & (words - 1)], (u32)product << shift);
       int gap = ZERO + mark - (before >> shift & 0xffff);
-      if (gap > 0 && gap <= product) {
-        u32 place = atomicAdd(&shared.crossed_count, 1);
-        if (place < CROSSINGS) shared.crossed[place] = posting;
-      }
+      if (gap > 0 && gap <= product) list_crossing(posting);
     }
   }
 
   // Sums the terms from `first` to `open` over a tile. Returns whether they had any postings there.
   __device__ bool add_terms(u32 first, u32 tile, int mark) {
-    constexpr u32 RUN = 32 * DEPTH, WARPS = THREADS / 32;
+    constexpr u32 RUN = 32 * DEPTH;
     u32 run = threadIdx.x / 32, any = 0;
     for (; first < open; first += 32) {
       u32 start = 0, end = 0;
       int weight = 0;
       if (first + lane < open) {
         Entry term = query.entries[first + lane];
-        start = tile == 0 ? job.index.starts[term.column] : job.index.tile_end(term.column, tile - 1);
-        end = job.index.tile_end(term.column, tile);
+        start = tile == 0 ? index.starts[term.column] : index.tile_end(term.column, tile - 1);
+        end = index.tile_end(term.column, tile);
         weight = __float2int_rn((float)(term.value * query.row.inverse_norm) * SCALE);
       }
       // The terms' postings are cut into runs, which are dealt to the warps in turn.
@@ -295,40 +227,87 @@ struct Finder {
     shared.candidates[atomicAdd(&shared.candidate_count, 1)] = {row, __float_as_uint(reach)};
   }
 
-  // Goes through the tiles, scoring the rows that the skipped terms could lift to the needed score.
+  // A sum that at least k of the tile's reach, and not many more: the k-th highest of each thread's highest.
+  __device__ int likely_mark() const {
+    u32 pair = 0;
+    for (u32 quad = threadIdx.x; quad < words / 4; quad += THREADS) {
+      uint4 four = ((uint4*)sums)[quad];
+      pair = __vmaxu2(__vmaxu2(pair, __vmaxu2(four.x, four.y)), __vmaxu2(four.z, four.w));
+    }
+    int highest = (int)max(pair & 0xffff, pair >> 16) - ZERO, mark = 0;
+    for (int step = 1 << 13; step >= 16; step /= 2) {
+      if (__syncthreads_count(highest >= mark + step) > min(job.k, THREADS * 7 / 8)) mark += step;
+    }
+    return mark;
+  }
+
+  // Lists anew the rows whose sums reach `mark`.
+  __device__ void list_crossings(int mark) {
+    __syncthreads();
+    if (threadIdx.x == 0) shared.crossed_count = 0;
+    __syncthreads();
+    for (u32 word = threadIdx.x; word < words; word += THREADS) {
+      u32 pair = sums[word];
+      if ((int)(pair & 0xffff) >= ZERO + mark) list_crossing(word);
+      if ((int)(pair >> 16) >= ZERO + mark) list_crossing(word + words);
+    }
+    __syncthreads();
+  }
+
+  // Takes the tile's sums that reach `mark`, and scores the rows that the skipped terms could lift high enough.
+  __device__ void sift(u32 tile, int mark, const Skipped& skipped) {
+    bool listed = shared.crossed_count <= CROSSINGS;
+    u32 start = tile << index.tile_bits, first = 0;
+    u32 count = listed ? shared.crossed_count : min(2 * words, job.corpus.count - start);
+    do {
+      bool passes = false;
+      if (first + threadIdx.x < count) {
+        u32 place = listed ? shared.crossed[first + threadIdx.x] : first + threadIdx.x;
+        u32 row = start + place, shift = place & words ? 16 : 0, *word = &sums[place & (words - 1)];
+        int sum = (int)(atomicOr(word, 0) >> shift & 0xffff) - ZERO;
+        // Taking the sum makes a row that was listed twice count once.
+        if (sum >= mark) sum = (int)(atomicAnd(word, 0xffff0000u >> shift) >> shift & 0xffff) - ZERO;
+        if (sum >= mark) {
+          float reach = sum + fminf(skipped.bound, skipped.slope * skipped.heads[row] + 1);
+          if (job.scoring.metric != COSINE) reach *= job.corpus.rows[row].reach;
+          passes = reach >= need;
+          if (passes) add_candidate(row, reach);
+        }
+      }
+      candidates += __syncthreads_count(passes);
+      if (candidates >= EAGER) score_candidates(false);
+    } while ((first += THREADS) < count);
+  }
+
   __device__ void walk() {
     u32 self = job.queries.first + blockIdx.x;
-    u32 tile = job.exclusion == UP_TO_ITSELF && self > job.corpus.first ? (self - job.corpus.first) / TILE : 0;
-    for (bool clean = false; tile < job.index.tiles && open > terms_below(need); tile++) {
+    u32 tile = job.exclusion == UP_TO_ITSELF && self > job.corpus.first ? (self - job.corpus.first) >> index.tile_bits : 0;
+    for (bool clean = false; tile < index.tiles && open > terms_below(need); tile++) {
       if (!clean) clear_sums();
-      u32 skipped = min(terms_below(need * SHARE), common), last = max(skipped, 1) - 1;
-      float bound = skipped ? __shfl_sync(WARP, most, last) : 0, slope = __shfl_sync(WARP, per_head, last);
-      int mark = max((int)(need - bound), 1);
-      clean = !add_terms(skipped, tile, mark);
+      u32 terms = min(terms_below(need * tuning.share), common), last = max(terms, 1) - 1;
+      u32 level = terms ? 31 - __clz(query.staged[last].column | 1) : 0;
+      Skipped skipped = {terms ? __shfl_sync(WARP, most, last) : 0, __shfl_sync(WARP, per_head, last),
+                         index.heads + (u64)level * job.corpus.count};
+      int mark = max((int)(need - skipped.bound), 1);
+      // With no floor yet, every row that is touched would be listed.
+      bool blind = job.k && mark == 1;
+      clean = !add_terms(terms, tile, blind ? ZERO : mark);
       if (clean) continue;
       __syncthreads();
 
-      u32 level = skipped ? 31 - __clz(query.staged[last].column | 1) : 0;
-      const u8* heads = job.index.heads + (u64)level * job.corpus.count;
-      bool listed = shared.crossed_count <= CROSSINGS;
-      u32 count = listed ? shared.crossed_count : min(TILE, job.corpus.count - tile * TILE), first = 0;
-      do {
-        bool passes = false;
-        if (first + threadIdx.x < count) {
-          u32 place = listed ? shared.crossed[first + threadIdx.x] : first + threadIdx.x;
-          u32 row = tile * TILE + place, shift = place / (TILE / 32) & 16;
-          // Taking the sum makes a row that was listed twice count once.
-          int sum = (atomicAnd(&shared.sums[place % (TILE / 2)], 0xffff0000u >> shift) >> shift & 0xffff) - ZERO;
-          if (sum >= mark) {
-            float reach = sum + fminf(bound, slope * heads[row] + 1);
-            if (job.metric != COSINE) reach *= job.corpus.rows[row].reach;
-            passes = reach >= need;
-            if (passes) add_candidate(row, reach);
-          }
+      // In a crowd, a first round takes the likeliest rows, which raise the floor above most of the others.
+      bool crowded = blind || (job.k && shared.crossed_count > tuning.crowd);
+#pragma unroll 1
+      for (u32 round = crowded ? 0 : 1; round < 2; round++) {
+        mark = max(max((int)(need - skipped.bound), 1), round == 0 ? likely_mark() : 0);
+        if (crowded) list_crossings(mark);
+        sift(tile, mark, skipped);
+        if (round == 0) {
+          score_candidates(false);
+          best.sort();
+          if (best.count == job.k) raise_floor(best.worst());
         }
-        candidates += __syncthreads_count(passes);
-        if (candidates >= EAGER) score_candidates(false);
-      } while ((first += THREADS) < count);
+      }
     }
     score_candidates(false);
   }
@@ -345,11 +324,11 @@ struct Finder {
 };
 
 // One block for each query.
-extern "C" __global__ void __launch_bounds__(THREADS, 4) madison_find(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
+madison_find(const Job job, const Index index, const Tuning tuning) {
   __shared__ Shared shared;
-  // Once pairs have overflowed, the host will try again with fewer queries.
-  if (job.k == 0 && __syncthreads_or(threadIdx.x == 0 && atomicAdd((u64*)job.out, 0) > job.capacity)) return;
-  Finder finder(job, shared);
+  if (job.k == 0 && __syncthreads_or(threadIdx.x == 0 && job.has_overflowed())) return;
+  Finder finder(job, index, tuning, shared);
   if (finder.query.row.len > MAX_TERMS) {
     finder.score_all();
   } else {
@@ -361,22 +340,4 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) madison_find(const Job 
   best.sort();
   Hit* out = (Hit*)job.out + (u64)blockIdx.x * job.k;
   for (u32 place = threadIdx.x; place < job.k; place += THREADS) out[place] = place < best.count ? best.hits[place] : 0;
-}
-
-// Every score, row-major. Block (x, y) takes query x, and every gridDim.y-th batch of the corpus's rows.
-extern "C" __global__ void __launch_bounds__(THREADS)
-madison_scores(const Rows queries, const Rows corpus, float* out, Metric metric, u32 lanes) {
-  __shared__ Entry stage[STAGED];
-  const Query query(queries, blockIdx.x, stage);
-  __syncthreads();
-  u32 batch = THREADS / lanes;
-  for (u32 first = blockIdx.y * batch; first < corpus.count; first += gridDim.y * batch) {
-    u32 number = first + threadIdx.x / lanes;
-    Row row = {};
-    if (number < corpus.count && query.row.len > 0) row = corpus.rows[number];
-    double score = score_from(query.overlap(corpus.entries_of(row), row.len, lanes).sum, metric, query.row, row);
-    if (number < corpus.count && threadIdx.x % lanes == 0) {
-      out[(u64)blockIdx.x * corpus.count + number] = metric == SQRT_DOT ? sqrt(score) : score;
-    }
-  }
 }

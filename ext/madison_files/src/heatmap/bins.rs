@@ -1,7 +1,8 @@
 //! The highest score in each cell of the picture, gathered a band of rows at a time.
 
+use madison::parallel;
+
 use super::PLOT;
-use crate::parallel;
 
 const SCORES_A_THREAD: usize = 1 << 20;
 
