@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-# Searches the lines of a file by their meaning. The encoder of embed.rb feeds a Madison index, which is saved beside the
-# file, so that only the first search has to encode it.
+# Searches the lines of a file by their meaning. The encoder of embed.rb feeds a Madison index, which is saved beside
+# the file, so that only the first search has to encode it.
 #
 #   ruby semantic_search.rb MODEL_FOLDER FILE QUESTION
 
@@ -22,4 +22,6 @@ unless File.exist?(saved) && File.mtime(saved) > File.mtime(path)
   index.save(saved)
 end
 
-Madison::Index.load(saved).search(query, k: 3).each { |line, score| puts format("%<score>.2f  %<line>s", score:, line:) }
+Madison::Index.load(saved).search(query, k: 3).each do |line, score|
+  puts format("%<score>.2f  %<line>s", score:, line:)
+end

@@ -7,7 +7,7 @@ namespace :lint do
   task(:rustfmt) { SGC::Builder.run("fmt", "--all", "--check") or abort "Run `cargo fmt --all`." }
 
   task :clippy do
-    SGC::Builder.run("clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings") or
+    SGC::Builder.run(*%w[clippy --locked --workspace --all-targets --profile plain -- --deny warnings]) or
       abort "Clippy found problems."
   end
 

@@ -8,7 +8,7 @@ task(test: :extension) { Suite.new.run! }
 
 namespace :test do
   desc "Run the Rust tests"
-  task(:rust) { SGC::Builder.run("test", "--locked", "--workspace") or abort "The Rust tests failed." }
+  task(:rust) { SGC::Builder.run(*%w[test --locked --workspace --profile plain]) or abort "The Rust tests failed." }
 
   desc "Run the Ruby tests with the oldest minitest that bin/setup accepts"
   task oldest_minitest: :extension do

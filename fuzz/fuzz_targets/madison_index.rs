@@ -1,4 +1,4 @@
-//! The reader of Madison's index, and the use of what it reads. The trailer is made to fit, or nothing would get past it.
+//! The reader of Madison's index, and the use of what it reads. The trailer is made to fit, so that inputs get past it.
 
 #![no_main]
 

@@ -3,14 +3,19 @@
 // Hits that fit in shared memory. A larger k is given room in global memory.
 constexpr u32 SHARED_HITS = 512;
 
-// Each thread counts the hits above its own. No two hits are equal.
-__device__ inline void sort_few(Hit* hits, u32 count) {
+// Each thread counts the hits above its own: one by one, but for the first `sorted`, which are in order. No two hits
+// are equal.
+__device__ inline void sort_few(Hit* hits, u32 sorted, u32 count) {
   Hit mine = 0;
-  u32 rank = 0;
+  u32 rank = min(threadIdx.x, sorted);
   if (threadIdx.x < count) {
     mine = hits[threadIdx.x];
-#pragma unroll 4
-    for (u32 other = 0; other < count; other++) rank += hits[other] > mine;
+    for (u32 low = threadIdx.x < sorted ? rank : 0; low < rank;) {
+      u32 middle = (low + rank) / 2;
+      if (hits[middle] > mine) low = middle + 1; else rank = middle;
+    }
+#pragma unroll 8
+    for (u32 other = sorted; other < count; other++) rank += hits[other] > mine;
   }
   __syncthreads();
   if (threadIdx.x < count) hits[rank] = mine;
@@ -56,7 +61,7 @@ struct Best {
   // Leaves at most k hits, best first.
   __device__ void sort() {
     if (count == sorted) return;
-    if (count <= THREADS) sort_few(hits, count); else sort_many(hits, count);
+    if (count <= THREADS) sort_few(hits, sorted, count); else sort_many(hits, count);
     sorted = count = min(count, k);
     if (threadIdx.x == 0) *filled = count;
     __syncthreads();

@@ -47,7 +47,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) madison_describe_rows(cons
 }
 
 // One warp for each chunk.
-extern "C" __global__ void __launch_bounds__(THREADS) madison_count_digits(const Build build, const u32* order, u32 shift) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+madison_count_digits(const Build build, const u32* order, u32 shift) {
   __shared__ u32 shared[WARPS][256];
   u32 lane = threadIdx.x % 32, chunk = warp_number(), *counts = shared[threadIdx.x / 32];
   if (chunk >= build.chunks()) return;
@@ -114,6 +115,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) madison_write_postings(con
   if (place == UNUSED) return;
   for (u32 left = build.rows.count; left > 1; left -= left / 2) {
     if (build.rows.rows[row + left / 2].start - build.rows.first_cell <= place) row += left / 2;
+  }
+  if (build.index.shares) {
+    float inverse_norm = build.rows.rows[row].inverse_norm;
+    u32 start = build.rows.rows[row].start - build.rows.first_cell;
+    float squares = 0;
+    for (u32 earlier = start; earlier <= place && place - start < 256; earlier++) {
+      float component = build.entry(earlier).value * inverse_norm;
+      squares += component * component;
+    }
+    u32 share = squares * 255 + 1.1f;
+    build.index.shares[at] = place - start < 256 ? min(share, 255) : 255;
   }
   int quantized = __float2int_rn((float)(build.entry(place).value * build.rows.rows[row].inverse_norm) * SCALE);
   build.index.postings[at] = (u32)quantized << 16 | (row & ((1 << build.index.tile_bits) - 1));

@@ -99,6 +99,8 @@ madison_scores(const Rows queries, const Rows corpus, float* out, const Scoring 
   for (u32 number = blockIdx.y * WARPS + threadIdx.x / 32; number < corpus.count; number += gridDim.y * WARPS) {
     Row row = corpus.rows[number];
     double score = scoring.score(dot(queries.values_of(query), corpus.values_of(row), query.len), query, row);
-    if (threadIdx.x % 32 == 0) out[(u64)blockIdx.x * corpus.count + number] = scoring.metric == SQRT_DOT ? sqrt(score) : score;
+    if (threadIdx.x % 32 == 0) {
+      out[(u64)blockIdx.x * corpus.count + number] = scoring.metric == SQRT_DOT ? sqrt(score) : score;
+    }
   }
 }

@@ -11,7 +11,8 @@ typedef float Products[4][8][4];
 
 __device__ inline void multiply(float (&sum)[4], uint4 a, u32 low, u32 high) {
 #if __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
+      "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(low), "r"(high));
 #else
@@ -109,7 +110,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) madison_filter(const Ro
   if (query_strip >= round.query_strips || strip >= round.strips) return;
   Products sums = {};
   u64 size = round.steps * 128;
-  multiply_strips(sums, round.queries + query_strip * size, round.corpus + (round.first_strip + strip) * size, round.steps);
+  multiply_strips(sums, round.queries + query_strip * size, round.corpus + (round.first_strip + strip) * size,
+                  round.steps);
 
   u32 first = query_strip * STRIP + threadIdx.x % 32 / 4;
   float marks[8];

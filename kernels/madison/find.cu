@@ -281,7 +281,8 @@ struct Finder {
 
   __device__ void walk() {
     u32 self = job.queries.first + blockIdx.x;
-    u32 tile = job.exclusion == UP_TO_ITSELF && self > job.corpus.first ? (self - job.corpus.first) >> index.tile_bits : 0;
+    u32 tile = job.exclusion == UP_TO_ITSELF && self > job.corpus.first
+                   ? (self - job.corpus.first) >> index.tile_bits : 0;
     for (bool clean = false; tile < index.tiles && open > terms_below(need); tile++) {
       if (!clean) clear_sums();
       u32 terms = min(terms_below(need * tuning.share), common), last = max(terms, 1) - 1;

@@ -14,6 +14,9 @@ struct Index {
   u8* heads;
   // For each row, 128 bits, of which bit `column % 128` is set for each of its columns.
   uint4* signatures;
+  // For each posting, the share of its row's squared norm that lies in its column and the commoner ones, in 255ths,
+  // rounded up. It is null unless the rows are short.
+  u8* shares;
   u32 tabled;
   u32 tiles;
   u32 tile_bits;  // a tile has two to this power of rows

@@ -1,5 +1,5 @@
 // Rows, hits and scores. The layouts and the arithmetic mirror rows.rs, hit.rs and scoring.rs in ext/madison, so that
-// both engines give the same bits. After a change to a file of this folder, `rake madison:ptx` writes madison.ptx again.
+// both engines give the same bits. After a change to a file of this folder, `rake madison:ptx` writes madison.ptx.
 
 typedef unsigned char u8;
 typedef unsigned short u16;

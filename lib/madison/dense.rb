@@ -47,7 +47,9 @@ module Madison
           unless value.is_a?(Numeric) && value.real?
             raise TypeError, "#{yield}, column #{column}: #{value.inspect[0, 60]} is not a real number"
           end
-          raise ArgumentError, "#{yield}, column #{column}: #{value} is not a finite number" unless value.abs <= Float::MAX
+          unless value.abs <= Float::MAX
+            raise ArgumentError, "#{yield}, column #{column}: #{value} is not a finite number"
+          end
         end
       end
 

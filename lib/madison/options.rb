@@ -37,7 +37,9 @@ module Madison
       return Array.new(SGC::CU::CUDevice.count) { _1 } if devices == :all
 
       ordinals = (devices.map { _1.is_a?(SGC::CU::CUDevice) ? _1.to_api : _1 } if devices.is_a?(Enumerable))
-      raise TypeError, "devices must be :all or a list such as [0, 1], not #{devices.inspect}" unless ordinals&.all?(Integer)
+      unless ordinals&.all?(Integer)
+        raise TypeError, "devices must be :all or a list such as [0, 1], not #{devices.inspect}"
+      end
       raise ArgumentError, "devices must name at least one device" if ordinals.empty?
 
       ordinals.to_a.uniq

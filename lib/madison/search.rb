@@ -31,7 +31,7 @@ module Madison
     def pairs(progress, result)
       raise TypeError, "progress must answer call, as a Proc does" unless progress.nil? || progress.respond_to?(:call)
 
-      enum_for(:each_pair, progress, result)
+      enum_for(:each_pair, progress, result) # rubocop:disable Lint/ToEnumArguments
     end
 
     # Yields the pairs of one band of rows after another, packed.

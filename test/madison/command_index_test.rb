@@ -16,10 +16,12 @@ class MadisonCommandIndexTest < Minitest::Test
   def test_the_command_agrees_with_the_library
     index = Madison::Index.load(build)
     assert_equal [{ name: 3.0, city: 1.0 }, %w[C1 C2 C3 C4]], [index.fields, index.ids]
-    expected = index.search({ name: "acme plumbng" }, k: 2).map { |id, score| [1, id, score.round(4)] } << [2, "C2", 1.0]
+    expected = index.search({ name: "acme plumbng" }, k: 2).map { |id, score| [1, id, score.round(4)] }
+    expected << [2, "C2", 1.0]
     assert_equal(expected, records("search", build, "acme plumbng", "MULLER CAFE", "-k", 2, "-s", 0.5)
                              .map { _1.values_at("id", "match_id", "score") })
-    assert_equal [[1, "C3"], [1, "C4"]], id_pairs("search", build, "acme", "--where", "City=York", "--where", "city=").sort
+    filtered = id_pairs("search", build, "acme", "--where", "City=York", "--where", "city=")
+    assert_equal [[1, "C3"], [1, "C4"]], filtered.sort
     assert_includes output("search", build, "acme"), ",C4,'=Acme(),"
   end
 

@@ -9,18 +9,21 @@ class MadisonDenseTest < Minitest::Test
 
   def dense(rows) = Madison::Matrix.from_dense(rows)
   def random(count, dimensions) = Array.new(count) { Array.new(dimensions) { rng.rand(-1.0..1.0) } }
-  def keyed(rows) = rows.map { |row| row.each_with_index.to_h { |value, column| [column, value] }.reject { _2.zero? } }
+  def keyed(rows) = rows.map { |row| row.each_index.zip(row).reject { _1.last.zero? }.to_h }
 
   def test_awkward_sizes = [[1, 1], [5, 3], [67, 17], [130, 33], [20, 385]].each { check(random(*_1)) }
   def test_ties_and_zero_rows = check(Array.new(90) { Array.new(4) { rng.rand(-1..1) } })
-  def test_any_magnitude = check(random(40, 9).map { |row| (10.0**rng.rand(-15..15)).then { |scale| row.map { _1 * scale } } })
+
+  def test_any_magnitude
+    check(random(40, 9).map { |row| (10.0**rng.rand(-15..15)).then { |scale| row.map { _1 * scale } } })
+  end
 
   # These differ by far less than float16 can tell, so the filter must let them all through.
   def test_near_copies_are_ranked_exactly
     base = random(1, 48).first
     rows = Array.new(100) { base.map { _1 + rng.rand(-3e-3..3e-3) } }
     scores = dense(rows).scores(engine: :native).to_a.each_slice(100)
-    expected = scores.map { |row| row.each_with_index.map { [_2, _1] }.min_by(5) { |j, score| [-score, j] } }
+    expected = scores.map { |row| row.each_index.zip(row).min_by(5) { |j, score| [-score, j] } }
     assert_equal(expected, on_both_engines { dense(rows).top_k(dense(rows), k: 5, engine: _1).to_a })
   end
 
@@ -42,7 +45,9 @@ class MadisonDenseTest < Minitest::Test
   def test_arrays_of_any_type_and_layout
     rows = Array.new(6) { Array.new(5) { rng.rand(-9..9) } }
     expected = dense(rows).scores(metric: :dot).to_a
-    arrays = %i[float16 bfloat16 float32 float64 int32].map { SGC::CU::DeviceArray.from(rows.transpose, dtype: _1).transpose }
+    arrays = %i[float16 bfloat16 float32 float64 int32].map do |dtype|
+      SGC::CU::DeviceArray.from(rows.transpose, dtype:).transpose
+    end
     arrays += [SGC::Numo::SFloat, SGC::Numo::DFloat, SGC::Numo::Int16].map { _1.cast(rows.transpose).transpose }
     arrays << rows.map { SGC::Numo::SFloat.cast(_1) }
     arrays.each { assert_equal expected, dense(_1).scores(metric: :dot).to_a }
@@ -86,7 +91,8 @@ class MadisonDenseTest < Minitest::Test
       k = rng.rand(1..12)
       assert_top_k(reference, on_both_engines { rows.top_k(k:, metric:, engine: _1) }, k, within: true)
       min_score = reference.exact.flatten.select(&:positive?).max(3 * vectors.size).last
-      assert_pairs(reference, on_both_engines { rows.pairs(min_score:, metric:, engine: _1).to_a }, min_score, within: true)
+      pairs = on_both_engines { rows.pairs(min_score:, metric:, engine: _1).to_a }
+      assert_pairs(reference, pairs, min_score, within: true)
       assert_scores(reference, on_both_engines { rows.scores(metric:, engine: _1).to_a })
     end
   end

@@ -7,7 +7,8 @@ class MadisonEnginesTest < Minitest::Test
   include Reference
 
   def test_several_devices_share_a_search
-    assert_equal "[true, true, true, true] [true, true, true]", in_process(<<~RUBY, env: { "SGC_DEVICE" => "cpu", "SGC_CPU_DEVICES" => "3" })
+    env = { "SGC_DEVICE" => "cpu", "SGC_CPU_DEVICES" => "3" }
+    assert_equal "[true, true, true, true] [true, true, true]", in_process(<<~RUBY, env:)
       require "madison"
       texts = Madison::Matrix.from_texts(Array.new(61) { "a\#{_1 % 7} b\#{_1 % 11} c\#{_1 % 2}" })
       dense = Madison::Matrix.from_dense(Array.new(30) { [Math.sin(_1), Math.cos(_1 * 3), 0.2] })
@@ -52,8 +53,10 @@ class MadisonEnginesTest < Minitest::Test
     distinct = random_vectors(5, keys: 4, length: 0..3) { rng.rand(1..3) }
     vectors = Array.new(200) { distinct.sample(random: rng) }
     [matrix(vectors), Madison::Matrix.from_dense(vectors.map { |row| (1..4).map { row.fetch(_1, 0) } })].each do |rows|
-      scores = rows.scores(engine: :native).to_a.each_slice(200).map { |row| row.each_with_index.map { [_2, _1] } }
-      expected = scores.each_with_index.map { |row, i| row.select { _1 != i && _2.positive? }.min_by(3) { [-_2, _1] } }
+      scores = rows.scores(engine: :native).to_a.each_slice(200).map { |row| row.each_index.zip(row) }
+      expected = scores.each_with_index.map do |row, i|
+        row.select { |j, score| j != i && score.positive? }.min_by(3) { |j, score| [-score, j] }
+      end
       assert_equal(expected, on_both_engines { rows.top_k(k: 3, engine: _1).to_a })
       [0.., 50..90].each do |range|
         pairs = rows.pairs(min_score: 0.9, rows: range, engine: :native)

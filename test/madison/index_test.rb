@@ -16,7 +16,8 @@ class MadisonIndexTest < Minitest::Test
         [1, 10, 10**30].each { |k| assert_best exact, index.search(query, k:), k }
         kept = exact.select { |id, _| all[id][:kind] != 1 && all[id][:city] == "w1" }
         assert_best kept, index.search(query, k: 5, where: { kind: [0, 2], "city" => "w1" }), 5
-        assert_equal(index.search(query, k: count).select { _2 >= 0.3001 }, index.search(query, k: count, min_score: 0.3001))
+        high = index.search(query, k: count).select { _1.last >= 0.3001 }
+        assert_equal(high, index.search(query, k: count, min_score: 0.3001))
       end
     end
   end

@@ -16,7 +16,7 @@ static FORGONE: AtomicU64 = AtomicU64::new(0);
 
 pub enum Engine {
     Native,
-    /// The queries are shared among these, of which there is at least one. Each is sized as the card that it is paired with.
+    /// The queries are shared among these, of which there is at least one. Kernels are sized for each one's card.
     Cuda(Vec<(Arc<Context>, Card)>),
 }
 

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use crate::hints::prefer_huge_pages;
 use crate::hit::Hit;
-use crate::{Error, Metric, Result, memory};
+use crate::{Error, Metric, Result, memory, parallel};
+
+/// Hits that are worth a thread to copy.
+const RUN: usize = 160_000;
 
 /// For each of a range of query rows, a list of corpus rows with their scores.
 pub struct Neighbors {
@@ -36,6 +39,34 @@ impl Neighbors {
         self.reserve(1, hits.len())?;
         self.hits.extend_from_slice(hits);
         self.ends.push(self.hits.len());
+        Ok(())
+    }
+
+    /// Adds the lists of the next rows. Several threads copy them, since one fills fresh memory more slowly than a GPU
+    /// finds hits.
+    #[allow(unsafe_code)]
+    pub(crate) fn push_all(&mut self, lists: &[&[Hit]]) -> Result<()> {
+        let count = |lists: &[&[Hit]]| lists.iter().map(|list| list.len()).sum::<usize>();
+        let (total, mut end) = (count(lists), self.hits.len());
+        self.reserve(lists.len(), total)?;
+        let mut spare = self.hits.spare_capacity_mut();
+        let runs = lists.chunks(lists.len().div_ceil((total / RUN).max(1)).max(1));
+        parallel::map(
+            runs.map(|run| (run, spare.split_off_mut(..count(run)).expect("it is reserved"))),
+            |(run, mut room)| {
+                for list in run {
+                    let slots = room.split_off_mut(..list.len()).expect("it was counted");
+                    slots.iter_mut().zip(*list).for_each(|(slot, &hit)| _ = slot.write(hit));
+                }
+                Ok(())
+            },
+        )?;
+        // SAFETY: the runs have together written the first `total` spare slots.
+        unsafe { self.hits.set_len(end + total) };
+        for list in lists {
+            end += list.len();
+            self.ends.push(end);
+        }
         Ok(())
     }
 

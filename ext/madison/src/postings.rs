@@ -18,7 +18,7 @@ const SCALE: f64 = 32000.0;
 /// What a cosine of 1 becomes in a sum: `SCALE` squared, over 2^16.
 pub(crate) const UNIT: f32 = 15625.0;
 /// Makes a product an upper bound: a half for the rounding of its factors, and one for its own.
-const ROUNDING: i32 = 0x18000;
+pub(crate) const ROUNDING: i32 = 0x18000;
 /// Each term can add 2 too many to a sum, so more terms than this could overflow it.
 pub(crate) const MAX_TERMS: usize = 8000;
 /// Level `l` of `heads` covers the columns below `2 << l`.

@@ -29,8 +29,7 @@ module Madison
       def size = @listing.query_ids.size
 
       def band(number)
-        rows = (size * number / plan[:bands])...(size * (number + 1) / plan[:bands])
-        search = @listing.search(rows:, min_score: plan[:min_score], engine: plan[:engine]&.to_sym, memory: plan[:memory])
+        search = search_of(number)
         case plan[:task]
         when "top_k" then search.top_k(plan[:k], nil).dump
         when "groups" then search.groups(nil).flat_map { [_1.size, *_1] }.pack("L<*")
@@ -43,14 +42,21 @@ module Madison
         case plan[:task]
         when "top_k" then @listing.neighbors(Native::MadisonNeighbors.load(bands.to_a))
         when "groups" then @listing.groups(Native::MadisonSearch.join_groups(bands.flat_map { lists(_1) }, size))
-        else @listing.pairs(enum_for(:each_pair, bands))
+        else @listing.pairs(pairs(bands))
         end
       end
 
       private
 
-      def each_pair(bands, &)
-        bands.each { Native::MadisonNeighbors.load([_1]).each_pair(true, &) unless _1.empty? }
+      def search_of(number)
+        first, past = [number, number + 1].map { size * _1 / plan[:bands] }
+        @listing.search(rows: first...past, engine: plan[:engine]&.to_sym, **plan.slice(:min_score, :memory))
+      end
+
+      def pairs(bands)
+        Enumerator.new do |all|
+          bands.each { Native::MadisonNeighbors.load([_1]).each_pair(true, &all) unless _1.empty? }
+        end
       end
 
       def lists(bytes)

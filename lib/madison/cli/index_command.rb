@@ -55,7 +55,7 @@ module Madison
         id, count = ids.tally.find { |_, times| times > 1 }
         return ids unless id
 
-        raise Error, "#{@input.name}: #{count} records have the id #{id.inspect}, and an index keeps one for each id; " \
+        raise Error, "#{@input.name}: #{count} records have the id #{id.inspect}, and an index keeps only one; " \
                      "choose another --id, or leave it out to number the records"
       end
     end

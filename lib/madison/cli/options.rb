@@ -46,7 +46,8 @@ module Madison
           memory: ["--memory MIB", OptionParser::DecimalInteger, "The working memory to stay within"]
         },
         "Indexes" => {
-          fields: ["--field NAME[:WEIGHT]", "A column to score on its own; repeat it. One of", "weight 0 is only for --where"],
+          fields: ["--field NAME[:WEIGHT]", "A column to score on its own; repeat it. One of",
+                   "weight 0 is only for --where"],
           queries: ["--queries FILE", "Search for each record of FILE"],
           where: ["--where FIELD=VALUE", "Only records with this value; repeat it"]
         },

@@ -16,7 +16,7 @@ module Madison
       class << self
         def empty_snapshot(tokens, fields, dimensions)
           kind = tokens.respond_to?(:call) ? "given" : Options.choice(:tokens, tokens, Options::TOKENS).name
-          weights = fields.nil? ? [["", 1.0]].first(dimensions ? 0 : 1) : weights(fields, dimensions)
+          weights = fields || dimensions ? weights(fields || {}, dimensions) : [["", 1.0]]
           Native::MadisonSnapshot.empty(kind, weights, dimensions ? Options.integer(:dimensions, dimensions, 1) : 0)
         end
 
@@ -24,7 +24,9 @@ module Madison
 
         def weights(fields, dimensions)
           fields = fields.to_h { [_1, dimensions ? 0 : 1] } if fields.is_a?(Array)
-          raise TypeError, "fields must be a Hash such as { name: 3, city: 1 }, not #{fields.class}" unless fields.is_a?(Hash)
+          unless fields.is_a?(Hash)
+            raise TypeError, "fields must be a Hash such as { name: 3, city: 1 }, not #{fields.class}"
+          end
 
           weights = fields.map { |name, weight| weight(name, weight) }
           names = weights.map(&:first) + (dimensions ? [VECTOR.name] : [])
@@ -50,7 +52,7 @@ module Madison
         @names = weights.map { _1.first.to_sym }
         @fields = @names.zip(weights.map(&:last)).to_h.freeze unless weights.empty? || @names == [:""]
         @scored = weights.each_index.select { weights[_1].last.positive? }
-        @places = (@fields || {}).keys.each_with_index.flat_map { |name, place| [[name, place], [name.name, place]] }.to_h
+        @places = @fields.to_h.keys.each_with_index.flat_map { |name, at| [[name, at], [name.name, at]] }.to_h
         @dimensions = dimensions.nonzero?
         @tokens = settle(kind, tokens)
       end
@@ -111,7 +113,9 @@ module Madison
 
       def append_texts(texts, record, &)
         return texts << record unless @fields || @dimensions
-        raise TypeError, "#{yield} is #{record.class}; expected a Hash with #{@names.join(", ")}" unless record.is_a?(Hash)
+        unless record.is_a?(Hash)
+          raise TypeError, "#{yield} is #{record.class}; expected a Hash with #{@names.join(", ")}"
+        end
 
         first = texts.size
         texts.fill("", first, @names.size)

@@ -56,6 +56,7 @@ pub(super) struct Index {
     pub peaks: u64,
     pub heads: u64,
     pub signatures: u64,
+    pub shares: u64,
     pub tabled: u32,
     pub tiles: u32,
     pub tile_bits: u32,

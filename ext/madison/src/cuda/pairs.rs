@@ -1,4 +1,4 @@
-//! Every hit above a floor. How many there are is not known beforehand, so a band that overflows is tried again shorter.
+//! Every hit above a floor. Their number is not known beforehand, so a band that overflows is tried again shorter.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;

@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
         let rows = match &piece.form {
             Form::Sparse(inverted) => {
                 let rows = (processors * (1 << 28) / inverted.entries.max(1)).clamp(16 * processors, 1 << 14);
-                if inverted.probes(&self.task) { 8 * rows } else { rows }
+                if inverted.probes(&self.task) { 32 * rows } else { rows }
             }
             Form::Dense(_) => {
                 let dimensions = self.task.corpus.columns;

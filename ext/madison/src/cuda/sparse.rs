@@ -8,12 +8,14 @@ use crate::task::Task;
 use crate::{Metric, Result};
 
 /// What the index adds to each row and to each entry, at most, and what it takes for each key.
-pub(super) const BYTES: (usize, usize) = (LEVELS + SIGNATURE, 3 * size_of::<u32>() + 1);
+pub(super) const BYTES: (usize, usize) = (LEVELS + SIGNATURE, 3 * size_of::<u32>() + 2);
 pub(super) const KEY_BYTES: usize = size_of::<u32>() + size_of::<f32>();
 
 const SIGNATURE: usize = 16;
 /// `CHUNK` in kernels/madison/build.cu.
 const CHUNK: usize = 1024;
+/// Two to the power of `PART_BITS` in kernels/madison/probe.cu.
+const PART: usize = 1 << 19;
 /// Rows of more entries than this, on average, fill their signatures and cost much to score.
 const SHORT: usize = 48;
 
@@ -30,7 +32,7 @@ impl Inverted {
         let (places, tile_bits) = (task.corpus.span(first..first + count).len(), card.tile_bits(count));
         let (tiles, chunks) = (count.div_ceil(1 << tile_bits), places.div_ceil(CHUNK));
         let tabled = columns.min(places / tiles);
-        let mut arrays = Arrays::default();
+        let (mut arrays, is_short) = (Arrays::default(), places <= SHORT * count);
         let index = Index {
             starts: arrays.add(&queue.allocate(4 * (columns + 1))?),
             postings: arrays.add(&queue.filled(4 * places, 0xff)?),
@@ -39,6 +41,7 @@ impl Inverted {
             peaks: arrays.add(&queue.filled(4 * columns, 0)?),
             heads: arrays.add(&queue.allocate(LEVELS * count)?),
             signatures: arrays.add(&queue.allocate(SIGNATURE * count)?),
+            shares: if is_short { arrays.add(&queue.allocate(places)?) } else { 0 },
             tabled: tabled as u32,
             tiles: tiles as u32,
             tile_bits,
@@ -74,7 +77,6 @@ impl Inverted {
         launch("madison_find_starts", columns + 1, order, None, None)?;
         launch("madison_write_postings", places, order, None, None)?;
         launch("madison_find_tile_ends", tabled * tiles, None, None, None)?;
-        let is_short = places <= SHORT * count;
         Ok(Self { index, arrays, entries: places, is_short })
     }
 
@@ -89,21 +91,21 @@ impl Inverted {
         args.layout(job).layout(&self.index);
         let queries = job.queries.first as usize..job.queries.first as usize + count;
         if self.probes(task) && queries.into_iter().all(|number| task.query(number).len as usize <= MAX_TERMS) {
-            return queue.launch(("sparse", "madison_probe"), [count.div_ceil(WARPS), 1], 0, &args);
+            return queue.launch(
+                ("sparse", "madison_probe"),
+                [count.div_ceil(WARPS), (job.corpus.count as usize).div_ceil(PART)],
+                0,
+                &args,
+            );
         }
         let k = job.k.min(1 << 20);
-        let mut tuning = Tuning {
-            seeds: if self.is_short { 24 + 4 * k } else { 0 },
+        let tuning = Tuning {
+            seeds: if self.is_short { 44 + 2 * k } else { 0 },
             // The floor of pairs is usually high enough to allow for more.
             rarity: if k == 0 { 128 } else { 32 },
-            share: 0.7,
-            crowd: 2 * k + 64,
+            share: if k == 0 { 0.7 } else { 0.6 },
+            crowd: 1000,
         };
-        if let Ok(t) = std::env::var("MADISON_TUNE") {
-            // TUNE
-            let t: Vec<f32> = t.split(',').map(|x| x.parse().unwrap()).collect(); // TUNE
-            tuning = Tuning { seeds: t[0] as u32, rarity: t[1] as u32, share: t[2], crowd: t[3] as u32 }; // TUNE
-        } // TUNE
         queue.launch(
             ("sparse", "madison_find"),
             [count, 1],

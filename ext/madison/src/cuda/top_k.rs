@@ -33,7 +33,7 @@ impl Run<'_> {
         if let [range] = &self.pieces[..] {
             return self.best_in(&*self.piece(range)?, self.band(left), k, |hits| {
                 self.task.control.advance(hits.len() / k);
-                hits.chunks(k).try_for_each(|list| found.push(used(list)))
+                found.push_all(&hits.chunks(k).map(used).collect::<Vec<_>>())
             });
         }
         let most = (self.result_bytes() / size_of::<Hit>() / k).max(1);

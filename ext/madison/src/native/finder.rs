@@ -16,7 +16,7 @@ use crate::rows::Entry;
 use crate::task::{Exclusion, Task};
 use crate::{Metric, Result, Rows, memory};
 
-/// Rows scored to find a first floor, besides four for each hit wanted.
+/// Rows scored to find a first floor, besides one for each hit wanted.
 const SEEDS: usize = 24;
 
 /// One thread's scratch space.
@@ -85,12 +85,14 @@ impl<'a> Finder<'a> {
         // In a sorted file the best matches are near the query, and finding them early prunes the most.
         let own = (best.number.saturating_sub(index.rows.start) / TILE).min(index.tiles());
         let earlier = if self.task.exclusion == Exclusion::UpToItself { 0 } else { own };
+        // Of the needed score, that skipped terms may account for. More would let too many rows through.
+        let share = if self.task.k.is_some() { 0.5 } else { 0.7 };
         for tile in (own..index.tiles()).chain(0..earlier) {
             if !plan.can_reach(frontier.open, need(best)) {
                 break;
             }
             self.task.control.check()?;
-            let (skipped, bound) = plan.skip(need(best));
+            let (skipped, bound) = plan.skip(share * need(best));
             self.sift(index, &terms[skipped..frontier.open], tile, bound, best);
             self.score_candidates(index, frontier, best);
         }
@@ -99,7 +101,7 @@ impl<'a> Finder<'a> {
 
     /// Scores the first few rows of the rarest terms.
     fn seed(&self, index: &Postings, terms: &[Entry], plan: &Plan, best: &mut Best<'_>) -> Frontier {
-        let mut left = SEEDS + 4 * self.task.k.unwrap_or(0);
+        let mut left = SEEDS + self.task.k.unwrap_or(0);
         let mut open = terms.len();
         while plan.can_reach(open, need(best)) {
             let column = terms[open - 1].column;

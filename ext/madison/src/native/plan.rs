@@ -5,10 +5,8 @@ use crate::rows::Entry;
 
 /// The most terms skipped.
 const TERMS: usize = 32;
-/// Skipped terms may account for this share of the needed score. More would let too many rows through.
-const SHARE: f32 = 0.7;
 /// A term in fewer than one row in this many is cheaper to look up than to allow for.
-const RARITY: usize = 32;
+const RARITY: usize = 128;
 
 /// What a query's first `n` terms can add to a sum, for each `n`.
 #[derive(Clone, Copy, Default)]
@@ -50,9 +48,9 @@ impl Plan {
         terms > self.bounded || (terms > 0 && self.bounds[terms].most >= need)
     }
 
-    /// How many terms to skip, and their bound.
-    pub fn skip(&self, need: f32) -> (usize, Bound) {
-        let terms = self.bounds[1..=self.common].iter().take_while(|bound| bound.most <= need * SHARE).count();
+    /// How many terms to skip so that they can add no more than `most`, and their bound.
+    pub fn skip(&self, most: f32) -> (usize, Bound) {
+        let terms = self.bounds[1..=self.common].iter().take_while(|bound| bound.most <= most).count();
         (terms, self.bounds[terms])
     }
 }

@@ -1,13 +1,15 @@
 //! A tile's 16-bit sums: the loops in which the engine spends its time.
 
-use wide::i16x8;
+use wide::{i16x8, i32x4};
 
 use crate::hints::prefetch;
-use crate::postings::{TILE, product};
+use crate::postings::{ROUNDING, TILE, product};
 
 /// Sums tested together: a cache line.
 const BLOCK: usize = 32;
 const POSTINGS_PER_LINE: usize = 16;
+/// Postings that are multiplied before any is added.
+const RUN: usize = 64;
 
 /// One term's postings in one tile, and the query's weight for it.
 pub(super) struct Segment<'a> {
@@ -97,16 +99,27 @@ fn add(sums: &mut Aligned, segment: &Segment<'_>, mut watch: impl FnMut(u16, i16
     let Segment { postings, weight } = *segment;
     // What follows is this term's segment for the next tile.
     (0..4).for_each(|line| prefetch(postings, postings.len() + line * POSTINGS_PER_LINE));
-    let (groups, rest) = postings.as_chunks::<4>();
-    groups.iter().for_each(|&group| add_group(sums, group, weight, &mut watch));
-    rest.iter().for_each(|&posting| add_group(sums, [posting], weight, &mut watch));
-}
-
-/// A term has each row once, so all the loads can come before the stores, and need not wait to learn their addresses.
-#[inline(always)]
-fn add_group<const N: usize>(sums: &mut Aligned, postings: [u32; N], weight: i32, watch: &mut impl FnMut(u16, i16)) {
-    let new = postings
-        .map(|posting| (posting as u16, sums.0[usize::from(posting as u16)].wrapping_add(product(weight, posting))));
-    new.iter().for_each(|&(place, sum)| sums.0[usize::from(place)] = sum);
-    new.iter().for_each(|&(place, sum)| watch(place, sum));
+    let weights: i16x8 = bytemuck::cast([weight << 16; 4]);
+    let mut products = [[0i32; 4]; RUN / 4];
+    let (fours, rest) = postings.as_chunks::<4>();
+    for run in fours.chunks(RUN / 4) {
+        // Multiplying a run first, four at a time, leaves only loads and additions for each posting.
+        for (products, &four) in products.iter_mut().zip(run) {
+            *products = (bytemuck::cast::<_, i16x8>(four).dot(weights) + i32x4::splat(ROUNDING)).to_array();
+        }
+        let halves =
+            bytemuck::cast_slice::<_, [u16; 8]>(run).iter().zip(bytemuck::cast_slice::<_, [i16; 8]>(&products));
+        for (postings, products) in halves {
+            let places = [0, 2, 4, 6].map(|low| postings[low]);
+            // A term has each row once, so the loads need not wait to learn the stores' addresses.
+            let new = [0, 1, 2, 3].map(|i| sums.0[usize::from(places[i])].wrapping_add(products[2 * i + 1]));
+            places.iter().zip(new).for_each(|(&place, sum)| sums.0[usize::from(place)] = sum);
+            places.iter().zip(new).for_each(|(&place, sum)| watch(place, sum));
+        }
+    }
+    for &posting in rest {
+        let sum = &mut sums.0[usize::from(posting as u16)];
+        *sum = sum.wrapping_add(product(weight, posting));
+        watch(posting as u16, *sum);
+    }
 }

@@ -72,7 +72,8 @@ impl Tokens {
     }
 }
 
-/// `text` begins and ends with a space. Neighbouring words share the one between them, which is the middle of no window.
+/// `text` begins and ends with a space. Neighbouring words share the one between them, which is the middle of no
+/// window.
 fn each_trigram<'a>(text: &'a str, visit: &mut impl FnMut(&'a str) -> Result<()>) -> Result<()> {
     let (mut first, mut second) = (0, 0);
     for (third, c) in text.char_indices() {
