@@ -124,8 +124,12 @@ module Madison
     # @param k [Integer] the most matches
     # @param min_score [Numeric, nil] leaves out lower scores
     # @param where [Hash, nil] the value that a field must have, or an Array of those that will do
+    # @param values [Hash] the record, if it is written without braces
     # @return [Array<Array(Object, Float)>] ids and scores
-    def search(record, k: 10, min_score: nil, where: nil)
+    def search(record = nil, k: 10, min_score: nil, where: nil, **values)
+      raise ArgumentError, "unknown keyword: #{values.keys.first.inspect}" unless record.nil? || values.empty?
+
+      record = values unless values.empty?
       k = Options.integer(:k, k, 0)
       @snapshot.search(query(record), k, Options.optional_min_score(min_score), @layout.filter(where))
     end

@@ -115,6 +115,12 @@ class MadisonIndexTest < Minitest::Test
     assert_equal({ name: "a", city: nil, note: nil, kind: "7" }, index_of({ 1 => { name: :a, kind: 7 } })[1])
   end
 
+  def test_records_may_be_structs_and_queries_need_no_braces
+    index = index_of({ 1 => Struct.new(:name, :city).new("a", "b"), 2 => { name: "a c" } })
+    assert_equal [[1, 1.0]], index.search(name: "a", k: 1)
+    assert_raises_with(ArgumentError, /unknown keyword: :top/) { index.search({ name: "a" }, top: 1) }
+  end
+
   def test_a_callable_supplies_tokens
     index = Madison::Index.new(tokens: -> { _1.split(",") }).add_all(1 => "red fox,Dog", 2 => "red,fox,dog", 3 => "")
     assert_equal [1], index.search("red fox").map(&:first)

@@ -113,13 +113,13 @@ module Madison
 
       def append_texts(texts, record, &)
         return texts << record unless @fields || @dimensions
-        unless record.is_a?(Hash)
+        unless record.respond_to?(:each_pair)
           raise TypeError, "#{yield} is #{record.class}; expected a Hash with #{@names.join(", ")}"
         end
 
         first = texts.size
         texts.fill("", first, @names.size)
-        record.each { |name, value| texts[first + place(name, &)] = text(value) { "the #{name} of #{yield}" } }
+        record.each_pair { |name, value| texts[first + place(name, &)] = text(value) { "the #{name} of #{yield}" } }
       end
 
       def place(name)
