@@ -52,7 +52,7 @@ module Madison
         @names = weights.map { _1.first.to_sym }
         @fields = @names.zip(weights.map(&:last)).to_h.freeze unless weights.empty? || @names == [:""]
         @scored = weights.each_index.select { weights[_1].last.positive? }
-        @places = @fields.to_h.keys.each_with_index.flat_map { |name, at| [[name, at], [name.name, at]] }.to_h
+        @places = places_by_name
         @dimensions = dimensions.nonzero?
         @tokens = settle(kind, tokens)
       end
@@ -91,6 +91,8 @@ module Madison
       def token_key(field, token) = @fields ? [@names[field], token] : token
 
       private
+
+      def places_by_name = @fields.to_h.keys.each_with_index.flat_map { |name, at| [[name, at], [name.name, at]] }.to_h
 
       def settle(kind, tokens)
         @given = kind == "given"
