@@ -10,6 +10,13 @@ namespace :test do
   desc "Run the Rust tests"
   task(:rust) { SGC::Builder.run(*%w[test --locked --workspace --profile plain]) or abort "The Rust tests failed." }
 
+  desc "Run the Ruby tests on other random data (RUNS=5 seeds, drawn afresh; TEST as for test)"
+  task seeds: :extension do
+    seeds = Array.new(Integer(ENV.fetch("RUNS", 5))) { rand(0xFFFF) }
+    failed = seeds.reject { |seed| Suite.new(env: { "SEED" => seed.to_s }).run.empty? }
+    abort "Failed with the seeds #{failed.join(", ")}." unless failed.empty?
+  end
+
   desc "Run the Ruby tests with the oldest minitest that bin/setup accepts"
   task oldest_minitest: :extension do
     Suite.new(options: ["-e", "gem 'minitest', '= #{File.read("bin/setup")[/^oldest_minitest=(.+)/, 1]}'"]).run!

@@ -56,6 +56,7 @@ end
 
 Minitest::Test.include(TestHelper)
 
-# Minitest has had no `seed` of its own before 5.16, and makes one up unless it is given one.
-given = ARGV.join(" ")[/(?:\A| )(?:-s|--seed)[ =]?(\d+)/, 1] || ENV.fetch("SEED") { rand(0xFFFF).to_s }
+# Minitest has had no `seed` of its own before 5.16, and makes one up unless it is given one. A fixed seed gives a
+# commit the same data on every machine; `rake test:seeds` tries others.
+given = ARGV.join(" ")[/(?:\A| )(?:-s|--seed)[ =]?(\d+)/, 1] || ENV.fetch("SEED", "1")
 TestHelper.seed = Integer(ENV["SEED"] = given)

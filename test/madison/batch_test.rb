@@ -9,7 +9,10 @@ class MadisonBatchTest < Minitest::Test
   def setup
     skip "needs Active Job, which bin/setup installs for Debian's Ruby" unless gem?("active_job")
     @dir = Dir.mktmpdir("madison")
-    index_of(records(300).merge(Array.new(70) { ["copy#{_1}", { name: "w7 w8" }] }.to_h)).save("#{@dir}/saved")
+    copies = Array.new(70) { ["copy#{_1}", { name: "w7 w8" }] }.to_h
+    # Whatever the random records are, the narrowest filter below leaves a group.
+    twins = Array.new(2) { ["twin#{_1}", { name: "w5 w9", city: "w2", kind: 2 }] }.to_h
+    index_of(records(300).merge(copies, twins)).save("#{@dir}/saved")
   end
 
   def teardown = @dir && FileUtils.remove_entry(@dir)
