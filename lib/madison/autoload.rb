@@ -10,3 +10,5 @@ module Madison
   autoload :Matrix, "madison/matrix"
   autoload :Neighbors, "madison/neighbors"
 end
+
+require "madison/link"

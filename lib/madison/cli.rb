@@ -2,7 +2,9 @@
 
 require "madison"
 require "madison/cli/commands"
+require "madison/cli/group_commands"
 require "madison/cli/index_command"
+require "madison/cli/link_command"
 require "madison/cli/options"
 require "madison/cli/search_command"
 
@@ -14,7 +16,7 @@ module Madison
     # The command line is at fault.
     class UsageError < Error; end
 
-    # Runs a command line.
+    # Runs a command line. A closed pipe ends the process quietly, by its signal.
     #
     # @return [Integer] the exit status: 0 for success, 1 for a file or device at fault, 2 for the command line
     def self.run(arguments)
@@ -23,9 +25,7 @@ module Madison
       $stdout.flush
       0
     rescue Errno::EPIPE
-      end_by("PIPE")
-    rescue Interrupt
-      end_by("INT")
+      raise SignalException, "PIPE"
     rescue UsageError, OptionParser::ParseError => e
       fail_with(2, e.message, "Try 'madison --help'.")
     rescue SystemCallError => e
@@ -35,11 +35,10 @@ module Madison
     end
 
     private_class_method def self.command(options)
-      { "index" => IndexCommand, "search" => SearchCommand }.fetch(options.command, Commands).new(options)
+      special = { "link" => LinkCommand, "groups" => GroupCommands, "dedupe" => GroupCommands, "index" => IndexCommand,
+                  "search" => SearchCommand }
+      special.fetch(options.command, Commands).new(options)
     end
-
-    # Ending by the signal itself is quiet, and tells a shell to stop its loop or pipeline too.
-    private_class_method def self.end_by(signal) = raise(SignalException, signal)
 
     private_class_method def self.fail_with(status, message, *advice)
       warn "madison: #{message}", *advice

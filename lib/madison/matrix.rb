@@ -110,11 +110,13 @@ module Madison
     # The sets of two or more rows that {#pairs} connects, directly or through other rows.
     #
     # @param min_score [Numeric]
+    # @param chains [Boolean] if false, every two rows of a group are a pair; all the pairs are then held in memory
     # @macro search_options
     # @macro progress
     # @return [Array<Array<Integer>>] in order, within and between groups
-    def groups(min_score:, **options, &progress)
-      search(nil, min_score: Options.min_score(min_score), **options).groups(progress)
+    def groups(min_score:, chains: true, **options, &progress)
+      search = search(nil, min_score: Options.min_score(min_score), **options)
+      chains ? search.groups(progress) : search.cliques(progress)
     end
 
     # Every score, row-major: that of rows `i` and `j` is at `i * other.count + j`, with `i` counted from the first

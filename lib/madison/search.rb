@@ -24,6 +24,7 @@ module Madison
 
     def top_k(k, progress) = reporting(progress) { |tick| @native.top_k(k, tick) }
     def groups(progress) = reporting(progress) { |tick| @native.groups(tick) }
+    def cliques(progress) = reporting(progress) { |tick| @native.cliques(tick) }
     def scores(progress) = reporting(progress) { |tick| @native.scores(tick) }
     def heatmap(words, number_from, progress) = reporting(progress) { |tick| @native.heatmap(words, number_from, tick) }
 

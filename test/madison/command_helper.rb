@@ -21,11 +21,14 @@ module CommandHelper
 
   # In this process, which is much quicker than starting another.
   def madison(*arguments, stdin: "")
-    $stdin = StringIO.new(stdin.b)
+    $stdin = Tempfile.create("stdin", binmode: true).tap { File.unlink(_1.path) }
+    $stdin.write(stdin)
+    $stdin.rewind
     status = nil
     out, err = capture_io { status = Madison::CLI.run(arguments.map(&:to_s)) }
     Result.new(out.force_encoding("UTF-8"), err.force_encoding("UTF-8"), status)
   ensure
+    $stdin.close
     $stdin = STDIN
   end
 

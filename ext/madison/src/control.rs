@@ -9,6 +9,7 @@ use crate::{Error, Result};
 pub struct Control {
     cancelled: AtomicBool,
     done: AtomicUsize,
+    expected: AtomicUsize,
     /// The nanoseconds left to a job that is only tried.
     allowance: Option<AtomicUsize>,
 }
@@ -40,6 +41,15 @@ impl Control {
     /// Query rows finished so far.
     pub fn done(&self) -> usize {
         self.done.load(Relaxed)
+    }
+
+    /// The rows that a job of several searches has so far set out to finish.
+    pub fn expected(&self) -> usize {
+        self.expected.load(Relaxed)
+    }
+
+    pub(crate) fn expect(&self, more: usize) {
+        self.expected.fetch_add(more, Relaxed);
     }
 
     pub(crate) fn advance(&self, rows: usize) {

@@ -38,6 +38,15 @@ impl Draft {
         Ok(())
     }
 
+    /// Adds to the open row a cell that counts in its norm and matches nothing.
+    pub fn add_unmatched(&mut self, value: f64) -> Result<()> {
+        memory::reserve(&mut self.ids, 1)?;
+        memory::reserve(&mut self.values, 1)?;
+        self.ids.push(UNMATCHED);
+        self.values.push(value);
+        Ok(())
+    }
+
     pub fn end_row(&mut self) {
         self.ends.push(self.ids.len());
     }

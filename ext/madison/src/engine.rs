@@ -14,6 +14,7 @@ const STARTING: f64 = 0.45;
 /// Microseconds spent on the CPU that a running GPU would have saved.
 static FORGONE: AtomicU64 = AtomicU64::new(0);
 
+#[derive(Clone)]
 pub enum Engine {
     Native,
     /// The queries are shared among these, of which there is at least one. Kernels are sized for each one's card.

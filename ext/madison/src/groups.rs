@@ -15,7 +15,7 @@ impl Groups {
         self.parents[a.max(b)] = a.min(b) as u32;
     }
 
-    fn root(&mut self, mut row: usize) -> usize {
+    pub(crate) fn root(&mut self, mut row: usize) -> usize {
         while self.parents[row] as usize != row {
             self.parents[row] = self.parents[self.parents[row] as usize];
             row = self.parents[row] as usize;

@@ -1,10 +1,11 @@
 //! Exact similarity search of sparse and dense vectors.
 //!
 //! Each of these uses only those before it: `rows`, `task`, the engines (`native` and `cuda`), `corpus`, `search`, and
-//! `index`, which is the one that can be changed and saved.
+//! then `link`, and `index`, which is the one that can be changed and saved.
 
 mod blend;
 mod cache;
+mod cliques;
 mod control;
 mod copies;
 mod corpus;
@@ -14,10 +15,12 @@ mod devices;
 mod draft;
 mod engine;
 mod error;
+mod fields;
 mod groups;
 mod hints;
 mod hit;
 pub mod index;
+mod link;
 mod memory;
 mod metric;
 mod native;
@@ -30,6 +33,7 @@ mod scoring;
 mod search;
 mod task;
 mod text;
+pub mod threshold;
 
 pub use control::Control;
 pub use corpus::Corpus;
@@ -37,7 +41,9 @@ pub use cuda::Card;
 pub use dense::Vectors;
 pub use engine::{Engine, gpu_pays};
 pub use error::{Error, Result};
+pub use fields::{Comparison, Keyed, List};
 pub use groups::Groups;
+pub use link::{Link, Linker};
 pub use metric::Metric;
 pub use neighbors::Neighbors;
 pub use rows::Rows;

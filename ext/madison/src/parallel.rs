@@ -19,6 +19,22 @@ pub(crate) fn runs(range: Range<usize>, size: usize) -> impl Iterator<Item = Ran
     range.step_by(size).map(move |start| start..end.min(start.saturating_add(size)))
 }
 
+/// Cuts `items` into runs, each of which ends with the item that brings its cost to `budget`.
+pub(crate) fn runs_within(
+    mut items: &[u32],
+    budget: usize,
+    cost: impl Fn(u32) -> usize,
+) -> impl Iterator<Item = &[u32]> {
+    std::iter::from_fn(move || {
+        let mut spent = 0;
+        let last = items.iter().position(|&item| {
+            spent += cost(item);
+            spent >= budget
+        });
+        items.split_off(..last.map_or(items.len(), |last| last + 1)).filter(|run| !run.is_empty())
+    })
+}
+
 /// Applies `work` to each item, and gives the results in the items' order.
 pub fn map<T, R: Send>(items: impl Iterator<Item = T> + Send, work: impl Fn(T) -> Result<R> + Sync) -> Result<Vec<R>> {
     map_with(items, || Ok(()), |(), item| work(item))

@@ -9,7 +9,7 @@ use crate::copies::Thinning;
 use crate::scoring::Scoring;
 use crate::task::{Exclusion, Task};
 use crate::{Control, Corpus, Engine, Error, Groups, Metric, Neighbors, Result};
-use crate::{cuda, devices, memory, native, parallel};
+use crate::{cliques, cuda, devices, memory, native, parallel};
 
 pub struct Options {
     pub metric: Metric,
@@ -178,6 +178,52 @@ impl Search {
             next = band.rows().end;
         }
         Ok(groups.into_lists())
+    }
+
+    /// As [`Self::groups`], but every two rows of a group are a pair. All the pairs are held in memory.
+    pub fn cliques(&self, control: &Control) -> Result<Vec<Vec<u32>>> {
+        if !self.within {
+            return Err(Error::Argument("groups are found within one matrix".into()));
+        }
+        // The last of many copies stands for them all.
+        let copies = self.corpus.copies(control)?;
+        let thinning = copies.for_groups();
+        let lasts =
+            copies.sets.iter().flat_map(|set| set.iter().map(|&copy| (copy as usize, set[set.len() - 1] as usize)));
+        let lasts: HashMap<usize, usize> = lasts.collect();
+        let (mut pairs, mut of_copies, mut next) = (Vec::new(), Vec::new(), self.rows().start);
+        while next < self.rows().end {
+            let band = self.band_of_pairs(next, &thinning, control)?;
+            memory::reserve(&mut pairs, band.total())?;
+            for row in band.rows() {
+                if thinning.omits(row) {
+                    of_copies
+                        .extend(band.of(row).filter(|(other, _)| *other == lasts[&row]).map(|(last, _)| (row, last)));
+                } else {
+                    pairs.extend(band.of(row).map(|(other, score)| (score as f32, row as u32, other as u32)));
+                }
+            }
+            next = band.rows().end;
+        }
+        let mut groups = Groups::new(self.corpus_len());
+        cliques::join(pairs, &mut groups, control)?;
+        of_copies.into_iter().for_each(|(copy, last)| groups.join(copy, last));
+        Ok(groups.into_lists())
+    }
+
+    /// The score of one query and one row, if they are sparse.
+    pub fn score_of(&self, query: usize, row: usize) -> Option<f64> {
+        let (queries, corpus) = (self.queries.rows(), self.corpus.rows());
+        let (ours, theirs) = (queries.rows.get(query.checked_sub(self.first)?)?, corpus.rows.get(row)?);
+        let entries = corpus.entries.get(theirs.span())?;
+        let mut sum = 0.0;
+        for entry in queries.entries.get(ours.span())? {
+            if let Ok(place) = entries.binary_search_by_key(&entry.column, |other| other.column) {
+                sum += f64::from(entry.value) * f64::from(entries[place].value);
+            }
+        }
+        let metric = self.options.metric;
+        Some(metric.finish(Scoring::new(metric, corpus).score(sum, ours, theirs)))
     }
 
     /// How many scores there are, if they fit in memory.

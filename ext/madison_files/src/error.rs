@@ -1,8 +1,8 @@
 //! What can be wrong with an input file. The advice names the command's options.
 
-use std::fmt;
+use std::{fmt, io};
 
-use super::MAX_RECORD_BYTES;
+use crate::options::MAX_RECORD_BYTES;
 
 /// A problem, and the line that shows it.
 #[derive(Debug)]
@@ -14,17 +14,44 @@ pub struct ReadError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("{0:?} is not a known encoding; try utf-8, utf-16le, windows-1250 or shift_jis")]
+    #[error("{0:?} is not a known encoding; try utf-8, utf-16le, windows-1250, cp932 or macroman")]
     UnknownEncoding(String),
     #[error("this is not valid {0}; name the file's encoding with --encoding")]
     Malformed(&'static str),
     #[error(
-        "a NUL character, so this is not text; save a workbook as CSV, unpack an archive, \
-         or give --encoding utf-16le for UTF-16 without a byte-order mark"
+        "a byte here is not UTF-8, but line {utf8_line} has UTF-8, so the file mixes encodings or is damaged; mend this \
+         line, or name the whole file's encoding with --encoding"
+    )]
+    MixedEncodings { utf8_line: usize },
+    #[error(
+        "a NUL character, so this is not text; save an older or protected workbook as .xlsx or CSV, unpack an archive \
+         that is not .gz, or give --encoding utf-16le for UTF-16 without a byte-order mark"
     )]
     Binary,
     #[error("the record is larger than the limit of {} MiB", MAX_RECORD_BYTES >> 20)]
     TooLarge,
+    #[error(
+        "the record is larger than the limit of {} MiB; if a quotation mark on this line is not closed, mend it or give \
+         --no-quotes",
+        MAX_RECORD_BYTES >> 20
+    )]
+    TooLargeInQuotes,
+    #[error(
+        "it unpacks to more than the limit of {mebibytes} MiB and {times} times its size; if you trust it, unpack it or save it as CSV first"
+    )]
+    UnpacksTooFar { mebibytes: u64, times: u64 },
+    #[error("the archive is damaged or cut short ({0}); fetch or save it again")]
+    Damaged(String),
+    #[error(
+        "this is not an .xlsx workbook that can be read ({0}); unpack a zip file, or save a workbook as .xlsx or CSV"
+    )]
+    NotWorkbook(String),
+    #[error("there is no sheet {name:?}; the sheets are {}", list(.names))]
+    NoSuchSheet { name: String, names: Vec<String> },
+    #[error("only a workbook has sheets; leave out --sheet, or give --other-sheet for the second file alone")]
+    NoSheets,
+    #[error("the table begins too far down, or with too long a row; remove the empty rows above it")]
+    NoHeader,
     #[error("lines of text have no columns; leave out --column and --id, or give --input-format csv")]
     NoColumns,
     #[error("there is no column {name:?}; the columns are {}", list(.names))]
@@ -43,9 +70,17 @@ pub enum Problem {
          {delimiter:?}, or give --delimiter"
     )]
     TooManyCells { found: usize, expected: usize, delimiter: char },
-    #[error("a quotation mark opens a cell and does not close it; mend the line, or give --no-quotes")]
+    #[error(
+        "a quotation mark opens a cell and does not close it; mend the line, give --no-quotes, or give \
+         --escaped-quotes if the file writes \\\" for one"
+    )]
     OpenQuote,
-    #[error("not JSON: {0}; JSON Lines has one whole value on each line (jq -c '.[]' converts an array)")]
+    #[error(
+        "a quotation mark opens a cell that runs on to line {last}, through what look like rows; give --no-quotes if \
+         they are rows, or --multiline if it is one cell"
+    )]
+    SwallowedRows { last: usize },
+    #[error("not JSON: {0}; a file is one array of records, or has one whole record on each line")]
     NotJson(String),
     #[error("{what} is {found}, but must be {expected}")]
     WrongType { what: String, found: String, expected: &'static str },
@@ -53,10 +88,16 @@ pub enum Problem {
     MixedKinds,
     #[error("the record has no field {0:?}, which --id names")]
     NoId(String),
+    #[error("a temporary copy could not be written ({0}); set TMPDIR to a folder that has room")]
+    Scratch(io::Error),
+    #[error(transparent)]
+    Io(io::Error),
+    #[error(transparent)]
+    Stopped(madison::Error),
 }
 
 impl Problem {
-    pub(super) fn at(self, line: usize) -> ReadError {
+    pub(crate) fn at(self, line: usize) -> ReadError {
         ReadError { line: Some(line), problem: self }
     }
 }
@@ -64,6 +105,18 @@ impl Problem {
 impl From<Problem> for ReadError {
     fn from(problem: Problem) -> Self {
         Self { line: None, problem }
+    }
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        Problem::Io(error).into()
+    }
+}
+
+impl From<madison::Error> for ReadError {
+    fn from(error: madison::Error) -> Self {
+        Problem::Stopped(error).into()
     }
 }
 
@@ -79,7 +132,7 @@ impl fmt::Display for ReadError {
 impl std::error::Error for ReadError {}
 
 /// The start of `text`, for quoting in a message.
-pub(super) fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     match text.char_indices().nth(40) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

@@ -1,9 +1,17 @@
 //! The records of one file.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use madison::{List, Texts};
+use tempfile::SpooledTempFile;
+
+use crate::cell::{Cell, Kind, clean};
+use crate::error::ReadError;
+use crate::options::ReadOptions;
+use crate::original::{Form, Original};
+use crate::rows::Cutter;
 
 /// A vector as a file gives it.
 pub type Weights = Vec<(String, f64)>;
@@ -13,52 +21,133 @@ pub enum Id {
     Text(String),
 }
 
-#[derive(Debug)]
-pub(super) struct Record {
-    /// A JSON string or number.
-    pub id: Value,
-    /// For a vector, its JSON.
-    pub text: String,
-    span: Range<usize>,
+/// What is compared of each record, in the file's order.
+pub struct Records {
+    /// For a vector, the text is its JSON.
+    list: List,
+    /// Empty where records go by their numbers.
+    ids: Texts,
+    id_is_number: Vec<bool>,
+    filled: Vec<u16>,
+    vectors: Option<Vec<Weights>>,
+    notes: Vec<String>,
+    form: Form,
+    original: Option<Original>,
 }
 
-/// The records of one file, in its order.
-#[derive(Debug, Default)]
-pub struct Records {
-    pub(super) list: Vec<Record>,
-    pub(super) vectors: Option<Vec<Weights>>,
-    pub(super) notes: Vec<String>,
-    pub(super) source: String,
+/// Records as a reader finds them.
+#[derive(Default)]
+pub(crate) struct Collector {
+    /// The scored texts, and then the others.
+    columns: Vec<Texts>,
+    scored: usize,
+    ids: Texts,
+    id_is_number: Vec<bool>,
+    filled: Vec<u16>,
+    spans: Option<Vec<Range<u64>>>,
+    pub vectors: Option<Vec<Weights>>,
+    pub notes: Vec<String>,
+    pub form: Form,
+    pub names: Vec<String>,
+    pub has_header: bool,
+    pub cutter: Option<Cutter>,
+}
+
+impl Collector {
+    pub fn new(options: &ReadOptions) -> Self {
+        let scored = options.fields.len().max(1);
+        let columns = vec![Texts::default(); scored + options.same.len()];
+        Self { columns, scored, spans: options.keep.then(Vec::new), ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.filled.len()
+    }
+
+    /// Adds the record at `span`, which has a value in `filled` columns. Texts that are left out are empty.
+    pub fn push<'a>(
+        &mut self,
+        id: Option<Cell<'_>>,
+        texts: impl IntoIterator<Item = Cow<'a, str>>,
+        filled: usize,
+        span: Range<u64>,
+    ) -> Result<(), ReadError> {
+        let mut texts = texts.into_iter();
+        for column in &mut self.columns {
+            column.push(&clean(&texts.next().unwrap_or_default()))?;
+        }
+        if let Some(id) = id {
+            self.ids.push(&id.text)?;
+            self.id_is_number.push(id.kind == Kind::Number);
+        }
+        self.filled.push(filled.try_into().unwrap_or(u16::MAX));
+        self.spans.iter_mut().for_each(|spans| spans.push(span.clone()));
+        Ok(())
+    }
+
+    pub fn finish(self, copy: Option<SpooledTempFile>) -> Records {
+        let Self { columns, scored, ids, id_is_number, filled, vectors, mut notes, form, names, has_header, .. } = self;
+        let mut fields: Vec<Arc<Texts>> = columns.into_iter().map(Arc::new).collect();
+        let same = fields.split_off(scored);
+        if fields.iter().all(|texts| texts.bytesize() == 0) {
+            notes.push("there is nothing in it to compare".into());
+        }
+        let cutter = self.cutter.map(Mutex::new);
+        let kept = self.spans.zip(copy);
+        let original = kept.map(|(spans, text)| Original { form, names, has_header, spans, text: text.into(), cutter });
+        Records { list: List { fields, same }, ids, id_is_number, filled, vectors, notes, form, original }
+    }
 }
 
 impl Records {
-    /// Adds the record found at `span` in the source. Without an id, it goes by its number.
-    pub(super) fn push(&mut self, id: Option<Value>, text: &str, span: Range<usize>) {
-        let id = id.unwrap_or_else(|| Value::from(self.list.len() + 1));
-        self.list.push(Record { id, text: clean(text), span });
-    }
-
     /// Records that come from no file.
-    pub fn listed(records: impl IntoIterator<Item = (Id, String)>) -> Self {
-        let record = |(id, text)| {
+    pub fn listed(records: impl IntoIterator<Item = (Id, String)>) -> Result<Self, ReadError> {
+        let mut collector = Collector::new(&ReadOptions::default());
+        for (id, text) in records {
             let id = match id {
-                Id::Number(number) => Value::from(number),
-                Id::Text(text) => Value::from(text),
+                Id::Number(number) => Cell::new(Kind::Number, number.to_string()),
+                Id::Text(text) => Cell::new(Kind::Text, text),
             };
-            Record { id, text, span: 0..0 }
-        };
-        Self { list: records.into_iter().map(record).collect(), ..Self::default() }
+            collector.push(Some(id), [text.into()], 1, 0..0)?;
+        }
+        Ok(collector.finish(None))
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = Id> {
-        self.list.iter().map(|record| match &record.id {
-            Value::String(text) => Id::Text(text.clone()),
-            number => number.as_i64().map_or_else(|| Id::Text(number.to_string()), Id::Number),
-        })
+    pub fn len(&self) -> usize {
+        self.filled.len()
     }
 
-    pub fn texts(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.list.iter().map(|record| record.text.as_str())
+    pub fn is_empty(&self) -> bool {
+        self.filled.is_empty()
+    }
+
+    pub fn list(&self) -> &List {
+        &self.list
+    }
+
+    pub(crate) fn id_cell(&self, record: usize) -> Cell<'_> {
+        match self.ids.get(record) {
+            Some(id) => Cell::new(if self.id_is_number[record] { Kind::Number } else { Kind::Text }, id),
+            None => Cell::new(Kind::Number, (record + 1).to_string()),
+        }
+    }
+
+    pub fn id(&self, record: usize) -> Id {
+        let cell = self.id_cell(record);
+        let number = cell.text.parse().ok().filter(|_| cell.kind == Kind::Number);
+        number.map_or_else(|| Id::Text(cell.text.into_owned()), Id::Number)
+    }
+
+    /// A record's scored texts, as a report shows them.
+    pub fn text(&self, record: usize) -> Cow<'_, str> {
+        let mut texts = self.list.fields.iter().filter_map(|texts| texts.get(record)).filter(|text| !text.is_empty());
+        let first = Cow::from(texts.next().unwrap_or_default());
+        texts.fold(first, |joined, text| format!("{joined}, {text}").into())
+    }
+
+    /// For each record, the number of columns in which it has a value.
+    pub fn filled(&self) -> &[u16] {
+        &self.filled
     }
 
     /// One vector for each record, if the file holds key-to-weight objects.
@@ -71,28 +160,12 @@ impl Records {
         &self.notes
     }
 
-    /// The file's text, less the records at these places. Places past the end are ignored.
-    pub fn source_without(&self, places: &[usize]) -> String {
-        let mut spans: Vec<&Range<usize>> = places.iter().filter_map(|&i| Some(&self.list.get(i)?.span)).collect();
-        spans.sort_by_key(|span| span.start);
-        spans.dedup();
-        let mut kept = String::with_capacity(self.source.len());
-        let mut start = 0;
-        for span in spans {
-            kept.push_str(&self.source[start..span.start]);
-            start = span.end;
-        }
-        kept + &self.source[start..]
+    pub fn form(&self) -> Form {
+        self.form
     }
-}
 
-/// Removes spaces from both ends, and the byte-order marks that joining files leaves there.
-pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
-}
-
-/// Trims text and composes its accents, so that it reads the same however it was saved.
-pub(super) fn clean(text: &str) -> String {
-    let text = trim(text);
-    if text.is_ascii() || is_nfc(text) { text.to_owned() } else { text.nfc().collect() }
+    /// The whole records, if they were to be kept.
+    pub fn original(&self) -> Option<&Original> {
+        self.original.as_ref()
+    }
 }

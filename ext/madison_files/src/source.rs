@@ -1,60 +1,109 @@
-//! A file's bytes as text with LF line ends.
+//! A window on a file's text, which moves forward.
 
-use std::ops::Range;
+use std::io::Write;
 
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use madison::Control;
+use tempfile::SpooledTempFile;
 
-use super::{MAX_RECORD_BYTES, Problem, ReadError};
+use crate::decode::{Decoder, count_lines};
+use crate::error::{Problem, ReadError};
+use crate::options::MAX_RECORD_BYTES;
 
-pub(super) struct Source {
-    pub text: String,
-    /// What the user should know about the decoding.
-    pub note: Option<String>,
+#[derive(Default)]
+pub(crate) struct Source<'a> {
+    feed: Option<(Decoder<'a>, &'a Control)>,
+    /// Gets all the text.
+    copy: Option<SpooledTempFile>,
+    window: String,
+    /// What has been passed of the window, of the whole text, and of its lines.
+    passed: usize,
+    offset: u64,
+    lines: usize,
 }
 
-impl Source {
-    pub fn decode(bytes: &[u8], label: Option<&str>) -> Result<Self, ReadError> {
-        let assumed = match label {
-            Some(label) => Encoding::for_label_no_replacement(label.as_bytes())
-                .ok_or_else(|| Problem::UnknownEncoding(label.to_owned()))?,
-            None if str::from_utf8(bytes).is_ok() => UTF_8,
-            None => WINDOWS_1252,
+impl<'a> Source<'a> {
+    pub fn new(decoder: Decoder<'a>, copy: Option<SpooledTempFile>, control: &'a Control) -> Self {
+        Self { feed: Some((decoder, control)), copy, ..Self::default() }
+    }
+
+    pub fn of(text: String) -> Self {
+        Self { window: text, ..Self::default() }
+    }
+
+    /// What has been read and not passed.
+    pub fn rest(&self) -> &str {
+        &self.window[self.passed..]
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// The number of the line where `rest` begins.
+    pub fn line(&self) -> usize {
+        self.lines + 1
+    }
+
+    /// Reads more, or gives false at the end.
+    pub fn extend(&mut self) -> Result<bool, ReadError> {
+        let Some((decoder, control)) = &mut self.feed else { return Ok(false) };
+        control.check()?;
+        self.window.drain(..std::mem::take(&mut self.passed));
+        let known = self.window.len();
+        let has_more = decoder.next(&mut self.window)?;
+        if let Some(copy) = &mut self.copy {
+            copy.write_all(&self.window.as_bytes()[known..]).map_err(Problem::Scratch)?;
+        }
+        Ok(has_more)
+    }
+
+    /// The first lines of `rest`: at least so many, unless they are very long.
+    pub fn head(&mut self, lines: usize) -> Result<&str, ReadError> {
+        while count_lines(self.rest()) < lines && self.rest().len() <= MAX_RECORD_BYTES && self.extend()? {}
+        Ok(self.rest())
+    }
+
+    pub fn advance(&mut self, bytes: usize) {
+        self.lines += count_lines(&self.rest()[..bytes]);
+        self.passed += bytes;
+        self.offset += bytes as u64;
+    }
+
+    /// Appends the next line, with a line end even if it has none. Gives false at the end.
+    pub fn read_line(&mut self, out: &mut String) -> Result<bool, ReadError> {
+        let mut searched = 0;
+        let length = loop {
+            if let Some(end) = self.rest()[searched..].find('\n') {
+                break searched + end;
+            }
+            searched = self.rest().len();
+            if searched > MAX_RECORD_BYTES || !self.extend()? {
+                break searched;
+            }
         };
-        // A byte-order mark overrules the assumption.
-        let (text, used, malformed) = assumed.decode(bytes);
-        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
-        let note = (label.is_none() && used == WINDOWS_1252)
-            .then(|| "not UTF-8, so read as Windows-1252; --encoding chooses another".to_owned());
-        let source = Self { text, note };
-
-        if let Some(offset) = source.text.find('\0') {
-            return Err(source.error(offset, Problem::Binary));
+        if length > MAX_RECORD_BYTES {
+            return Err(Problem::TooLarge.at(self.line()));
         }
-        if let Some((span, _)) = source.lines().find(|(_, line)| line.len() > MAX_RECORD_BYTES) {
-            return Err(source.error(span.start, Problem::TooLarge));
+        if self.rest().is_empty() {
+            return Ok(false);
         }
-        if malformed {
-            let offset = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-            return Err(source.error(offset, Problem::Malformed(used.name())));
-        }
-        Ok(source)
+        out.extend([&self.rest()[..length], "\n"]);
+        self.advance(self.rest().len().min(length + 1));
+        Ok(true)
     }
 
-    /// Each line's bytes with its line end, and its text without.
-    pub fn lines(&self) -> impl Iterator<Item = (Range<usize>, &str)> {
-        self.text.split_inclusive('\n').scan(0, |start, line| {
-            let span = *start..*start + line.len();
-            *start = span.end;
-            Some((span, line.trim_end_matches('\n')))
-        })
+    /// Passes white space, and gives the character after it.
+    pub fn skip_space(&mut self) -> Result<Option<char>, ReadError> {
+        loop {
+            self.advance(self.rest().len() - self.rest().trim_start().len());
+            if !self.rest().is_empty() || !self.extend()? {
+                return Ok(self.rest().chars().next());
+            }
+        }
     }
 
-    /// Places a problem on the line that holds the byte at `offset`.
-    pub fn error(&self, offset: usize, problem: Problem) -> ReadError {
-        problem.at(self.line_at(offset))
-    }
-
-    pub fn line_at(&self, offset: usize) -> usize {
-        1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    /// The copy, and what the user should know about the decoding.
+    pub fn finish(self) -> (Option<SpooledTempFile>, Option<String>) {
+        (self.copy, self.feed.and_then(|(decoder, _)| decoder.note()))
     }
 }

@@ -1,70 +1,65 @@
 # frozen_string_literal: true
 
+require "stringio"
 require "madison/cli/input"
+require "madison/cli/layouts"
+require "madison/cli/matrices"
 require "madison/cli/output"
 
 module Madison
   class CLI
-    # The commands that compare the records of one or two files.
+    # `top`, `pairs` and `heatmap`, which compare the records of one file or of two.
     class Commands
       DEFAULT_MIN_SCORE = 0.8
 
       def initialize(options)
         @options = options
-        @inputs = options.paths.each_with_index.map { |path, index| Input.new(path, options, other: index == 1) }
+        @inputs = Input.all(options)
         @output = Output.new(options, @inputs)
-        raise UsageError, "heatmap writes a PNG; name it with -o" if options.command == "heatmap" && @output.terminal?
+        return unless options.command == "heatmap"
+        raise UsageError, "heatmap writes a PNG; name it with -o" if @output.terminal?
+
+        @output.expect(".png", "a PNG")
       end
 
       def run
         @output.open do |io|
-          @io = io
-          @inputs.each { |input| input.records.notes.each { @output.note("#{input.name}: #{_1}") } }
-          send(@options.command)
+          @output.notes_of(*@inputs)
+          @matrices = Matrices.new(@inputs, @options, joined: false)
+          @options.command == "heatmap" ? heatmap(io) : report(send(@options.command))
         end
       end
 
       private
 
       def top
-        left, right = matrices
-        neighbors = left.top_k(right, k: @options[:top] || 10, min_score: @options[:min_score], **query, &progress)
-        matches = Enumerator.new do |all|
+        min_score = @matrices.min_score(@output, nil)
+        neighbors = left.top_k(right, k: @options[:top] || 10, min_score:, **@options.search, &progress)
+        Enumerator.new do |all|
           neighbors.each_with_index { |found, i| found.each { |j, score| all << [i, j, score] } }
         end
-        print_report(:matches, matches)
       end
 
       def pairs
-        left, right = matrices
-        print_report(:matches, left.pairs(right, min_score:, progress:, **query))
+        left.pairs(right, min_score: @matrices.min_score(@output, DEFAULT_MIN_SCORE), progress:, **@options.search)
       end
 
-      def groups
-        print_report(:members, found_groups.each.with_index(1).flat_map { |group, number| [number].product(group) })
-      end
-
-      def dedupe
-        input = @inputs.first
-        later = found_groups.flat_map { _1.sort.drop(1) }
-        @output.start(input.records.source_without(later))
-        @output.note("kept #{input.texts.size - later.size} of #{input.texts.size} records")
-      end
-
-      def heatmap
-        left, right = matrices
+      def heatmap(io)
         names = @inputs.map { File.basename(_1.name) }
-        title = @options[:title] || names.join(" against ")
-        left.heatmap(right || left, path: @io, title:, y_label: "Record in #{names.first}",
-                                    x_label: "Record in #{names.last}", number_from: 1, **query, &progress)
+        words = { title: @options[:title] || names.join(" against "), y_label: "Record in #{names.first}",
+                  x_label: "Record in #{names.last}" }
+        picture = left.heatmap(right || left, path: StringIO.new, **words, number_from: 1, **@options.search, &progress)
+        io.write(picture.string)
       end
 
-      def matrices(joined: false) = Input.matrices(@inputs, tokens: @options[:tokens] || :words, joined:)
-      def found_groups = matrices(joined: true).first.groups(min_score:, **query, &progress)
-      def min_score = @options[:min_score] || DEFAULT_MIN_SCORE
+      def report(matches)
+        columns = Layouts::MATCHES + (@options[:all_columns] ? Layouts::BOTH_WHOLE : [])
+        @output.report(columns, matches, @inputs.first.records, @inputs.last.records)
+      end
+
+      def left = @matrices.left
+      def right = @matrices.right
       def progress = @output.progress
-      def query = { metric: @options[:metric], engine: @options[:engine], memory: @options[:memory]&.<<(20) }.compact
-      def print_report(kind, results) = @output.report(kind, results, @inputs.first.records, @inputs[1]&.records)
     end
   end
 end

@@ -9,45 +9,31 @@ module Madison
     class IndexCommand
       def initialize(options)
         @options = options
-        @input = Input.new(options.paths.first, options, other: false)
+        @input = Input.new(options.paths.first, options)
         @output = Output.new(options, [@input])
+        @output.expect(".madison", "an index")
         raise UsageError, "index writes a file; name it with -o" if [nil, "-"].include?(options[:output])
-        raise UsageError, "give --field or --column, not both" if options[:fields] && options[:columns]
       end
 
       def run
         index = empty_index
-        columns = index.fields ? @input.by_column(index.fields.keys.map(&:name)) : [@input.records]
-        columns.first.notes.each { @output.note("#{@input.name}: #{_1}") }
-        index.add_all(ids(columns.first).zip(records(index, columns))).save(@options[:output])
+        @output.notes_of(@input)
+        index.add_all(ids(@input.records).zip(records(index))).save(@options[:output])
         @output.note("indexed #{index.size} #{index.size == 1 ? "record" : "records"}")
       end
 
       private
 
       def empty_index
-        fields = @options[:fields]&.map { field(_1) }
-        twice = fields&.map(&:first)&.tally&.find { |_, count| count > 1 }
-        raise UsageError, "--field #{twice.first} is given twice" if twice
-
-        Index.new(fields: fields&.to_h, tokens: @options[:tokens] || :names)
+        Index.new(fields: @options.weights, tokens: @options[:tokens] || :names)
       rescue ArgumentError, TypeError => e
         raise UsageError, e.message
       end
 
-      # A column's name may itself have a colon.
-      def field(text)
-        name, _, weight = text.rpartition(":")
-        number = Float(weight, exception: false) unless name.empty?
-        number ? [name, number] : [text, 1]
-      end
+      def records(index)
+        raise Error, "#{@input.name} holds key-to-weight objects, and an index is of texts" if @input.vectors?
 
-      def records(index, columns)
-        raise Error, "#{@input.name} holds key-to-weight objects, and an index is of texts" if columns.any?(&:vectors)
-        return columns.first.texts unless index.fields
-
-        names = index.fields.keys
-        columns.map(&:texts).transpose.map { names.zip(_1).to_h }
+        index.fields ? @input.hashes(index.fields.keys) : @input.texts
       end
 
       def ids(records)

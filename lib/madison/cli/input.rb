@@ -1,80 +1,71 @@
 # frozen_string_literal: true
 
+require "madison/cli/formats"
+
 module Madison
   class CLI
     # One file named on the command line, and its records.
     class Input
-      FORMATS = { ".csv" => :csv, ".tsv" => :tsv, ".tab" => :tsv, ".jsonl" => :jsonl, ".ndjson" => :jsonl,
-                  ".json" => :jsonl }.freeze
-
-      # So many bytes without a line end are too long a record in any encoding.
-      HOPELESS = 4 * Native::MadisonRecords::MAX_BYTES
-
-      # The matrices of one or two inputs. Token weights come from all their texts.
-      def self.matrices(inputs, tokens:, joined:)
-        lists = inputs.any?(&:vectors) ? vector_lists(inputs) : inputs.map(&:texts)
-        lists = [lists.flatten(1)] if joined
-        return lists.map { Matrix.from_vectors(_1) } if inputs.any?(&:vectors)
-        return Matrix.from_text_lists(*lists, tokens:) if lists.none? { _1.include?("") }
-
-        # Empty records would count as documents, and so change every weight.
-        corpus = Matrix.from_texts(lists.flatten.reject(&:empty?), tokens:)
-        lists.map { corpus.vectorize(_1) }
+      # The files that a command compares.
+      def self.all(options)
+        keep = options[:all_columns] || options.command == "dedupe"
+        options.paths.each_with_index.map { |path, place| new(path, options, other: place == 1, keep:) }
       end
 
-      private_class_method def self.vector_lists(inputs)
-        inputs.map do |input|
-          next input.vectors if input.vectors
-          next input.texts.map { {} } if input.texts.all?(&:empty?)
+      # Reads a file that has options of its own.
+      def self.read(path, **options)
+        settings = { fields: [], same: [], format: Formats.of(path)&.then { _1.name unless _1 == :xlsx } }
+        settings.merge!(options.compact)
+        return Native::MadisonRecords.read($stdin, settings) if path == "-"
 
-          raise Error, "#{input.name} holds texts, which cannot be compared with the other file's key-to-weight objects"
-        end
+        File.open(path, "rb") { Native::MadisonRecords.read(_1, settings) }
+      rescue Error => e
+        raise Error, "#{name_of(path)}: #{e.message}"
       end
 
-      def initialize(path, options, other:)
+      def self.name_of(path) = path == "-" ? "standard input" : path.dup.force_encoding("UTF-8").scrub
+
+      attr_reader :path
+
+      # The columns to read one by one. It can be set until the file is read.
+      attr_writer :fields
+
+      # With `keep`, whole records are kept for the output.
+      def initialize(path, options, other: false, keep: false)
         @path = path
         @options = options
-        @columns = (options[:other_columns] if other) || options[:columns] || []
-        @id = (options[:other_id] if other) || options[:id]
+        @other = other
+        @keep = keep
+        @fields = (options.other_fields if other) || options.weights&.keys
       end
 
-      def name = stdin? ? "standard input" : @path.dup.force_encoding("UTF-8").scrub
-      def same_file?(path) = File.identical?(stdin? ? $stdin : @path, path)
-      def table? = format && format != :lines
-      def texts = @texts ||= records.texts
-      def vectors = @vectors ||= records.vectors
+      def name = Input.name_of(path)
+      def stdin? = path == "-"
+      def same_file?(other) = File.file?(other) && File.identical?(stdin? ? $stdin : path, other)
+      def table? = ![nil, :lines].include?(format || Formats.of(path))
+      def texts = @texts ||= records.texts(0)
+      def vectors? = records.vectors?
 
-      def records = @records ||= read(bytes, @columns)
+      # A Hash for each record, with a key for each field.
+      def hashes(keys) = keys.each_index.map { records.texts(_1) }.transpose.map { keys.zip(_1).to_h }
 
-      # The records again for each column, with its text alone.
-      def by_column(columns) = bytes.then { |content| columns.map { read(content, [_1]) } }
+      def records
+        @records ||= Input.read(
+          path, format: format&.name, fields: @fields&.map { [_1] } || [option(:columns)].compact, same: option(:same),
+                id: option(:id), encoding: option(:encoding), sheet: option(:sheet), keep: @keep, **dialect
+        )
+      end
 
       private
 
-      def read(content, columns)
-        Native::MadisonRecords.read(content, format: format&.name, columns:, id: @id, encoding: @options[:encoding],
-                                             **dialect)
-      rescue Error => e
-        raise Error, "#{name}: #{e.message}"
-      end
+      def option(name) = (@options[:"other_#{name}"] if @other) || @options[name]
 
-      def stdin? = @path == "-"
+      # Unless the extension gives one.
+      def format = @options[:input_format] || (:csv if !Formats.of(path) && dialect.values.any?)
 
-      def format = @options[:input_format] || FORMATS[File.extname(@path).downcase] || (:csv if dialect.values.any?)
-      def dialect = { delimiter:, no_header: @options[:no_header], no_quotes: @options[:no_quotes] }
-      def delimiter = @options[:delimiter]&.then { _1.size > 1 ? "\t" : _1 }&.ord
-
-      def bytes = stdin? ? drain($stdin.binmode) : File.open(@path, "rb") { drain(_1) }
-
-      # Stops early at a line that has no end in sight, which the reader then refuses with its number.
-      def drain(io)
-        bytes = String.new
-        unbroken = 0
-        while unbroken <= HOPELESS && (chunk = io.read(1 << 20))
-          unbroken = chunk.include?("\n") || chunk.include?("\r") ? 0 : unbroken + chunk.bytesize
-          bytes << chunk
-        end
-        bytes
+      def dialect
+        switches = %i[no_header no_quotes escaped_quotes multiline].to_h { [_1, @options[_1]] }
+        { delimiter: @options[:delimiter]&.then { _1.size > 1 ? "\t" : _1 }&.ord, **switches }
       end
     end
   end

@@ -1,67 +1,13 @@
 # frozen_string_literal: true
 
-require "optparse"
 require "madison/cli/help"
+require "madison/cli/switches"
 
 module Madison
   class CLI
     # A checked command line. Options are read as `options[:min_score]`.
     class Options
-      COMMANDS = %w[top pairs groups dedupe heatmap index search].freeze
-      COMPARING = (COMMANDS - %w[index search]).freeze
-
-      # The options that only some commands take.
-      ONLY_FOR = {
-        top: %w[top search], min_score: COMMANDS - %w[heatmap index], title: %w[heatmap],
-        format: %w[top pairs groups search], bom: COMMANDS - %w[heatmap index], tokens: COMMANDS - %w[search],
-        metric: COMPARING, engine: COMPARING, memory: COMPARING, fields: %w[index], where: %w[search],
-        queries: %w[search], other_columns: COMPARING, other_id: COMPARING
-      }.freeze
-
-      REPEATED = %i[columns other_columns fields where].freeze
-
-      # Each option's switches, the values it accepts, and its help.
-      SECTIONS = {
-        "Input" => {
-          columns: ["-c", "--column NAME", "The column or JSON field to compare, by name or",
-                    "number; repeat it to join several"],
-          id: ["--id NAME", "The column that identifies a record (default:", "records are numbered from 1)"],
-          other_columns: ["--other-column NAME", "The column in OTHER, where it differs"],
-          other_id: ["--other-id NAME", "The id in OTHER, where it differs"],
-          input_format: ["--input-format FORMAT", %i[lines csv tsv jsonl],
-                         "lines, csv, tsv or jsonl (default: by extension)"],
-          encoding: ["--encoding NAME", "For text not in UTF-8, UTF-16 or Windows-1252"],
-          delimiter: ["--delimiter CHARACTER", /\A(?:tab|\\t|[\t -!#-~])\z/, "Default: found among , ; | and tab"],
-          no_header: ["--no-header", "The first row of a table is a record"],
-          no_quotes: ["--no-quotes", "Quotation marks in a table are ordinary text"]
-        },
-        "Matching" => {
-          tokens: ["-t", "--tokens KIND", %i[words trigrams names], "words (default), trigrams for typos, or names,",
-                   "which also ignores accents (default for index)"],
-          top: ["-k", "--top COUNT", OptionParser::DecimalInteger, "Matches for each record (default: 10)"],
-          min_score: ["-s", "--min-score SCORE", Float, "The least score that counts (default: 0.8;",
-                      "for top and search, anything above 0)"],
-          metric: ["--metric NAME", %i[cosine dot sqrt_dot], "cosine (default), dot or sqrt_dot"],
-          engine: ["--engine NAME", %i[cuda native], "cuda or native (default: the quicker)"],
-          memory: ["--memory MIB", OptionParser::DecimalInteger, "The working memory to stay within"]
-        },
-        "Indexes" => {
-          fields: ["--field NAME[:WEIGHT]", "A column to score on its own; repeat it. One of",
-                   "weight 0 is only for --where"],
-          queries: ["--queries FILE", "Search for each record of FILE"],
-          where: ["--where FIELD=VALUE", "Only records with this value; repeat it"]
-        },
-        "Output" => {
-          output: ["-o", "--output FILE", "Write to FILE, wholly or not at all"],
-          format: ["-f", "--format FORMAT", %i[table csv tsv jsonl], "table, csv, tsv or jsonl (default: by the",
-                   "extension of -o; table on a terminal; else csv)"],
-          bom: ["--bom", "Start with the mark by which Excel knows UTF-8"],
-          title: ["--title TEXT", "The heat map's title"],
-          quiet: ["-q", "--quiet", "Show no progress and no notes"],
-          help: ["-h", "--help", "Show this help"],
-          version: ["--version", "Show the version"]
-        }
-      }.freeze
+      include Switches
 
       attr_reader :command, :paths
 
@@ -81,16 +27,30 @@ module Madison
         "madison #{SGC::VERSION}" if self[:version]
       end
 
+      # Each --field's weight by its name, or nil if there is none.
+      def weights = self[:fields]&.to_h { field(_1) }
+
+      # The names in OTHER, in the same order.
+      def other_fields = self[:other_fields]&.map { field(_1).first }
+
+      # What a search takes.
+      def search = { metric: self[:metric], engine: self[:engine], memory: self[:memory]&.<<(20) }.compact
+
       private
+
+      # A column's name may itself have a colon.
+      def field(text)
+        name, _, weight = text.rpartition(":")
+        number = Float(weight, exception: false) unless name.empty?
+        number ? [name, number] : [text, 1.0]
+      end
 
       # Names are compared with a file's, which are UTF-8 whatever the locale. A path may be any bytes.
       def as_utf8(argument) = argument.dup.force_encoding("UTF-8").then { _1.valid_encoding? ? _1 : _1.b }
 
-      # OptionParser takes the start of a switch for the whole, unless two switches begin so.
       def spelled_out(arguments)
         switches = arguments.take_while { _1 != "--" }
-        switches.map { |word| word.sub(/\A--(?:f|qu?)(?==|\z)/) { _1 == "--f" ? "--format" : "--quiet" } } +
-          arguments.drop(switches.size)
+        switches.map { |word| word.sub(/\A--\w+(?==|\z)/) { SHORTENED.fetch(_1, _1) } } + arguments.drop(switches.size)
       end
 
       def parser
@@ -104,7 +64,8 @@ module Madison
       end
 
       def set(name, value)
-        value = value.dup.force_encoding("UTF-8").scrub if value.is_a?(String) && !%i[output queries].include?(name)
+        value = value.dup.force_encoding("UTF-8").scrub if value.is_a?(String) && !PATHS.include?(name)
+        value = value == "auto" ? :auto : value.to_f if name == :min_score
         # OptionParser gives false for a switch whose name starts with "no".
         @values[name] = REPEATED.include?(name) ? [*@values[name], value] : value || true
       end
@@ -114,21 +75,22 @@ module Madison
         unless COMMANDS.include?(command)
           refuse "#{command.inspect} is not a command; choose from #{COMMANDS.join(", ")}"
         end
-        ONLY_FOR.each do |name, takers|
-          refuse "#{command} takes no #{flag(name)}" if self[name] && !takers.include?(command)
+        ONLY_FOR.each do |takers, names|
+          names.each { refuse "#{command} takes no #{flag(_1)}" if self[_1] && !takers.include?(command) }
         end
         command == "search" ? check_search : check_paths
         check_numbers
+        check_scoring
+        check_fields
+        check_other
       end
 
       def check_paths
         refuse "name a file, or pipe records to standard input" if paths.empty?
         refuse "#{command} takes one file" if %w[dedupe index].include?(command) && paths.size > 1
+        refuse "link takes two files; to find duplicates within one, use groups" if command == "link" && paths.one?
         refuse "give one file or two, not #{paths.size}" if paths.size > 2
-        refuse "standard input can be read only once" if paths.count("-") > 1
-        return unless paths.one? && (self[:other_columns] || self[:other_id])
-
-        refuse "--other-column and --other-id need a second file"
+        refuse "standard input can be read only once" if [*paths, self[:truth]].count("-") > 1
       end
 
       def check_search
@@ -138,16 +100,41 @@ module Madison
       end
 
       def check_numbers
-        @values.slice(:top, :min_score, :memory).each do |name, number|
+        @values.slice(:top, :min_score, :memory).reject { |_, number| number == :auto }.each do |name, number|
           refuse "#{flag(name)} must be above 0, not #{number}" unless number.positive?
           refuse "#{flag(name)} is too large" unless number < (name == :min_score ? Float::INFINITY : 2**40)
         end
-        return unless self[:min_score].to_f > 1 && [nil, :cosine].include?(self[:metric])
-
-        refuse "--min-score is #{self[:min_score]}, but no cosine is above 1; for 80%, write 0.8"
       end
 
-      def flag(name) = name == :top ? "-k" : "--#{name.to_s.tr("_", "-").sub(/(?<=column|field)s/, "")}"
+      def check_scoring
+        score = self[:min_score]
+        if [nil, :cosine].include?(self[:metric])
+          refuse "--min-score is #{score}, but no cosine is above 1; for 80%, write 0.8" if score.is_a?(Float) && score > 1
+        elsif score == :auto || self[:fields]
+          refuse "--min-score auto and --field are for cosines; leave out --metric"
+        end
+      end
+
+      def check_fields
+        return unless self[:fields]
+
+        refuse "give --field or --column, not both" if self[:columns]
+        refuse "with --field, name the columns of OTHER with --other-field" if self[:other_columns]
+        twice, = self[:fields].map { field(_1).first }.tally.find { |_, count| count > 1 }
+        refuse "--field #{twice} is given twice" if twice
+        odd, = weights.find { |_, weight| !weight.between?(1e-4, 1e4) } unless command == "index"
+        refuse "the weight of #{odd} must be from 0.0001 to 10000; to demand that it agrees, use --same" if odd
+      end
+
+      def check_other
+        given = @values.keys.find { _1.start_with?("other_") }
+        refuse "#{flag(given)} needs a second file" if given && paths.one?
+        { other_fields: :fields, other_same: :same }.each do |other, own|
+          refuse "give one #{flag(other)} for each #{flag(own)}" if self[other] && self[other].size != self[own]&.size
+        end
+      end
+
+      def flag(name) = Switches.flag(name)
       def refuse(message) = raise(UsageError, message)
     end
   end

@@ -9,18 +9,26 @@ module Madison
 
       def initialize(wanted)
         @visible = wanted && $stderr.tty?
+        @step = nil
         @started = now
         @drawn_at = nil
       end
 
       def to_proc = method(:call).to_proc
 
+      # Begins a step of the work, whose name is shown before the bar.
+      def of(step)
+        @step = step
+        @started = now
+        self
+      end
+
       def call(done, total)
         return unless @visible && total.positive? && (!@drawn_at || now - @drawn_at >= SECONDS_BETWEEN_DRAWS)
 
         @drawn_at = now
         bar = ("#" * (CELLS * done / total)).ljust(CELLS, "-")
-        $stderr.write("\r[#{bar}] #{100 * done / total}%  #{done}/#{total}#{time_left(done, total)}\e[K")
+        $stderr.write("\r#{"#{@step} " if @step}[#{bar}] #{100 * done / total}%  #{done}/#{total}#{time_left(done, total)}\e[K")
       end
 
       # Wipes the bar, so that something else can be written. The next call draws it again.

@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
 require "madison/cli/input"
+require "madison/cli/layouts"
 require "madison/cli/output"
+require "madison/cli/threshold"
 
 module Madison
   class CLI
@@ -10,8 +12,8 @@ module Madison
       def initialize(options)
         @options = options
         @path, *@words = options.paths
-        @input = Input.new(options[:queries] || "-", options, other: false) if @words.empty?
-        @output = Output.new(options, [Input.new(@path, options, other: false), *@input])
+        @input = Input.new(options[:queries] || "-", options) if @words.empty?
+        @output = Output.new(options, [Input.new(@path, options), *@input])
       end
 
       def run
@@ -20,8 +22,9 @@ module Madison
           raise Error, "#{@path} is an index of vectors or of a program's own tokens; search it from Ruby"
         end
 
-        conditions = { k: @options[:top] || 10, min_score: @options[:min_score], where: }
+        conditions = { k: @options[:top] || 10, where: }
         ids, queries = @input ? from_file : [(1..@words.size).to_a, @words.map { from_argument(_1) }]
+        conditions[:min_score] = min_score(queries, conditions[:where])
         report(ids, queries, queries.map { @index.search(_1, **conditions) })
       end
 
@@ -41,9 +44,18 @@ module Madison
       # A table has a column for each scored field, unless --column names the one to use.
       def from_file
         names = scored.keys if @index.fields && !@options[:columns] && @input.table?
-        columns = names ? @input.by_column(names.map(&:name)) : [@input.records]
-        columns.first.notes.each { @output.note("#{@input.name}: #{_1}") }
-        [columns.first.ids, columns.map(&:texts).transpose.map { names ? names.zip(_1).to_h : plain(_1.first) }]
+        @input.fields = names.map(&:name) if names
+        @output.notes_of(@input)
+        [@input.records.ids, names ? @input.hashes(names) : @input.texts.map { plain(_1) }]
+      end
+
+      def min_score(queries, where)
+        return @options[:min_score] unless @options[:min_score] == :auto
+
+        lists = Threshold.bands(queries.size, @index.size).flat_map { queries[_1] }.map do |query|
+          @index.search(query, k: Threshold::DEPTH, where:)
+        end
+        Threshold.of(lists).tap { @output.note(Threshold.announcement(_1)) }
       end
 
       def where
@@ -67,7 +79,7 @@ module Madison
         matches = lists.each_with_index.flat_map { |list, i| list.map { |id, score| [i, places[id], score] } }
         left = listed(ids, queries)
         right = listed(places.keys, places.keys.map { @index[_1] })
-        @output.open { @output.report(:matches, matches, left, right) }
+        @output.open { @output.report(Layouts::MATCHES, matches, left, right) }
       end
 
       def listed(ids, records)

@@ -36,7 +36,7 @@ impl Texts {
         (self.joined, self.ends)
     }
 
-    pub(crate) fn bytesize(&self) -> usize {
+    pub fn bytesize(&self) -> usize {
         self.joined.len()
     }
 
@@ -45,7 +45,7 @@ impl Texts {
         Some(&self.joined[place.checked_sub(1).map_or(0, |before| self.ends[before])..end])
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.iter_range(0..self.len())
     }
 

@@ -14,12 +14,14 @@ pub enum Tokens {
     Trigrams,
     /// Trigrams of words without accents or punctuation. In Chinese, Japanese and Korean, each character and each two.
     Names,
+    /// The whole words that `Names` cuts up. In scripts that have no spaces, the same tokens as `Names`.
+    NameWords,
     /// The text is its tokens, with a NUL after each.
     Given,
 }
 
 impl Tokens {
-    /// Each kind with its name. An index's file has a kind's place in this list.
+    /// Each kind that can be chosen, with its name. An index's file has a kind's place in this list.
     pub const ALL: [(Self, &str); 4] =
         [(Self::Words, "words"), (Self::Trigrams, "trigrams"), (Self::Names, "names"), (Self::Given, "given")];
 
@@ -29,7 +31,7 @@ impl Tokens {
         if self == Self::Given {
             return out.push_str(text);
         }
-        if self == Self::Names {
+        if matches!(self, Self::Names | Self::NameWords) {
             out.push(' ');
             return names::push_words(text, out);
         }
@@ -56,13 +58,13 @@ impl Tokens {
             Self::Given => text.split_terminator('\0').try_for_each(visit),
             Self::Trigrams => each_trigram(text, &mut visit),
             Self::Names if text.is_ascii() => each_trigram(text, &mut visit),
-            Self::Names => {
+            Self::Names | Self::NameWords => {
                 let mut start = 0;
                 for word in text[1..].split_terminator(' ') {
-                    if word.starts_with(|c| Script::of(c) == Script::Syllabic) {
-                        each_one_and_two(word, &mut visit)?;
-                    } else {
-                        each_trigram(&text[start..start + word.len() + 2], &mut visit)?;
+                    match word.chars().next().map(Script::of) {
+                        Some(Script::Syllabic) => each_one_and_two(word, &mut visit)?,
+                        Some(Script::Spaced) if self == Self::NameWords => visit(word)?,
+                        _ => each_trigram(&text[start..start + word.len() + 2], &mut visit)?,
                     }
                     start += word.len() + 1;
                 }

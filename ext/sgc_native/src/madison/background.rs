@@ -35,8 +35,8 @@ pub fn run_soon<T: Send + 'static>(
     }
 }
 
-/// Runs `work` without the GVL, calling `progress` with its count of finished rows. An exception from an interrupt
-/// or from `progress` cancels it.
+/// Runs `work` without the GVL, calling `progress` with its counts of finished and expected rows. An exception from
+/// an interrupt or from `progress` cancels it.
 pub fn run<T: Send + 'static>(
     ruby: &Ruby,
     progress: Option<Proc>,
@@ -54,7 +54,7 @@ pub fn run<T: Send + 'static>(
     let generation = fork::generation();
     let outcome = wait(&mut receiver, || {
         if let Some(progress) = progress {
-            calls::report_progress(progress, control.done())?;
+            calls::report_progress(progress, control.done(), control.expected())?;
         }
         if fork::generation() == generation {
             return Ok(());

@@ -1,7 +1,6 @@
 //! `SGC::Native::MadisonSnapshot`: an index at one moment. A change gives another.
 
 use std::fs::File;
-use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -10,6 +9,7 @@ use madison::{Queries, Tokens};
 use magnus::value::ReprValue;
 use magnus::{Class, Module, Object, RArray, RFile, RString, Ruby, Value, function, method};
 
+use super::descriptor::duplicate;
 use super::rows::{RbRows, tokens_named, vectors};
 use super::strings::{decode_id, decode_ids, encode_id, with_text};
 use super::{background, failure, pause_at, raise, report_memory};
@@ -226,13 +226,4 @@ fn filter(ruby: &Ruby, wanted: RArray) -> Result<Filter> {
 fn stamp(file: &File) -> std::io::Result<(u64, SystemTime)> {
     let metadata = file.metadata()?;
     Ok((metadata.len(), metadata.modified()?))
-}
-
-/// A descriptor of its own, which stays open however the Ruby call ends.
-#[allow(unsafe_code)]
-fn duplicate(ruby: &Ruby, file: RFile) -> Result<File> {
-    let descriptor = crate::support::calls::descriptor(file)?;
-    // SAFETY: the File has just said that it is open, and no Ruby code has run since.
-    let owned = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned();
-    Ok(owned.map_err(|error| raise(ruby, error.into()))?.into())
 }

@@ -1,11 +1,15 @@
 //! Madison's native half. Its Ruby half, in lib/madison, has the keywords and the keys.
 
 pub mod background;
-mod files;
+mod comparison;
+mod descriptor;
 mod heatmap;
 mod index;
+mod linker;
 mod neighbors;
 mod original;
+mod records;
+mod report;
 mod rows;
 pub mod search;
 mod strings;
@@ -21,7 +25,10 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     neighbors::init(ruby)?;
     index::init(ruby)?;
     heatmap::init(ruby)?;
-    files::init(ruby)?;
+    records::init(ruby)?;
+    report::init(ruby)?;
+    comparison::init(ruby)?;
+    linker::init(ruby)?;
     original::init(ruby)?;
     Ok(())
 }

@@ -27,6 +27,8 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_method("top_k", method!(RbSearch::top_k, 2))?;
     class.define_method("pairs_from", method!(RbSearch::pairs_from, 1))?;
     class.define_method("groups", method!(RbSearch::groups, 1))?;
+    class.define_method("cliques", method!(RbSearch::cliques, 1))?;
+    class.define_method("score_of", method!(|search: &RbSearch, i: usize, j: usize| search.0.score_of(i, j), 2))?;
     class.define_method("scores", method!(RbSearch::scores, 1))?;
     Ok(())
 }
@@ -54,7 +56,7 @@ impl RbSearch {
                 Search::new(queries, corpus, options, &Default::default()).map_err(|error| raise(ruby, error))?
             }
         };
-        let engine = engine(ruby, &search, given)?;
+        let engine = engine(ruby, || search.native_seconds(), given)?;
         let search = search.on(engine);
         report_memory(ruby, search.bytesize());
         Ok(Self(Arc::new(search)))
@@ -75,6 +77,11 @@ impl RbSearch {
         nested(ruby, background::run(ruby, progress, move |control| search.groups(control))?)
     }
 
+    fn cliques(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<RArray> {
+        let search = Arc::clone(&this.0);
+        nested(ruby, background::run(ruby, progress, move |control| search.cliques(control))?)
+    }
+
     fn scores(ruby: &Ruby, this: &Self, progress: Option<Proc>) -> Result<Value> {
         let search = Arc::clone(&this.0);
         let count = search.score_count().map_err(|error| raise(ruby, error))?;
@@ -88,8 +95,8 @@ impl RbSearch {
 }
 
 /// Left to choose, it takes the GPU only for a search that is worth it.
-fn engine(ruby: &Ruby, search: &Search, given: options::Options) -> Result<Engine> {
-    let pays = || madison::gpu_pays(search.native_seconds()).map_err(|error| raise(ruby, error));
+pub fn engine(ruby: &Ruby, native_seconds: impl Fn() -> f64, given: options::Options) -> Result<Engine> {
+    let pays = || madison::gpu_pays(native_seconds()).map_err(|error| raise(ruby, error));
     if !given.get::<Option<bool>>("cuda")?.map_or_else(pays, Ok)? {
         return Ok(Engine::Native);
     }

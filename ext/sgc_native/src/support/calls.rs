@@ -141,8 +141,8 @@ pub fn is_ascii(string: RString) -> Called<bool> {
     string.funcall("ascii_only?", ())
 }
 
-pub fn report_progress(progress: Proc, done: usize) -> Called<()> {
-    progress.call::<_, Value>((done,)).map(drop)
+pub fn report_progress(progress: Proc, done: usize, expected: usize) -> Called<()> {
+    progress.call::<_, Value>((done, expected)).map(drop)
 }
 
 pub fn collect_garbage(ruby: &Ruby, full: bool) -> Called<()> {

@@ -2,24 +2,24 @@
 
 use std::cmp::Reverse;
 
-use super::table::{Row, rows};
-use super::{Problem, ReadOptions, find_name, fold};
+use super::names::{find_name, fold};
+use crate::error::{Problem, excerpt};
+use crate::options::ReadOptions;
+use crate::rows::{Cutter, Row};
+use crate::source::Source;
 
 const DELIMITERS: [u8; 4] = *b",\t;|";
 
 /// How many rows are looked at.
-const SAMPLE: usize = 200;
+pub(super) const SAMPLE: usize = 200;
 
 pub(super) struct Header {
-    pub delimiter: u8,
     /// The first record, in a table without a header.
     pub row: Row,
-    /// The number of rows above it.
-    pub place: usize,
     pub width: usize,
     /// Whether anything above it is passed over.
     pub has_title: bool,
-    headless: bool,
+    pub headless: bool,
 }
 
 /// How well a delimiter explains a file. Earlier fields count for more.
@@ -32,26 +32,37 @@ struct Fit {
 }
 
 impl Header {
-    /// `None` for a file with nothing in it.
-    pub fn find(text: &str, options: &ReadOptions) -> Option<Self> {
+    /// The header and the delimiter, from the start of a file; `None` if there is nothing in it.
+    pub fn in_text(head: &str, options: &ReadOptions) -> Option<(Self, u8)> {
+        let with_delimiter = |delimiter| {
+            let (mut cutter, mut source) = (Cutter::new(delimiter, options), Source::of(head.to_owned()));
+            let (mut sample, mut row) = (Vec::new(), Row::default());
+            // What is wrong with a row is reported when it is read in earnest.
+            while sample.len() < SAMPLE && cutter.next(&mut source, &mut row).unwrap_or(false) {
+                sample.extend((row.width() > 0).then(|| row.clone()));
+            }
+            Self::fit(&sample, options).map(|(fit, header)| (fit, header, delimiter))
+        };
         let delimiters = options.delimiter.filter(u8::is_ascii).map_or(DELIMITERS.to_vec(), |given| vec![given]);
-        let fits = delimiters.into_iter().filter_map(|delimiter| Self::with_delimiter(text, delimiter, options));
         // `min_by` keeps the first of equals, and so the commonest delimiter.
-        fits.min_by(|(a, _), (b, _)| b.cmp(a)).map(|(_, header)| header)
+        let best = delimiters.into_iter().filter_map(with_delimiter).min_by(|a, b| b.0.cmp(&a.0));
+        best.map(|(_, header, delimiter)| (header, delimiter))
     }
 
-    fn with_delimiter(text: &str, delimiter: u8, options: &ReadOptions) -> Option<(Fit, Self)> {
-        let filled = rows(text, delimiter, !options.unquoted).enumerate().filter(|(_, row)| row.width() > 0);
-        let sample: Vec<(usize, Row)> = filled.take(SAMPLE).collect();
-        let widths: Vec<usize> = sample.iter().map(|(_, row)| row.width()).collect();
+    /// The header among the first rows that are not empty.
+    pub fn among(sample: &[Row], options: &ReadOptions) -> Option<Self> {
+        Self::fit(sample, options).map(|(_, header)| header)
+    }
+
+    fn fit(sample: &[Row], options: &ReadOptions) -> Option<(Fit, Self)> {
+        let widths: Vec<usize> = sample.iter().map(Row::width).collect();
         let usual = *widths.iter().max_by_key(|&&width| (widths.iter().filter(|&&w| w == width).count(), width))?;
 
         let by_shape = widths.iter().position(|&width| width >= usual)?;
-        let by_names = if options.headless { None } else { named_row(&sample, usual, options) };
+        let by_names = if options.headless { None } else { named_row(sample, usual, options) };
         let index = if options.headless { 0 } else { by_names.map_or(by_shape, |(index, _)| index) };
-        let (place, row) = sample[index].clone();
-        let below = sample[index..].iter().map(|(_, row)| row);
-        let alike = below.filter(|other| other.cells.len() == row.cells.len()).count();
+        let row = sample[index].clone();
+        let alike = sample[index..].iter().filter(|other| other.cells.len() == row.cells.len()).count();
         let fit = Fit {
             has_the_names: by_names.is_some_and(|(_, all)| all),
             // A comma in a few rows of a single column does not make two columns.
@@ -65,22 +76,24 @@ impl Header {
             true => row.cells.len().max(usual),
             false => row.cells.len(),
         };
-        Some((fit, Self { delimiter, row, place, width, has_title: index > 0, headless: options.headless }))
+        Some((fit, Self { row, width, has_title: index > 0, headless: options.headless }))
     }
 
     /// The place of a column given by its name or, failing that, by its number from 1.
     pub fn column(&self, name: &str) -> Result<usize, Problem> {
         let named = if self.headless { None } else { find_name(self.row.cells.iter(), name)? };
         let numbered = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&place| place < self.row.cells.len());
-        named.or_else(numbered).ok_or_else(|| Problem::NoSuchColumn { name: name.to_owned(), names: self.names() })
+        named
+            .or_else(numbered)
+            .ok_or_else(|| Problem::NoSuchColumn { name: name.to_owned(), names: self.names(self.row.width()) })
     }
 
-    /// The column to compare when the user has named none: the only one that is not the id.
-    pub fn only_column(&self, id: Option<usize>, notes: &mut Vec<String>) -> Result<usize, Problem> {
-        let others: Vec<usize> = (0..self.row.width()).filter(|&place| Some(place) != id).collect();
-        let [only] = others[..] else { return Err(Problem::WhichColumn(self.names())) };
+    /// The column to compare when the user has named none: the only one that is not `taken` for something else.
+    pub fn only_column(&self, taken: &[usize], notes: &mut Vec<String>) -> Result<usize, Problem> {
+        let others: Vec<usize> = (0..self.row.width()).filter(|place| !taken.contains(place)).collect();
+        let [only] = others[..] else { return Err(Problem::WhichColumn(self.names(self.row.width()))) };
         if !self.headless {
-            let name = super::error::excerpt(self.row.cell(only));
+            let name = excerpt(self.row.cell(only));
             notes.push(format!("comparing the column {name:?}; give --no-header if that is a record"));
         }
         Ok(only)
@@ -93,18 +106,19 @@ impl Header {
             && (0..row.width()).all(|column| row.cell(column) == self.row.cell(column))
     }
 
-    fn names(&self) -> Vec<String> {
+    /// Of the first `width` columns.
+    pub fn names(&self, width: usize) -> Vec<String> {
         let name = |place: usize| if self.headless { (place + 1).to_string() } else { self.row.cell(place).to_owned() };
-        (0..self.row.width()).map(name).collect()
+        (0..width).map(name).collect()
     }
 }
 
 /// The row that holds the most of the names that the user gave, and whether it holds them all. A title such as
 /// "Products" may equal a column's name, so among equals a row as wide as the table comes first.
-fn named_row(sample: &[(usize, Row)], usual_width: usize, options: &ReadOptions) -> Option<(usize, bool)> {
+fn named_row(sample: &[Row], usual_width: usize, options: &ReadOptions) -> Option<(usize, bool)> {
     let is_name = |name: &&String| name.parse::<usize>().is_err();
-    let names: Vec<String> = options.columns.iter().chain(&options.id).filter(is_name).map(|n| fold(n)).collect();
-    let ranked = sample.iter().enumerate().map(|(index, (_, row))| {
+    let names: Vec<String> = options.names().filter(is_name).map(|n| fold(n)).collect();
+    let ranked = sample.iter().enumerate().map(|(index, row)| {
         let cells: Vec<String> = row.cells.iter().map(fold).collect();
         (names.iter().filter(|name| cells.contains(name)).count(), row.width() >= usual_width, Reverse(index))
     });

@@ -19,7 +19,7 @@ pub(super) fn width(text: &str) -> usize {
 /// Narrows the columns listed in `texts` until all fit in `total`. The narrower text is served first.
 pub(super) fn fit(mut widths: Vec<usize>, texts: &[usize], total: usize) -> Vec<usize> {
     let fixed: usize = (0..widths.len()).filter(|column| !texts.contains(column)).map(|column| widths[column]).sum();
-    let mut room = total.saturating_sub(fixed + GAP.len() * (widths.len() - 1));
+    let mut room = total.saturating_sub(fixed + GAP.len() * widths.len().saturating_sub(1));
     let mut texts = texts.to_vec();
     texts.sort_by_key(|&column| widths[column]);
     for (served, &column) in texts.iter().enumerate() {

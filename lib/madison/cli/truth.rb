@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+require "set"
+require "madison/cli/input"
+
+module Madison
+  class CLI
+    # The pairs that `--truth` says are the same thing, and how links measure up to them.
+    class Truth
+      # The file's first two columns are an id of each input. A first row that is neither is a header.
+      def initialize(path, left, right, output)
+        @name = Input.name_of(path)
+        @ids = [left, right].map { |input| input.records.ids.map { _1.to_s.unicode_normalize } }
+        known = @ids.map(&:to_set)
+        pairs = read(path)
+        pairs.shift if pairs.first&.zip(known)&.none? { |id, ids| ids.include?(id) }
+        found, lost = pairs.partition { |ours, theirs| known.first.include?(ours) && known.last.include?(theirs) }
+        @pairs = found.to_set
+        return if lost.empty?
+
+        complaint = "#{lost.size} of #{pairs.size} pairs, such as #{lost.first.join(" and ")}, name a record that is absent"
+        raise Error, "#{@name}: #{complaint}; it needs the --id of #{left.name}, then of #{right.name}" if found.empty?
+
+        output.note("#{@name}: #{complaint}, and are left out")
+      end
+
+      def report(links, rejected)
+        all = (links + rejected).sort_by { -_1.last }
+        best = best_count(all)
+        ["", "at --min-score #{links.min_score}: #{measures(links)}",
+         *("the best is --min-score #{all[best - 1].last.floor(4)}: #{measures(all.first(best))}" if best)]
+      end
+
+      private
+
+      def read(path)
+        records = Input.read(path, format: "csv", fields: [["1"], ["2"]], no_header: true)
+        records.texts(0).zip(records.texts(1))
+      end
+
+      def named(link) = [@ids.first[link[0]], @ids.last[link[1]]]
+
+      def measures(links)
+        made = links.to_set { named(_1) }
+        right = (made & @pairs).size
+        shares = { "precision" => made.size, "recall" => @pairs.size, "F1" => (made.size + @pairs.size) / 2.0 }
+        figures = shares.map { |name, whole| "#{name} #{whole.zero? ? "none" : format("%.1f%%", 100.0 * right / whole)}" }
+        "#{figures.join(", ")} (#{right} right of #{made.size} links, and #{@pairs.size} true pairs)"
+      end
+
+      # How many of the ranked links give the highest F1. A threshold of four decimals cannot part closer scores.
+      def best_count(ranked)
+        right = count = 0
+        missing = @pairs.dup
+        steps = ranked.chunk { _1.last.floor(4) }.map do |_, links|
+          right += links.count { missing.delete?(named(_1)) }
+          [count += links.size, right.fdiv(count + @pairs.size)]
+        end
+        steps.max_by(&:last)&.first
+      end
+    end
+  end
+end
