@@ -73,7 +73,8 @@ module Madison
     # What has no text of its own would be compared by its address.
     def single(value)
       return value if value.is_a?(String)
-      return value.to_s unless value.is_a?(Enumerable) || Kernel.instance_method(:method).bind_call(value, :to_s).owner == Kernel
+      return value.to_s unless value.is_a?(Enumerable) || Kernel.instance_method(:method).bind_call(value,
+                                                                                                    :to_s).owner == Kernel
 
       raise TypeError, "#{yield} is or holds #{value.class}; expected a String, a number, or a Hash of those"
     end
@@ -82,7 +83,12 @@ module Madison
     def utf8(text)
       return text if text.encoding == Encoding::UTF_8
 
-      [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding) ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")
+      if [Encoding::BINARY,
+          Encoding::US_ASCII].include?(text.encoding)
+        text.dup.force_encoding("UTF-8")
+      else
+        text.encode("UTF-8")
+      end
     end
   end
   private_constant :Columns

@@ -20,7 +20,7 @@ module Madison
         io.binmode.sync = true
         yield io
       rescue SystemCallError => e
-        raise if e.message.b.include?(" - ") && !e.message.b.match?(/\.madison[^\/]*\.tmp| - fd \d+\z/n)
+        raise if e.message.b.include?(" - ") && !e.message.b.match?(%r{\.madison[^/]*\.tmp| - fd \d+\z}n)
 
         raise SystemCallError.new(path, e.errno), cause: nil
       ensure

@@ -36,6 +36,13 @@ class WalkFindingsTest < Minitest::Test
     RUBY
   end
 
+  def test_a_wrapping_cast_and_metadata_of_the_wrong_type_are_refused
+    array = SGC::CU::DeviceArray.zeros(2, dtype: :float32)
+
+    assert_raises_with(TypeError, /dtype/) { array.cast(Object.new, wrap: true) }
+    assert_raises_with(TypeError, /metadata/) { SGC::CU::DeviceArray.save_safetensors("out", a: array, metadata: 0) }
+  end
+
   def test_a_progress_that_cannot_be_called_is_refused
     matrix = Madison::Matrix.from_texts(["a b", "b"])
 

@@ -49,7 +49,8 @@ class MadisonCommandIndexTest < Minitest::Test
     assert_refused 2, /-o/, "index", input
     assert_refused 2, /overwrite/, "index", input, "-o", input
     assert_refused 2, /weight of name/, "index", input, "--field", "name:-1", "-o", path("i")
-    assert_refused 2, /top takes no --field$/, "top", input, "--field", "name"
+    assert_refused 2, /search takes no --field$/, "search", build, "a", "--field", "name"
+    assert_refused 2, /made with --tokens names/, "search", build, "a", "--tokens", "words"
     assert_refused 1, /not a Madison index/, "search", input, "a"
     assert_refused 2, /no field town; it has name, city/, "search", build, "a", "--where", "town=x"
     assert_refused 2, /overwrite/, "search", build, "a", "-o", path("i")

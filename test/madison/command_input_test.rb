@@ -22,12 +22,15 @@ class MadisonCommandInputTest < Minitest::Test
     crlf: ->(text) { text.gsub("\n", "\r\n") },
     cr: ->(text) { text.tr("\n", "\r") },
     decomposed: ->(text) { text.unicode_normalize(:nfd) },
+    gzip: ->(text) { Zlib.gzip(text) },
+    joined_gzips: ->(text) { Zlib.gzip(text.b[0, 20]) + Zlib.gzip(text.b[20..]) },
     no_last_line_end: :chomp.to_proc
   }.freeze
   LAID_OUT = {
     semicolons: table(delimiter: ";"),
     tabs: table(delimiter: "\t"),
     bars: table(delimiter: "|"),
+    spaces_before_quotes: ROWS.map { |row| "#{row.map { "\"#{_1.gsub('"', '""')}\"" }.join(", ")}\n" }.join,
     all_quoted: table(quote: //),
     excel_hint: "sep=;\n#{table(delimiter: ";")}",
     title: "Desserts, by city\n\n#{CLEAN}",
@@ -157,7 +160,7 @@ class MadisonCommandInputTest < Minitest::Test
       %("a"\n{"a":1}\n) => /line 2: texts and key-to-weight objects are mixed/,
       %({"a":1}\n{"a":1,"b":"2"}\n) => /line 2: "b" is not a number/,
       %({"a":1e300}\n) => /line 1: the weight of "a" is 1e\+?300/,
-      %([1,2]\n) => /line 1: the record is \[1,2\]/,
+      %([[1,2]]\n) => /line 1: the record is \[1,2\]/,
       "#{"[" * 100_000}\n" => /line 1: not JSON/
     }.each { |content, message| assert_refused 1, message, "top", file("a.jsonl", content) }
     assert_refused 1, /there is no column "b"; the columns are "a"/, "top", "-c", "b", stdin: %({"a":"x"}\n)

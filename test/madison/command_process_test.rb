@@ -48,6 +48,71 @@ class MadisonCommandProcessTest < Minitest::Test
     trap("INT", usual)
   end
 
+  def test_further_ctrl_cs_are_as_quiet_as_the_first
+    usual = trap("INT") { raise Interrupt }
+    Open3.popen2e(*COMMAND, "pairs", endless, "--memory", "8", "-o", path("out.csv.gz")) do |_, said, process|
+      Timeout.timeout(60) do
+        sleep 0.02 until Dir.children(@dir).any? { _1 != "same.txt" && File.size?(path(_1)) }
+        interrupt(process) until process.join(0.0002)
+      end
+
+      assert_equal ["", Signal.list["INT"]], [said.read, process.value.termsig]
+    end
+    assert_equal ["same.txt"], Dir.children(@dir)
+  ensure
+    trap("INT", usual)
+  end
+
+  def interrupt(process)
+    Process.kill("INT", process.pid)
+  rescue Errno::ESRCH
+    nil
+  end
+
+  def test_a_descriptor_or_a_pipe_is_written_to_and_not_replaced
+    input = file("in.txt", "fox\nfox\n")
+    expected = output("groups", input)
+    log = file("log", "before\n")
+    inode = File.stat(log).ino
+    %w[/dev/stdout /dev/fd/1 /proc/self/fd/1].each do
+      assert system(*COMMAND, "groups", input, "-o", _1, out: [log, "a"])
+    end
+
+    assert_equal ["before\n#{expected * 3}", inode], [File.read(log), File.stat(log).ino]
+    File.mkfifo(path("pipe"))
+    reader = Thread.new { File.read(path("pipe")) }
+    output("groups", input, "-o", path("pipe"))
+    assert_equal [expected, "fifo"], [reader.value, File.ftype(path("pipe"))]
+  end
+
+  def test_a_file_that_cannot_grow_is_named_and_left_as_it_was
+    input = file("in.txt", Array.new(150) { "fox #{"x" * 200} #{_1}\n" }.join)
+    %w[out.csv out.csv.gz out.xlsx].each do |name|
+      said, status = Open3.capture2e(*COMMAND, "pairs", input, "-s", "0.01", "-o", file(name, "old"),
+                                     rlimit_fsize: 4096)
+
+      assert_equal ["madison: #{path(name)}: File too large\n", 1, "old"],
+                   [said, status.exitstatus, File.read(path(name))]
+    end
+    assert_equal 4, Dir.children(@dir).size
+  end
+
+  def test_memory_follows_the_compared_text
+    program = 'Madison::CLI.run(ARGV); warn File.read("/proc/self/status")[/Vm(?:HWM|RSS):\s*(\d+)/, 1]'
+    peaks = [0, 100_000].map do |padding|
+      command = [RbConfig.ruby, "-I#{ROOT}/lib", "-rmadison/cli", "-e", program, "dedupe", "-q", "-c", "name", "-o",
+                 File::NULL]
+      Open3.popen2e(*command) do |input, said|
+        input.puts "name,padding"
+        1500.times { input.puts "n#{_1},#{"x" * padding}" }
+        input.close
+        Integer(said.read) >> 10
+      end
+    end
+
+    assert_operator peaks.last - peaks.first, :<, 75, "of a file of 143 MiB"
+  end
+
   def test_accents_in_an_ascii_locale
     table = file("thé.csv", "nº,thé\n1,café\n2,café\n")
     out, err, status = Open3.capture3({ "LC_ALL" => "C" }, *COMMAND, "groups", table, "-c", "THÉ", binmode: true)
@@ -67,7 +132,7 @@ class MadisonCommandProcessTest < Minitest::Test
     manual = File.read(File.join(ROOT, "docs", "madison-command.md"), encoding: "UTF-8")
     steps = manual.scan(/^```console\n(.*?)^```/m).join.split(/^\$ /).drop(1).map { _1.split("\n", 2) }
 
-    assert_operator steps.size, :>=, 6
+    assert_operator steps.size, :>=, 12
     Dir.chdir(@dir) do
       steps.each do |command, expected|
         assert_equal expected, as_on_a_terminal(*command.shellsplit), command
@@ -78,7 +143,12 @@ class MadisonCommandProcessTest < Minitest::Test
   def as_on_a_terminal(program, *arguments)
     return File.read(arguments.first, encoding: "UTF-8") if program == "cat"
 
-    result = madison(*arguments, *(%w[-f table] unless arguments.include?("-o")))
-    result.out + result.err
+    both = StringIO.new
+    $stdout = $stderr = both
+    Madison::CLI.run([*arguments, *(%w[-f table] unless arguments.include?("-o"))])
+    both.string.force_encoding("UTF-8")
+  ensure
+    $stdout = STDOUT
+    $stderr = STDERR
   end
 end

@@ -41,7 +41,11 @@ class InventedLists
     both(count) do
       fields = person
       copy = fields.dup
-      @random.rand(0..4).times { @random.rand(copy.size).then { copy[_1] = pick([typo(copy[_1])] * 4, "", person[_1]) } }
+      @random.rand(0..4).times do
+        @random.rand(copy.size).then do
+          copy[_1] = pick([typo(copy[_1])] * 4, "", person[_1])
+        end
+      end
       copy[0, 2] = copy[0, 2].reverse if @random.rand < 0.1
       [fields, copy]
     end
@@ -54,7 +58,8 @@ class InventedLists
       name, number, street, sort, town = restaurant(earlier)
       kind = pick(KINDS)
       [[name, kind, number, street, sort, town],
-       [pick([name] * 6, typo(name)), pick([kind] * 2, pick(KINDS)), number, street, STREETS[sort], pick([town] * 4, "")]]
+       [pick([name] * 6, typo(name)), pick([kind] * 2, pick(KINDS)), number, street, STREETS[sort],
+        pick([town] * 4, "")]]
     end
   end
 
@@ -89,6 +94,8 @@ class InventedLists
 
     at = @random.rand(text.size - 1)
     letter = text[at].match?(/\d/) ? @random.rand(10).to_s : (97 + @random.rand(26)).chr
-    "#{text[0, at]}#{pick(text[at + 1], letter + text[at + 1], text[at + 1] + text[at], letter + text[at, 2])}#{text[(at + 2)..]}"
+    "#{text[0,
+            at]}#{pick(text[at + 1], letter + text[at + 1], text[at + 1] + text[at],
+                       letter + text[at, 2])}#{text[(at + 2)..]}"
   end
 end

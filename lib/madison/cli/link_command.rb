@@ -48,7 +48,12 @@ module Madison
                                      tokens: @options[:tokens], **@options.search)
         min_score = @options[:min_score].is_a?(Float) ? @options[:min_score] : choose(linker)
         progress = @output.progress.of("linking")
-        found, @rejected = reviewed? ? linker.links_and_rejected(min_score, progress) : [linker.links(min_score, progress)]
+        found, @rejected = if reviewed?
+                             linker.links_and_rejected(min_score,
+                                                       progress)
+                           else
+                             [linker.links(min_score, progress)]
+                           end
         @links = Links.new(found, min_score, records.map(&:size), linker.comparison)
       end
 
@@ -59,7 +64,8 @@ module Madison
       end
 
       def columns
-        [*Layouts::MATCHES, *([Layouts::TOKENS] if @options[:explain]), *(Layouts::BOTH_WHOLE if @options[:all_columns])]
+        [*Layouts::MATCHES, *([Layouts::TOKENS] if @options[:explain]),
+         *(Layouts::BOTH_WHOLE if @options[:all_columns])]
       end
 
       def lines
@@ -87,7 +93,7 @@ module Madison
 
       # It goes to standard output unless the links do.
       def review
-        io = @output.path && !File.identical?(@output.path, $stdout) ? $stdout : $stderr
+        io = @output.path && !File.identical?(@output.path, "/dev/stdout") ? $stdout : $stderr
         io.puts(Histogram.new(@links, @rejected, records, @output.width(io)).lines) if @options[:histogram]
         io.puts(@truth.report(@links, @rejected)) if @truth
       end

@@ -14,7 +14,9 @@ module Madison
         @options = options
         @joined = joined
         @left, @right = if options[:fields] || options[:same] then of_fields
-                        elsif inputs.any?(&:vectors?) then join(inputs.map { vectors(_1) }).map { Matrix.from_vectors(_1) }
+                        elsif inputs.any?(&:vectors?) then join(inputs.map do
+                                                                  vectors(_1)
+                                                                end).map { Matrix.from_vectors(_1) }
                         else
                           of_texts
                         end
@@ -35,7 +37,10 @@ module Madison
       end
 
       # A lambda that gives the score of two rows of `left`.
-      def scorer = left.__send__(:search, nil, engine: :native, **@options.search.slice(:metric)).native.method(:score_of)
+      def scorer
+        left.__send__(:search, nil, engine: :native,
+                                    **@options.search.slice(:metric)).native.method(:score_of)
+      end
 
       private
 
@@ -55,7 +60,8 @@ module Madison
         odd = @inputs.find(&:vectors?)
         raise Error, "#{odd.name} holds key-to-weight objects, and --field and --same are for texts" if odd
 
-        comparison = Native::MadisonComparison.fit(@inputs.map(&:records), @options.weights&.values || [1.0], tokens.name)
+        comparison = Native::MadisonComparison.fit(@inputs.map(&:records), @options.weights&.values || [1.0],
+                                                   tokens.name)
         join(@inputs.each_index.map { [_1] }).map { Matrix.__send__(:holding, Rows.new(*comparison.rows(_1))) }
       end
 

@@ -109,7 +109,9 @@ module Madison
       def check_scoring
         score = self[:min_score]
         if [nil, :cosine].include?(self[:metric])
-          refuse "--min-score is #{score}, but no cosine is above 1; for 80%, write 0.8" if score.is_a?(Float) && score > 1
+          if score.is_a?(Float) && score > 1
+            refuse "--min-score is #{score}, but no cosine is above 1; for 80%, write 0.8"
+          end
         elsif score == :auto || self[:fields]
           refuse "--min-score auto and --field are for cosines; leave out --metric"
         end

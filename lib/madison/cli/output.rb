@@ -36,7 +36,7 @@ module Madison
 
       # Refuses the name of any format but this one, which is not a report's.
       def expect(own, what)
-        return unless [*Formats::KNOWN.keys, *Formats::FOREIGN].include?(extension) && extension != own ||
+        return unless ([*Formats::KNOWN.keys, *Formats::FOREIGN].include?(extension) && extension != own) ||
                       (own == ".madison" && Formats.gzip?(@path.to_s))
 
         raise UsageError, "#{@options.command} writes #{what}, not #{File.extname(@path)}; end the name with #{own}"

@@ -18,10 +18,18 @@ module Madison
 
       # Less the records at these places.
       def without(removed)
-        return convert([Layouts::WHOLE], (Array.new(@records.size) { _1 } - removed).lazy.map { [_1] }) unless same_form?
+        unless same_form?
+          return convert([Layouts::WHOLE], (Array.new(@records.size) do
+                                              _1
+                                            end - removed).lazy.map { [_1] })
+        end
 
         @output.mark
-        @records.copy_without(removed) { @output.write(_1) }
+        @records.copy_without(removed) do |piece|
+          @output.write(piece)
+          # The collector would let tens of megabytes pile up first.
+          piece.clear
+        end
       end
 
       # With a last column that has each record's group, if it is in one.
@@ -43,7 +51,7 @@ module Madison
       def same_form?
         asked = @output.asked
         return false if @form == "sheet" || asked == :xlsx
-        return true if asked.nil? || asked == Formats.of(@input.path) && Formats.of(@output.path.to_s) == asked
+        return true if asked.nil? || (asked == Formats.of(@input.path) && Formats.of(@output.path.to_s) == asked)
         return @input.stdin? && lines_are?(asked) if @form == "lines"
 
         asked == own_format || (asked == :json && @form == "jsonl")

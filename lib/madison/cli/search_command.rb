@@ -18,10 +18,7 @@ module Madison
 
       def run
         @index = Index.load(@path)
-        unless @index.tokens.is_a?(Symbol) && !@index.dimensions
-          raise Error, "#{@path} is an index of vectors or of a program's own tokens; search it from Ruby"
-        end
-
+        check_tokens
         conditions = { k: @options[:top] || 10, where: }
         ids, queries = @input ? from_file : [(1..@words.size).to_a, @words.map { from_argument(_1) }]
         conditions[:min_score] = min_score(queries, conditions[:where])
@@ -29,6 +26,15 @@ module Madison
       end
 
       private
+
+      def check_tokens
+        unless @index.tokens.is_a?(Symbol) && !@index.dimensions
+          raise Error, "#{@path} is an index of vectors or of a program's own tokens; search it from Ruby"
+        end
+        return if [nil, @index.tokens].include?(@options[:tokens])
+
+        raise UsageError, "#{@path} was made with --tokens #{@index.tokens}; to use others, index the file again"
+      end
 
       def scored = @index.fields.select { |_, weight| weight.positive? }
 

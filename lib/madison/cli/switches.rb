@@ -14,7 +14,7 @@ module Madison
       ONLY_FOR = {
         COMPARING => %i[engine memory same other_columns other_id other_fields other_same other_sheet other_encoding],
         REPORTING => %i[min_score format bom no_apostrophe],
-        COMPARING - %w[link] => %i[metric], COMMANDS - %w[search] => %i[tokens fields],
+        COMPARING - %w[link] => %i[metric], COMMANDS - %w[search] => %i[fields],
         COMPARING - %w[heatmap] => %i[all_columns], %w[link] => %i[many unmatched truth histogram explain],
         %w[groups dedupe] => %i[no_chains], %w[dedupe] => %i[keep removed], %w[top search] => %i[top],
         %w[heatmap] => %i[title], %w[search] => %i[where queries]
@@ -75,13 +75,15 @@ module Madison
         },
         "Indexes" => {
           queries: ["--queries FILE", "Search for each record of FILE"],
-          where: ["--where FIELD=VALUE", "Only records with this value; repeat it. Index", "such a --field with the weight 0"]
+          where: ["--where FIELD=VALUE", "Only records with this value; repeat it. Index",
+                  "such a --field with the weight 0"]
         },
         "Output" => {
           output: ["-o", "--output FILE", "Write to FILE, wholly or not at all, in the format", "of its extension"],
           format: ["-f", "--format FORMAT", %i[table csv tsv jsonl xlsx], "table, csv, tsv, jsonl or xlsx (default: by the",
                    "extension of -o; table on a terminal; else csv)"],
-          all_columns: ["--all-columns", "Add every column of the input; groups then writes", "FILE with a group column"],
+          all_columns: ["--all-columns", "Add every column of the input; groups then writes",
+                        "FILE with a group column"],
           no_apostrophe: ["--no-apostrophe", "In CSV, leave text that looks like a formula as it is"],
           bom: ["--bom", "Start with the mark by which Excel knows UTF-8"],
           title: ["--title TEXT", "The heat map's title"],

@@ -20,7 +20,9 @@ module Madison
       # Each list has a record's best matches, as `[other, score]`.
       def of(lists) = Native::MadisonLinker.threshold_of(lists.map { _1.map(&:last) })
 
-      def announcement(score) = "chose --min-score #{format("%.2f", score)}"
+      def announcement(score)
+        "chose --min-score #{format("%.2f", score)}#{", since no lower score stands out from chance" if score >= 1}"
+      end
     end
   end
 end

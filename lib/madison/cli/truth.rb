@@ -44,7 +44,9 @@ module Madison
         made = links.to_set { named(_1) }
         right = (made & @pairs).size
         shares = { "precision" => made.size, "recall" => @pairs.size, "F1" => (made.size + @pairs.size) / 2.0 }
-        figures = shares.map { |name, whole| "#{name} #{whole.zero? ? "none" : format("%.1f%%", 100.0 * right / whole)}" }
+        figures = shares.map do |name, whole|
+          "#{name} #{whole.zero? ? "none" : format("%.1f%%", 100.0 * right / whole)}"
+        end
         "#{figures.join(", ")} (#{right} right of #{made.size} links, and #{@pairs.size} true pairs)"
       end
 

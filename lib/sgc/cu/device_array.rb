@@ -110,7 +110,7 @@ module SGC
         return Arrays.cast(self, dtype) unless wrap && float?
 
         dtype = Arguments.dtype(dtype)
-        dtype.name.include?("int") ? wrapped_in(dtype) : Arrays.cast(self, dtype)
+        Symbol === dtype && dtype.name.include?("int") ? wrapped_in(dtype) : Arrays.cast(self, dtype)
       end
       alias cast_to cast
 

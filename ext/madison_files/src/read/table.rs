@@ -28,6 +28,9 @@ pub(super) fn read(source: &mut Source<'_>, options: &ReadOptions, records: &mut
         if let Some(lines) = cutter.lines_like_rows(width).filter(|_| !options.multiline) {
             return Err(Problem::SwallowedRows { last: row.line + lines - 1 }.at(row.line));
         }
+        if row.width() > width && cutter.backslash_line == Some(row.line) {
+            return Err(Problem::OpenQuote.at(row.line));
+        }
         if row.width() > width {
             return Err(
                 Problem::TooManyCells { found: row.width(), expected: width, delimiter: delimiter.into() }.at(row.line)

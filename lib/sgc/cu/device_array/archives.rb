@@ -50,6 +50,8 @@ module SGC
         # @return [nil]
         # @raise [TypeError] for complex128, which the format lacks
         def save_safetensors(path, arrays = {}, metadata: {}, **more)
+          raise TypeError, "metadata: must be a Hash of Strings, not #{metadata.class}" unless Hash === metadata
+
           pairs = named(arrays, more)
           header, order = Arrays.safetensors_header(pairs, metadata.map { |pair| pair.map(&:to_s) })
           Files.replacing(path) do |file|
