@@ -56,8 +56,7 @@ def quality
               "#{Madison.link(apart.left, apart.right).size} of #{[apart.left.size, apart.right.size].min}")
   end
   counts = sets.values.permutation(2).map { |ours, theirs| Madison.link(ours.left, theirs.right).size }
-  puts "",
-       "The #{counts.size} pairings of one set's left list with another's right list give #{counts.sum} links in all.", ""
+  puts "", "The #{counts.size} pairings of unrelated lists give #{counts.sum} links in all.", ""
 end
 
 # Runs the command in a process of its own, and gives its seconds and its peak resident mebibytes.

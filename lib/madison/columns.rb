@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "madison/rows"
-
 module Madison
   # Turns the records that {Madison.link} is given into columns of texts.
   #
@@ -18,7 +16,7 @@ module Madison
 
     # The scored columns, and those that must agree.
     def of(records, name)
-      records = Rows.list(records, "records")
+      records = list(records, name)
       same = @same.map { column(records, _1, name) }
       return [@keys.map { column(records, _1, name) }, same] if @keys
 
@@ -27,19 +25,26 @@ module Madison
 
     private
 
+    # The `to_a` of a CSV::Table would add its header.
+    def list(records, name)
+      return records.each_entry.to_a if records.is_a?(Enumerable) && !records.is_a?(Hash)
+
+      raise TypeError, "#{name} must be a list of records, not #{records.class}; put a single one in an Array"
+    end
+
     def weight_of(key, weight)
       return weight.to_f if weight.is_a?(Numeric) && weight.real?
 
       raise TypeError, "the weight of #{key} must be a number, not #{weight.inspect}"
     end
 
-    def keyed?(record) = record.respond_to?(:each_pair)
+    def keyed?(record) = record.respond_to?(:each_pair) || (defined?(Data) && record.is_a?(Data))
 
     def scored(record)
       return record unless keyed?(record)
 
       left_out = @same.map(&:to_s)
-      record.each_pair.filter_map { |key, value| value unless left_out.include?(key.to_s) }
+      record.to_h.filter_map { |key, value| value unless left_out.include?(key.to_s) }
     end
 
     # A Symbol and a String of one name are one key.
@@ -70,11 +75,10 @@ module Madison
       single(value, &)
     end
 
-    # What has no text of its own would be compared by its address.
     def single(value)
       return value if value.is_a?(String)
-      return value.to_s unless value.is_a?(Enumerable) || Kernel.instance_method(:method).bind_call(value,
-                                                                                                    :to_s).owner == Kernel
+      # What has no text of its own would be compared by its address.
+      return value.to_s unless value.is_a?(Enumerable) || value.class.instance_method(:to_s).owner == Kernel
 
       raise TypeError, "#{yield} is or holds #{value.class}; expected a String, a number, or a Hash of those"
     end

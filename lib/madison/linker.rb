@@ -27,14 +27,13 @@ module Madison
     def threshold(progress) = reporting(progress) { @native.threshold(_1) }
     def links(min_score, progress) = reporting(progress) { @native.links(min_score, nil, _1) }
 
-    # The links, and those that a lower threshold would add.
-    def links_and_rejected(min_score, progress)
-      taken = links(min_score, progress)
-      return [taken, []] if min_score <= REVIEWED
+    # The links that a lower threshold would add to those `taken`.
+    def rejected(taken, min_score, progress)
+      return [] if min_score <= REVIEWED
 
       lowest = [min_score, *taken.map(&:last).min].min
       all = reporting(progress) { @native.links(REVIEWED, (Native::MadisonLinker::DEPTH if @many), _1) }
-      [taken, all.select { _1.last < lowest }]
+      all.select { _1.last < lowest }
     end
 
     private

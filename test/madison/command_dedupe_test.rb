@@ -77,8 +77,8 @@ class MadisonCommandDedupeTest < Minitest::Test
 
   def test_which_record_is_kept
     table = file("a.csv", "name,phone,mail\nfox,1, \nhen,,\nFox,2,b\nFOX,3,c\nfox,,\n")
-    kept = %w[first last complete].map do
-      output("dedupe", table, "-c", "name", "--keep", _1).lines(chomp: true).drop(1)
+    kept = %w[first last complete].map do |which|
+      output("dedupe", table, "-c", "name", "--keep", which).lines(chomp: true).drop(1)
     end
 
     assert_equal [["fox,1, ", "hen,,"], ["hen,,", "fox,,"], ["hen,,", "Fox,2,b"]], kept
@@ -92,16 +92,12 @@ class MadisonCommandDedupeTest < Minitest::Test
 
     assert_equal "a b c\n", output("dedupe", input, "-s", 0.55, "--removed", path("gone.jsonl"))
     gone = File.readlines(path("gone.jsonl")).map { JSON.parse(_1) }
-    assert_equal [2, 3, 4].map { [_1, 1, scores[_1 - 1].round(4)] }, (gone.map do
-                                                                        _1.values_at("id", "kept_id", "score")
-                                                                      end)
-    assert_equal ["matches", *["is chained through others to"] * 2].map {
-                   "#{_1} the first record of its group"
-                 }, (gone.map do
-                       _1["reason"]
-                     end)
-    [input, path("out.txt")].each do
-      assert_refused 2, /--removed/, "dedupe", input, "-o", path("out.txt"), "--removed", _1
+    expected = [2, 3, 4].zip(["matches", *["is chained through others to"] * 2]).map do |id, how|
+      [id, 1, scores[id - 1].round(4), "#{how} the first record of its group"]
+    end
+    assert_equal expected, (gone.map { _1.values_at("id", "kept_id", "score", "reason") })
+    [input, path("out.txt")].each do |name|
+      assert_refused 2, /--removed/, "dedupe", input, "-o", path("out.txt"), "--removed", name
     end
   end
 

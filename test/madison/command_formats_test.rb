@@ -26,8 +26,8 @@ class MadisonCommandFormatsTest < Minitest::Test
   end
 
   def test_a_workbook_reads_as_its_table_does
-    rows = [["Customers"], [], [nil, "ID", "Name"], [nil, 4411, "Café\nMüller"], [], [nil, "x", "müller café", "a note"],
-            [nil, 2.5, 1999]]
+    rows = [["Customers"], [], [nil, "ID", "Name"], [nil, 4411, "Café\nMüller"], [],
+            [nil, "x", "müller café", "a note"], [nil, 2.5, 1999]]
     book = workbook("a.xlsx", "Notes" => [["nothing here"]], "List" => rows)
     expected = output("top", "-c", "name", "--id", "id",
                       stdin: %(id,name\n4411,"Café\nMüller"\nx,müller café\n2.5,1999\n))
@@ -127,9 +127,11 @@ class MadisonCommandFormatsTest < Minitest::Test
 
   def test_encodings_by_the_names_that_people_use
     {
-      %w[cp932 Windows-31J sjis Shift-JIS] => ["東京 髙島屋", "Windows-31J"], %w[macroman mac_roman] => ["Müller café", "macRoman"],
+      %w[cp932 Windows-31J sjis Shift-JIS] => ["東京 髙島屋", "Windows-31J"],
+      %w[macroman mac_roman] => ["Müller café", "macRoman"],
       %w[cp1251 windows1251 1251] => %w[Москва Windows-1251], %w[latin-1 ISO8859-1 ansi] => %w[Müller ISO-8859-1],
-      %w[cp949 euckr] => %w[서울 CP949], %w[cp936 gbk] => %w[北京 GBK], %w[utf16 UTF_16LE] => %w[é UTF-16LE], %w[utf-8-sig utf8] => %w[é UTF-8]
+      %w[cp949 euckr] => %w[서울 CP949], %w[cp936 gbk] => %w[北京 GBK],
+      %w[utf16 UTF_16LE] => %w[é UTF-16LE], %w[utf-8-sig utf8] => %w[é UTF-8]
     }.each do |names, (text, encoding)|
       bytes = "#{text}\n#{text}\n".encode(encoding)
       names.each { assert_equal text, records("pairs", "--encoding", _1, stdin: bytes).dig(0, "text"), _1 }

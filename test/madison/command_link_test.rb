@@ -8,10 +8,10 @@ class MadisonCommandLinkTest < Minitest::Test
   include CommandHelper
 
   def small
+    theirs = [{ no: 7, firm: "zenith books", town: "york" }, { no: 8, firm: "ACME plumbing", town: "Hull", vip: true },
+              { no: 9, firm: "Oak" }]
     [file("a.csv", "id,name,city\nA,Acme Plumbing Ltd,Leeds\nB,Zenith Books,York\nC,Blue Fern,Bath\n"),
-     file("b.jsonl",
-          %({"no":7,"firm":"zenith books","town":"york"}\n{"no":8,"firm":"ACME plumbing","town":"Hull","vip":true}\n{"no":9,"firm":"Oak"}\n)),
-     "--id", "id", "--other-id", "no"]
+     file("b.jsonl", theirs.map { JSON.generate(_1) }.join("\n")), "--id", "id", "--other-id", "no"]
   end
 
   def by_name = [*small, "-c", "name", "--other-column", "firm"]
@@ -29,8 +29,8 @@ class MadisonCommandLinkTest < Minitest::Test
       found = records("link", *paths, *switches).map { _1.values_at("id", "match_id", "score") }
 
       assert_equal links.map { |i, j, score| [i + 1, j + 1, format("%.4f", score).to_f] }, found
-      assert_match(/chose --min-score #{links.min_score}0?\n.* #{links.size} links; no partner for #{links.unmatched_left.size} of/,
-                   madison("link", *paths, *switches).err)
+      counts = "#{links.size} links; no partner for #{links.unmatched_left.size} of"
+      assert_match(/chose --min-score #{links.min_score}0?\n.* #{counts}/, madison("link", *paths, *switches).err)
     end
     refute_match(/chose/, madison("link", *paths, "-s", 0.5).err)
   end
@@ -44,9 +44,8 @@ class MadisonCommandLinkTest < Minitest::Test
       ,,9,Oak,,,,,9,Oak,,
     CSV
     output("link", *by_name, "--unmatched", "-o", path("out.json"))
-    assert_equal [["A", 8], ["B", 7], ["C", nil], [nil, 9]], (JSON.parse(File.read(path("out.json"))).map do
-                                                                _1.values_at("id", "match_id")
-                                                              end)
+    found = JSON.parse(File.read(path("out.json"))).map { _1.values_at("id", "match_id") }
+    assert_equal [["A", 8], ["B", 7], ["C", nil], [nil, 9]], found
   end
 
   def test_fields_and_same_under_other_names
@@ -69,8 +68,8 @@ class MadisonCommandLinkTest < Minitest::Test
     assert_equal figures, said.match(/0.8: precision (.*)%, recall (.*)%, F1 (.*)%/).captures
     best, f1 = said.match(/best is --min-score (\S+):.*F1 (.*)%/).captures.map(&:to_f)
     assert_in_delta f1, lists.f1(Madison.link(lists.left, lists.right, min_score: best)), 0.051
-    [0.2, 0.3, 0.4, 0.5, 0.6].each do
-      assert_operator lists.f1(Madison.link(lists.left, lists.right, min_score: _1)), :<, f1 + 0.051
+    [0.2, 0.3, 0.4, 0.5, 0.6].each do |min_score|
+      assert_operator lists.f1(Madison.link(lists.left, lists.right, min_score:)), :<, f1 + 0.051
     end
     assert_equal links.size + 1, File.readlines(path("out.csv")).size
   end
@@ -88,13 +87,8 @@ class MadisonCommandLinkTest < Minitest::Test
     above, below = output("link", *paths, "-s", 0.62, "--histogram", "-o", path("out.csv")).split(/^-+ threshold 0.62$/)
     scores = Madison.link(lists.left, lists.right, min_score: 0.1).map(&:last)
 
-    assert_equal scores.partition {
-                   _1 >= 0.62
-                 }.map(&:size), ([above, below].map do |bars|
-                                   bars.scan(/^\d.\d\d-\d.\d\d +(\d+)/).sum do
-                                     _1[0].to_i
-                                   end
-                                 end)
+    counts = [above, below].map { |bars| bars.scan(/^\d.\d\d-\d.\d\d +(\d+)/).flatten.sum(&:to_i) }
+    assert_equal scores.partition { _1 >= 0.62 }.map(&:size), counts
     assert_match(/^0.70-0.75 +#{scores.count { (0.7...0.75).cover?(_1) }} #+$/, above)
     nearest = scores.sort.reverse.partition { _1 >= 0.62 }.then { |ours, others| ours.last(5) + others.first(5) }
     assert_equal nearest.map { format("%.4f", _1) }, below.scan(/0\.\d{4}$/)
@@ -102,7 +96,8 @@ class MadisonCommandLinkTest < Minitest::Test
 
   def test_mistakes_are_named
     {
-      %w[link a] => /two files/, %w[link a b --metric dot] => /link takes no --metric/, %w[pairs a --many] => /takes no --many/,
+      %w[link a] => /two files/, %w[link a b --metric dot] => /link takes no --metric/,
+      %w[pairs a --many] => /takes no --many/,
       %w[link a b --field x -c y] => /--field or --column/, %w[link a b --field x:0] => /use --same/,
       %w[link a b --field x --field y --other-field z] => /one --other-field for each --field/,
       %w[pairs a -s auto --metric dot] => /for cosines/, %w[link a b -s most] => /invalid argument/

@@ -74,8 +74,8 @@ class MadisonCommandProcessTest < Minitest::Test
     expected = output("groups", input)
     log = file("log", "before\n")
     inode = File.stat(log).ino
-    %w[/dev/stdout /dev/fd/1 /proc/self/fd/1].each do
-      assert system(*COMMAND, "groups", input, "-o", _1, out: [log, "a"])
+    %w[/dev/stdout /dev/fd/1 /proc/self/fd/1].each do |name|
+      assert system(*COMMAND, "groups", input, "-o", name, out: [log, "a"])
     end
 
     assert_equal ["before\n#{expected * 3}", inode], [File.read(log), File.stat(log).ino]

@@ -42,9 +42,8 @@ class InventedLists
       fields = person
       copy = fields.dup
       @random.rand(0..4).times do
-        @random.rand(copy.size).then do
-          copy[_1] = pick([typo(copy[_1])] * 4, "", person[_1])
-        end
+        at = @random.rand(copy.size)
+        copy[at] = pick([typo(copy[at])] * 4, "", person[at])
       end
       copy[0, 2] = copy[0, 2].reverse if @random.rand < 0.1
       [fields, copy]

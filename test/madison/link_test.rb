@@ -13,13 +13,14 @@ class MadisonLinkTest < Minitest::Test
   def cosines(left, right, documents = (left + right).count { !_1.empty? }, &)
     counts = [left, right].map { |list| list.map(&).map(&:tally) }
     spread = counts.flatten.flat_map(&:keys).tally
-    ours, theirs = counts.map do |list|
-      list.map do |tally|
-        vector = tally.to_h { |token, count| [token, count * (Math.log((1.0 + documents) / (1 + spread[token])) + 1)] }
-        vector.transform_values { |value| value / Math.sqrt(vector.values.sum { _1**2 }) }
-      end
-    end
+    weights = spread.transform_values { Math.log((1.0 + documents) / (1 + _1)) + 1 }
+    ours, theirs = counts.map { |list| list.map { unit(_1, weights) } }
     ours.map { |a| theirs.map { |b| a.sum { |token, value| value * b.fetch(token, 0) } } }
+  end
+
+  def unit(counts, weights)
+    vector = counts.to_h { |token, count| [token, count * weights[token]] }
+    vector.transform_values { |value| value / Math.sqrt(vector.values.sum { _1**2 }) }
   end
 
   def mixed(left, right)
@@ -86,11 +87,7 @@ class MadisonLinkTest < Minitest::Test
     end
     documents = (left + right).count { !"#{_1[:name]}#{_1["city"]}".empty? }
     names, cities = [:name, "city"].map do |key|
-      cosines(*[left, right].map do |list|
-                list.map do
-                  _1[key]
-                end
-              end, documents, &:split)
+      cosines(left.map { _1[key] }, right.map { _1[key] }, documents, &:split)
     end
     scores = left.each_with_index.map do |a, i|
       right.each_with_index.map do |b, j|
@@ -129,9 +126,8 @@ class MadisonLinkTest < Minitest::Test
     lists = InventedLists.new(rng).people(1200).thinned(0.4, rng)
     count = lists.right.size
     again = lists.right.map { _1.sub(/\d/, "x") }
-    twice = InventedLists::Lists.new(lists.left, lists.right + again, lists.truth + lists.truth.map do |i, j|
-                                                                                      [i, j + count]
-                                                                                    end)
+    truth = lists.truth + lists.truth.map { |i, j| [i, j + count] }
+    twice = InventedLists::Lists.new(lists.left, lists.right + again, truth)
 
     assert_operator twice.f1(Madison.link(twice.left, twice.right, many: true)), :>=, 95
   end
@@ -141,11 +137,8 @@ class MadisonLinkTest < Minitest::Test
     links = Madison.link(lists.left, lists.right + (["one more"] * 99), min_score: :auto)
 
     assert_equal links, Madison.link(lists.left, lists.right + (["one more"] * 99), min_score: links.min_score)
-    assert_equal links.map { |i, j, _|
-                   [j, i]
-                 }.sort, (Madison.link(lists.right + (["one more"] * 99), lists.left).map do
-                            _1.first(2)
-                          end)
+    swapped = Madison.link(lists.right + (["one more"] * 99), lists.left)
+    assert_equal links.map { |i, j, _| [j, i] }.sort, (swapped.map { _1.first(2) })
     assert_equal [links, links.min_score], Marshal.load(Marshal.dump(links)).then { [_1, _1.min_score] }
   end
 
@@ -167,6 +160,15 @@ class MadisonLinkTest < Minitest::Test
     [[[], []], [["a"], []], [[""], [""]], [["?"], ["?"]]].each { assert_empty Madison.link(*_1) }
   end
 
+  def test_a_table_is_its_rows_whatever_its_to_a_gives
+    table = Struct.new(:rows) do
+      def each(&) = rows.each(&)
+      def to_a = ["header", *rows]
+    end
+
+    assert_equal [[0, 0, 1.0]], Madison.link(table.new(["fox"]), ["Fox"])
+  end
+
   def test_progress_is_reported_and_can_stop_it
     seen = []
     Madison.link(texts(50), texts(60)) { |done, total| seen << [done, total] }
@@ -177,12 +179,15 @@ class MadisonLinkTest < Minitest::Test
 
   def test_mistakes_are_named
     {
-      [TypeError, /list of records/] => ["a", {}], [TypeError, /left\[1\] is or holds Object/] => [["a", Object.new], {}],
-      [ArgumentError, /row 0 is not valid UTF-8/] => [["\xFF"], {}], [ArgumentError, /write 0.8/] => [[], { min_score: 80 }],
+      [TypeError, /list of records/] => ["a", {}],
+      [TypeError, /left\[1\] is or holds Object/] => [["a", Object.new], {}],
+      [ArgumentError, /row 0 is not valid UTF-8/] => [["\xFF"], {}],
+      [ArgumentError, /write 0.8/] => [[], { min_score: 80 }],
       [ArgumentError, /no record of left has :nmae; the first has :name/] => [[{ name: "a" }], { fields: [:nmae] }],
       [TypeError, /need records that are Hashes/] => [["a"], { same: :city }],
       [ArgumentError, /weight must be from/] => [[], { fields: { name: 0 } }],
-      [ArgumentError, /tokens must be one of/] => [[], { tokens: :letters }], [ArgumentError, /unknown keyword: :k/] => [[], { k: 1 }]
+      [ArgumentError, /tokens must be one of/] => [[], { tokens: :letters }],
+      [ArgumentError, /unknown keyword: :k/] => [[], { k: 1 }]
     }.each do |(type, message), (left, options)|
       assert_raises_with(type, message) do
         Madison.link(left, [], **options)

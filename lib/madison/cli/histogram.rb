@@ -41,8 +41,8 @@ module Madison
 
       def draw(counts, mark, most)
         counts.map do |(high, low), count|
-          format("%<low>.2f-%<high>.2f %<count>6d %<bar>s", low:, high:, count:,
-                                                            bar: mark * (BAR * count).fdiv(most).ceil).rstrip
+          bar = mark * (BAR * count).fdiv(most).ceil
+          format("%<low>.2f-%<high>.2f %<count>6d %<bar>s", low:, high:, count:, bar:).rstrip
         end
       end
 

@@ -48,16 +48,10 @@ module Madison
                                      tokens: @options[:tokens], **@options.search)
         min_score = @options[:min_score].is_a?(Float) ? @options[:min_score] : choose(linker)
         progress = @output.progress.of("linking")
-        found, @rejected = if reviewed?
-                             linker.links_and_rejected(min_score,
-                                                       progress)
-                           else
-                             [linker.links(min_score, progress)]
-                           end
+        found = linker.links(min_score, progress)
+        @rejected = linker.rejected(found, min_score, progress) if @truth || @options[:histogram]
         @links = Links.new(found, min_score, records.map(&:size), linker.comparison)
       end
-
-      def reviewed? = @truth || @options[:histogram]
 
       def choose(linker)
         linker.threshold(@output.progress.of("threshold")).tap { @output.note(Threshold.announcement(_1)) }

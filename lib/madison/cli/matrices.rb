@@ -13,39 +13,43 @@ module Madison
         @inputs = inputs
         @options = options
         @joined = joined
-        @left, @right = if options[:fields] || options[:same] then of_fields
-                        elsif inputs.any?(&:vectors?) then join(inputs.map do
-                                                                  vectors(_1)
-                                                                end).map { Matrix.from_vectors(_1) }
-                        else
-                          of_texts
-                        end
+        @left, @right = options[:fields] || options[:same] ? of_fields : of_texts_or_vectors
       end
 
       # What the user gave, or else `default`. A threshold that is chosen here is announced.
       def min_score(output, default)
         return @options[:min_score] || default unless @options[:min_score] == :auto
 
-        bands = Threshold.bands(left.count, (right || left).count)
-        progress = output.progress.of("threshold")
-        lists = bands.each_with_index.flat_map do |rows, done|
-          progress.call(done, bands.size)
-          left.top_k(right, k: Threshold::DEPTH, rows:, **@options.search).to_a
-        end
-        progress.of(nil)
-        Threshold.of(lists).tap { output.note(Threshold.announcement(_1)) }
+        score = Threshold.of(sample(output.progress.of("threshold")))
+        output.progress.of(nil)
+        output.note(Threshold.announcement(score))
+        score
       end
 
-      # A lambda that gives the score of two rows of `left`.
+      # A callable that gives the score of two rows of `left`.
       def scorer
-        left.__send__(:search, nil, engine: :native,
-                                    **@options.search.slice(:metric)).native.method(:score_of)
+        search = left.__send__(:search, nil, engine: :native, **@options.search.slice(:metric))
+        search.native.method(:score_of)
       end
 
       private
 
       def tokens = @options[:tokens] || :words
       def join(lists) = @joined ? [lists.flatten(1)] : lists
+
+      def sample(progress)
+        bands = Threshold.bands(left.count, (right || left).count)
+        bands.each_with_index.flat_map do |rows, done|
+          progress.call(done, bands.size)
+          left.top_k(right, k: Threshold::DEPTH, rows:, **@options.search).to_a
+        end
+      end
+
+      def of_texts_or_vectors
+        return of_texts if @inputs.none?(&:vectors?)
+
+        join(@inputs.map { vectors(_1) }).map { Matrix.from_vectors(_1) }
+      end
 
       def of_texts
         lists = join(@inputs.map(&:texts))
@@ -60,8 +64,8 @@ module Madison
         odd = @inputs.find(&:vectors?)
         raise Error, "#{odd.name} holds key-to-weight objects, and --field and --same are for texts" if odd
 
-        comparison = Native::MadisonComparison.fit(@inputs.map(&:records), @options.weights&.values || [1.0],
-                                                   tokens.name)
+        weights = @options.weights&.values || [1.0]
+        comparison = Native::MadisonComparison.fit(@inputs.map(&:records), weights, tokens.name)
         join(@inputs.each_index.map { [_1] }).map { Matrix.__send__(:holding, Rows.new(*comparison.rows(_1))) }
       end
 

@@ -75,14 +75,18 @@ module Madison
         unless COMMANDS.include?(command)
           refuse "#{command.inspect} is not a command; choose from #{COMMANDS.join(", ")}"
         end
-        ONLY_FOR.each do |takers, names|
-          names.each { refuse "#{command} takes no #{flag(_1)}" if self[_1] && !takers.include?(command) }
-        end
+        check_takers
         command == "search" ? check_search : check_paths
         check_numbers
         check_scoring
         check_fields
         check_other
+      end
+
+      def check_takers
+        ONLY_FOR.each do |takers, names|
+          names.each { refuse "#{command} takes no #{flag(_1)}" if self[_1] && !takers.include?(command) }
+        end
       end
 
       def check_paths

@@ -28,8 +28,9 @@ module Madison
 
         @drawn_at = now
         bar = ("#" * (CELLS * done / total)).ljust(CELLS, "-")
-        $stderr.write("\r#{"#{@step} " if @step}[#{bar}] #{100 * done / total}%  #{done}/#{total}#{time_left(done,
-                                                                                                             total)}\e[K")
+        step = "#{@step} " if @step
+        counts = "#{100 * done / total}%  #{done}/#{total}"
+        $stderr.write("\r#{step}[#{bar}] #{counts}#{time_left(done, total)}\e[K")
       end
 
       # Wipes the bar, so that something else can be written. The next call draws it again.

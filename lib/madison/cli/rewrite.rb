@@ -18,11 +18,7 @@ module Madison
 
       # Less the records at these places.
       def without(removed)
-        unless same_form?
-          return convert([Layouts::WHOLE], (Array.new(@records.size) do
-                                              _1
-                                            end - removed).lazy.map { [_1] })
-        end
+        return convert([Layouts::WHOLE], ([*0...@records.size] - removed).lazy.map { [_1] }) unless same_form?
 
         @output.mark
         @records.copy_without(removed) do |piece|

@@ -80,7 +80,8 @@ module Madison
         },
         "Output" => {
           output: ["-o", "--output FILE", "Write to FILE, wholly or not at all, in the format", "of its extension"],
-          format: ["-f", "--format FORMAT", %i[table csv tsv jsonl xlsx], "table, csv, tsv, jsonl or xlsx (default: by the",
+          format: ["-f", "--format FORMAT", %i[table csv tsv jsonl xlsx],
+                   "table, csv, tsv, jsonl or xlsx (default: by the",
                    "extension of -o; table on a terminal; else csv)"],
           all_columns: ["--all-columns", "Add every column of the input; groups then writes",
                         "FILE with a group column"],

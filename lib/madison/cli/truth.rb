@@ -7,21 +7,17 @@ module Madison
   class CLI
     # The pairs that `--truth` says are the same thing, and how links measure up to them.
     class Truth
-      # The file's first two columns are an id of each input. A first row that is neither is a header.
       def initialize(path, left, right, output)
-        @name = Input.name_of(path)
         @ids = [left, right].map { |input| input.records.ids.map { _1.to_s.unicode_normalize } }
-        known = @ids.map(&:to_set)
-        pairs = read(path)
-        pairs.shift if pairs.first&.zip(known)&.none? { |id, ids| ids.include?(id) }
-        found, lost = pairs.partition { |ours, theirs| known.first.include?(ours) && known.last.include?(theirs) }
+        found, lost = read(path)
         @pairs = found.to_set
         return if lost.empty?
 
-        complaint = "#{lost.size} of #{pairs.size} pairs, such as #{lost.first.join(" and ")}, name a record that is absent"
-        raise Error, "#{@name}: #{complaint}; it needs the --id of #{left.name}, then of #{right.name}" if found.empty?
+        complaint = "#{Input.name_of(path)}: #{lost.size} of #{lost.size + found.size} pairs, such as " \
+                    "#{lost.first.join(" and ")}, name a record that is absent"
+        raise Error, "#{complaint}; it needs the --id of #{left.name}, then of #{right.name}" if found.empty?
 
-        output.note("#{@name}: #{complaint}, and are left out")
+        output.note("#{complaint}, and are left out")
       end
 
       def report(links, rejected)
@@ -33,9 +29,14 @@ module Madison
 
       private
 
+      # The pairs whose records are there, and the others. The first two columns have an id of each input, and a first
+      # row with neither is a header.
       def read(path)
         records = Input.read(path, format: "csv", fields: [["1"], ["2"]], no_header: true)
-        records.texts(0).zip(records.texts(1))
+        pairs = records.texts(0).zip(records.texts(1))
+        ours, theirs = @ids.map(&:to_set)
+        pairs.shift unless pairs.empty? || ours.include?(pairs[0][0]) || theirs.include?(pairs[0][1])
+        pairs.partition { |i, j| ours.include?(i) && theirs.include?(j) }
       end
 
       def named(link) = [@ids.first[link[0]], @ids.last[link[1]]]
