@@ -23,6 +23,19 @@ class MadisonCommandDedupeTest < Minitest::Test
     end
   end
 
+  def test_fields_score_alike_on_both_engines_and_in_every_command
+    rows = Array.new(70) { Array.new(3) { |field| Array.new(rng.rand(0..2)) { "w#{rng.rand(9 - field)}" }.join(" ") } }
+    table = file("a.csv", "n,a,b,c\n#{rows.map { "0,#{_1.join(",")}\n" }.join}")
+    fields = %w[--field a --field b:2 --field c:0.5]
+    pairs = records("pairs", table, *fields, "-s", 0.4, "--engine", "native")
+
+    assert_operator pairs.size, :>, 20
+    assert_equal pairs, records("pairs", table, *fields, "-s", 0.4, "--engine", "cuda")
+    every = records("top", table, *fields, "-k", 70).select { _1["score"] >= 0.4 && _1["id"] < _1["match_id"] }
+    assert_equal pairs, (every.sort_by { _1.values_at("id", "match_id") })
+    assert_match(/\A\x89PNG/n, output("heatmap", table, *fields).b)
+  end
+
   def test_same_only_leaves_pairs_out
     cities = Array.new(2) { Array.new(60) { rng.rand(3) } }
     paths = cities.each_with_index.map do |list, side|

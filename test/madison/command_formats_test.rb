@@ -39,6 +39,7 @@ class MadisonCommandFormatsTest < Minitest::Test
     end
     assert_refused 1, /no column "name"; the columns are "nothing here"/, "top", book, "-c", "name"
     assert_match(/reading the sheet "Notes"; --sheet/, madison("top", book).err)
+    assert_refused 1, /line 2: the record is larger/, "top", workbook("b.xlsx", "S" => [["a"], ["a" * (5 << 20)]])
     assert_refused 1, /no sheet "Other"; the sheets are "Notes", "List"/, "top", book, "--sheet", "Other"
   end
 

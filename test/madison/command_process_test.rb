@@ -35,25 +35,21 @@ class MadisonCommandProcessTest < Minitest::Test
   end
 
   def test_ctrl_c_ends_it_quietly_and_leaves_no_file
-    # A background job inherits an ignored SIGINT, and so would the command.
-    usual = trap("INT") { raise Interrupt }
-    Open3.popen2e(*COMMAND, "pairs", endless, "--memory", "8", "-o", path("out.csv")) do |_, said, process|
-      Timeout.timeout(60) { sleep 0.02 until Dir.children(@dir).any? { _1 != "same.txt" && File.size?(path(_1)) } }
-      Process.kill("INT", process.pid)
-
-      assert_equal ["", Signal.list["INT"]], [said.read, process.value.termsig]
-    end
-    assert_equal ["same.txt"], Dir.children(@dir)
-  ensure
-    trap("INT", usual)
+    assert_ends_quietly("out.csv") { interrupt(_1) }
   end
 
   def test_further_ctrl_cs_are_as_quiet_as_the_first
+    assert_ends_quietly("out.csv.gz") { |process| interrupt(process) until process.join(0.0002) }
+  end
+
+  # Yields the process once it has begun to write.
+  def assert_ends_quietly(name)
+    # A background job inherits an ignored SIGINT, and so would the command.
     usual = trap("INT") { raise Interrupt }
-    Open3.popen2e(*COMMAND, "pairs", endless, "--memory", "8", "-o", path("out.csv.gz")) do |_, said, process|
+    Open3.popen2e(*COMMAND, "pairs", endless, "--memory", "8", "-o", path(name)) do |_, said, process|
       Timeout.timeout(60) do
         sleep 0.02 until Dir.children(@dir).any? { _1 != "same.txt" && File.size?(path(_1)) }
-        interrupt(process) until process.join(0.0002)
+        yield process
       end
 
       assert_equal ["", Signal.list["INT"]], [said.read, process.value.termsig]

@@ -80,7 +80,10 @@ pub enum Problem {
          they are rows, or --multiline if it is one cell"
     )]
     SwallowedRows { last: usize },
-    #[error("not JSON: {0}; a file is one array of records, or has one whole record on each line")]
+    #[error(
+        "not JSON: {0}; a file is one array of records, or has one on each line. If an object wraps \
+         the array, take it out, as jq .data does"
+    )]
     NotJson(String),
     #[error("{what} is {found}, but must be {expected}")]
     WrongType { what: String, found: String, expected: &'static str },

@@ -11,7 +11,7 @@ use super::names::find_name;
 use super::table::Table;
 use crate::cell::{Cell, Kind};
 use crate::error::{Problem, ReadError};
-use crate::options::ReadOptions;
+use crate::options::{MAX_RECORD_BYTES, ReadOptions};
 use crate::original::{self, Form};
 use crate::records::{Collector, Records};
 use crate::rows::Row;
@@ -36,6 +36,9 @@ pub(super) fn read(file: File, options: &ReadOptions, control: &Control) -> Resu
             let (column, cell) = (found.get_position().1 as usize, cell_of(found.get_value()));
             if !(kinds.len()..MOST_COLUMNS).contains(&column) {
                 return Err(Problem::NotWorkbook("its cells are out of order".into()).at(row.line));
+            }
+            if row.cells.as_slice().len() + cell.text.len() > MAX_RECORD_BYTES {
+                return Err(Problem::TooLarge.at(row.line));
             }
             if cell.kind != Kind::Missing {
                 (kinds.len()..column).for_each(|_| row.cells.push_field(""));
