@@ -41,7 +41,7 @@ end
 
 # As the madison command reads them: in UTF-8, UTF-16 or Windows-1252, with any line ends.
 def lines_of(path)
-  Madison::CLI::Input.new(path, { input_format: :lines }, other: false).texts.reject(&:empty?)
+  Madison::CLI::Input.read(path, format: "lines").texts(0).reject(&:empty?)
 rescue Madison::Error, SystemCallError => e
   abort e.message
 end

@@ -1,6 +1,12 @@
 # frozen_string_literal: true
 
 require "madison/error"
+
+# Its parts reopen the class, which would otherwise set off its autoload while this file is being loaded.
+module Madison
+  class Index; end # rubocop:disable Lint/EmptyClass
+end
+
 require "madison/index/layout"
 require "madison/index/listing"
 require "madison/index/storage"

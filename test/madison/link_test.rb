@@ -195,7 +195,11 @@ class MadisonLinkTest < Minitest::Test
     end
   end
 
-  def test_it_is_there_after_rubycu_alone
-    assert_equal "[[0, 0, 1.0]]\n", in_process('require "rubycu"; p Madison.link(["a"], ["A"])')
+  def test_it_loads_without_a_warning_before_or_after_rubycu
+    [%w[rubycu], %w[rubycu madison], %w[madison rubycu]].each do |features|
+      out, err, = run_ruby(*features.map { "-r#{_1}" }, "-e", 'p Madison.link(["a"], ["A"]), Madison::Index.new.size')
+
+      assert_equal ["[[0, 0, 1.0]]\n0\n", ""], [out, err]
+    end
   end
 end
