@@ -12,7 +12,9 @@ pub const DEPTH: usize = 16;
 const SHIFT: f64 = 0.2;
 /// The mean gap that is assumed before any is seen, and how many gaps that assumption is worth.
 const USUAL_GAP: (f64, f64) = (0.3, 20.0);
-/// A record's own rate has an exponential prior, whose scale is this share of the mean gap.
+/// Records' rates follow a gamma distribution with one of these shapes. The higher it is, the more alike they are.
+const SHAPES: [f64; 8] = [1.2, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 14.0];
+/// Its mean is that of gaps this much narrower than the mean one.
 const GAP_SCALE: f64 = 0.8;
 /// The mean and deviation assumed of partners' scores, and how many partners that assumption is worth.
 const USUAL_PARTNER: (f64, f64, f64) = (0.85, 0.2, 10.0);
@@ -37,7 +39,7 @@ pub enum Partners {
 impl Partners {
     /// The most partners that a record is credited with, and how many of its scores are read.
     fn reach(self) -> (usize, usize) {
-        if matches!(self, Self::Several) { (6, 12) } else { (1, 4) }
+        if matches!(self, Self::Several) { (6, 12) } else { (1, 3) }
     }
 
     /// How likely a pair must be to be taken. The rarer partners are, the more of what looks like one is chance.
@@ -52,8 +54,11 @@ impl Partners {
 pub fn choose(lists: &[Vec<f64>], records: usize, partners: Partners) -> f64 {
     let (most, depth) = partners.reach();
     let lists: Vec<Vec<f64>> = lists.iter().map(|list| distinct(list, depth)).filter(|list| list.len() > 1).collect();
-    let scale = GAP_SCALE * mean_gap(&lists, most);
-    let evidence: Vec<Vec<f64>> = lists.iter().map(|list| likelihoods(list, most, scale)).collect();
+    let gap = mean_gap(&lists, most);
+    // Top scores vary more than those beneath suggest. Several partners leave too few gaps to tell at all.
+    let shape = if most == 1 { fitted_shape(&lists, gap) / 2.0 } else { 1.0 };
+    let rates = Rates { shape, scale: shape * GAP_SCALE * gap };
+    let evidence: Vec<Vec<f64>> = lists.iter().map(|list| likelihoods(list, most, rates)).collect();
 
     let mut model = Model::new(most, records.max(lists.len()), partners);
     let mut pairs = Vec::new();
@@ -85,15 +90,38 @@ fn mean_gap(lists: &[Vec<f64>], most: usize) -> f64 {
     sum / count
 }
 
-/// For 0, 1, 2, ... partners, the log-likelihood that the scores under theirs are chance.
-fn likelihoods(list: &[f64], most: usize, scale: f64) -> Vec<f64> {
-    let ln_factorial = |n: usize| (2..=n).map(|factor| (factor as f64).ln()).sum::<f64>();
-    let given = |partners: usize| {
-        let chance = &list[partners..];
+#[derive(Clone, Copy)]
+struct Rates {
+    shape: f64,
+    scale: f64,
+}
+
+impl Rates {
+    /// The log-likelihood of the gaps between one record's chance scores, whatever its rate.
+    fn likelihood(self, chance: &[f64]) -> f64 {
         let count = chance.len() - 1;
         let spread: f64 = gaps(chance).zip(1..).map(|(gap, rank)| f64::from(rank) * gap).sum();
-        let stretch: f64 = chance[..count].iter().map(|score| (score + SHIFT).ln()).sum();
-        2.0 * ln_factorial(count) - (count + 1) as f64 * (scale + spread).ln() - stretch + ln_factorial(partners)
+        let factors: f64 = (0..count).map(|gap| ((gap + 1) as f64 * (self.shape + gap as f64)).ln()).sum();
+        factors + self.shape * self.scale.ln() - (self.shape + count as f64) * (self.scale + spread).ln()
+    }
+}
+
+/// The shape that best explains the gaps under each record's top score. With few of them, it is near 2.
+fn fitted_shape(lists: &[Vec<f64>], gap: f64) -> f64 {
+    let fit = |shape: f64| {
+        let rates = Rates { shape, scale: (shape - 1.0) * gap };
+        lists.iter().map(|list| rates.likelihood(&list[1..])).sum::<f64>() - 0.5 * (shape / 2.0).ln().powi(2)
+    };
+    SHAPES.into_iter().map(|shape| (fit(shape), shape)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(2.0, |best| best.1)
+}
+
+/// For 0, 1, 2, ... partners, the log-likelihood that the scores under theirs are chance.
+fn likelihoods(list: &[f64], most: usize, rates: Rates) -> Vec<f64> {
+    let given = |partners: usize| {
+        let chance = &list[partners..];
+        let stretch: f64 = chance[..chance.len() - 1].iter().map(|score| (score + SHIFT).ln()).sum();
+        let orders: f64 = (2..=partners).map(|factor| (factor as f64).ln()).sum();
+        rates.likelihood(chance) - stretch + orders
     };
     (0..=most.min(list.len() - 1)).map(given).collect()
 }
