@@ -100,13 +100,13 @@ class MadisonCommandProcessTest < Minitest::Test
                  File::NULL]
       Open3.popen2e(*command) do |input, said|
         input.puts "name,padding"
-        1500.times { input.puts "n#{_1},#{"x" * padding}" }
+        4000.times { input.puts "n#{_1},#{"x" * padding}" }
         input.close
         Integer(said.read) >> 10
       end
     end
 
-    assert_operator peaks.last - peaks.first, :<, 75, "of a file of 143 MiB"
+    assert_operator peaks.last - peaks.first, :<, 160, "of a file of 381 MiB; Ruby 4.0 lets 80 MiB of garbage gather"
   end
 
   def test_accents_in_an_ascii_locale
