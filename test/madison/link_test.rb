@@ -115,6 +115,13 @@ class MadisonLinkTest < Minitest::Test
     end
   end
 
+  def test_the_luckiest_of_very_many_strangers_are_not_partners
+    lists = InventedLists.new(rng).people(83_000)
+    strangers = lists.truth.drop(3000).map { |_, j| lists.right[j] }
+
+    assert_operator Madison.link(lists.left.first(3000), strangers).size, :<=, 15
+  end
+
   def test_unrelated_lists_give_next_to_no_links
     left, right = %i[glosses lemmas].map { Corpora.texts(_1).sample(1500, random: rng) }
 

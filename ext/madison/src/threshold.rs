@@ -18,6 +18,8 @@ const SHAPES: [f64; 8] = [1.2, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 14.0];
 const GAP_SCALE: f64 = 0.8;
 /// The mean and deviation assumed of partners' scores, and how many partners that assumption is worth.
 const USUAL_PARTNER: (f64, f64, f64) = (0.85, 0.2, 10.0);
+/// Among many strangers a lower mean would slide onto their best scores, and take those for partners'.
+const LEAST_MEAN: f64 = 0.7;
 /// The density of partners' scores is nowhere below this.
 const ANY_SCORE: f64 = 0.02;
 /// Before any is seen, each further partner is this much less likely.
@@ -161,6 +163,7 @@ impl Model {
         let (mean, deviation, worth) = USUAL_PARTNER;
         let total = worth + pairs.iter().map(|(_, chance)| chance).sum::<f64>();
         self.mean = (worth * mean + pairs.iter().map(|(score, chance)| score * chance).sum::<f64>()) / total;
+        self.mean = self.mean.max(LEAST_MEAN);
         let squares: f64 = pairs.iter().map(|(score, chance)| chance * (score - self.mean).powi(2)).sum();
         self.deviation = ((worth * deviation * deviation + squares) / total).sqrt();
         pairs
