@@ -11,6 +11,7 @@ module Madison
       fields = Array(fields).to_h { [_1, 1] } unless fields.nil? || fields.is_a?(Hash)
       @keys = fields&.keys
       @same = Array(same)
+      @same_names = @same.map(&:to_s)
       @weights = fields ? fields.map { |key, weight| weight_of(key, weight) } : [1.0]
     end
 
@@ -43,8 +44,7 @@ module Madison
     def scored(record)
       return record unless keyed?(record)
 
-      left_out = @same.map(&:to_s)
-      record.to_h.filter_map { |key, value| value unless left_out.include?(key.to_s) }
+      record.to_h.filter_map { |key, value| value unless @same_names.include?(key.to_s) }
     end
 
     # A Symbol and a String of one name are one key.
@@ -87,12 +87,8 @@ module Madison
     def utf8(text)
       return text if text.encoding == Encoding::UTF_8
 
-      if [Encoding::BINARY,
-          Encoding::US_ASCII].include?(text.encoding)
-        text.dup.force_encoding("UTF-8")
-      else
-        text.encode("UTF-8")
-      end
+      is_bytes = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)
+      is_bytes ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")
     end
   end
   private_constant :Columns

@@ -53,8 +53,7 @@ module Madison
       end
 
       def report(matches)
-        columns = Layouts::MATCHES + (@options[:all_columns] ? Layouts::BOTH_WHOLE : [])
-        @output.report(columns, matches, @inputs.first.records, @inputs.last.records)
+        @output.report(Layouts.matches(@options), matches, @inputs.first.records, @inputs.last.records)
       end
 
       def left = @matrices.left

@@ -17,6 +17,8 @@ module Madison
       WHOLE = ["", "whole", LEFT].freeze
       REMOVED = [*RECORD, ["kept_id", "id", RIGHT], ["kept_text", "text", RIGHT], SCORE, ["reason", "prose", 70]].freeze
 
+      def self.matches(options) = [*MATCHES, *([TOKENS] if options[:explain]), *(BOTH_WHOLE if options[:all_columns])]
+
       def self.groups(name, count) = [name, "value", count.digits.size]
 
       def self.members(count, files)

@@ -24,7 +24,7 @@ module Madison
         @output.open do
           read
           link
-          @output.report(columns, lines, *records)
+          @output.report(Layouts.matches(@options), lines, *records)
         end
         $stdout.flush
         @output.note(summary)
@@ -44,7 +44,7 @@ module Madison
       end
 
       def link
-        linker = Linker.new(records, weights: @options.weights&.values || [1.0], many: @options[:many],
+        linker = Linker.new(records, weights: @options.field_weights, many: @options[:many],
                                      tokens: @options[:tokens], **@options.search)
         min_score = @options[:min_score].is_a?(Float) ? @options[:min_score] : choose(linker)
         progress = @output.progress.of("linking")
@@ -57,10 +57,7 @@ module Madison
         linker.threshold(@output.progress.of("threshold")).tap { @output.note(Threshold.announcement(_1)) }
       end
 
-      def columns
-        [*Layouts::MATCHES, *([Layouts::TOKENS] if @options[:explain]),
-         *(Layouts::BOTH_WHOLE if @options[:all_columns])]
-      end
+      def unmatched = @unmatched ||= [@links.unmatched_left, @links.unmatched_right]
 
       def lines
         linked = @options[:explain] ? @links.lazy.map { [*_1, explanation(_1)] } : @links
@@ -68,8 +65,8 @@ module Madison
 
         Enumerator.new do |all|
           linked.each { all << _1 }
-          @links.unmatched_left.each { all << [_1, nil] }
-          @links.unmatched_right.each { all << [nil, _1] }
+          unmatched.first.each { all << [_1, nil] }
+          unmatched.last.each { all << [nil, _1] }
         end
       end
 
@@ -79,7 +76,7 @@ module Madison
       end
 
       def summary
-        left, right = [@links.unmatched_left, @links.unmatched_right].zip(@inputs).map do |alone, input|
+        left, right = unmatched.zip(@inputs).map do |alone, input|
           "#{alone.size} of #{input.records.size} in #{input.name}"
         end
         "#{@links.size} #{@links.one? ? "link" : "links"}; no partner for #{left}, or for #{right}"

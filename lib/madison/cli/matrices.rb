@@ -64,8 +64,7 @@ module Madison
         odd = @inputs.find(&:vectors?)
         raise Error, "#{odd.name} holds key-to-weight objects, and --field and --same are for texts" if odd
 
-        weights = @options.weights&.values || [1.0]
-        comparison = Native::MadisonComparison.fit(@inputs.map(&:records), weights, tokens.name)
+        comparison = Native::MadisonComparison.fit(@inputs.map(&:records), @options.field_weights, tokens.name)
         join(@inputs.each_index.map { [_1] }).map { Matrix.__send__(:holding, Rows.new(*comparison.rows(_1))) }
       end
 

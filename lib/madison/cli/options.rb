@@ -30,6 +30,9 @@ module Madison
       # Each --field's weight by its name, or nil if there is none.
       def weights = self[:fields]&.to_h { field(_1) }
 
+      # A weight for each text that is scored. With no --field there is one text.
+      def field_weights = weights&.values || [1.0]
+
       # The names in OTHER, in the same order.
       def other_fields = self[:other_fields]&.map { field(_1).first }
 
