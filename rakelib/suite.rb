@@ -11,7 +11,7 @@ class Suite
   COUNTS = /^#{KINDS.map { |kind| "(\\d+) #{kind}" }.join(", ")}/
   WARNING = %r{^(#{Regexp.escape(ROOT)}/)?(exe|lib|test)/\S+: warning: }
   # These start first, so that none is left to run alone at the end.
-  SLOW = %w[test/science test/cuda_array test/numo test/host_array test/madison test/array].freeze
+  SLOW = %w[test/science test/ruby_kernel test/cuda_array test/numo test/host_array test/madison test/array].freeze
   LOADER = "require 'test_helper'; require File.expand_path(ARGV.shift) while ARGV.first&.end_with?('_test.rb')"
 
   # TEST narrows the run to a folder or a glob. The tests of installing are slow, and have tasks of their own.

@@ -17,6 +17,7 @@ require "sgc/cu/stream"
 require "sgc/cu/struct"
 require "sgc/cu/legacy"
 require "sgc/profile"
+require "sgc/ruby_kernel"
 
 # The gem's namespace.
 module SGC

@@ -23,6 +23,9 @@ pub enum Error {
     Range(String),
     #[error("{0}")]
     Index(String),
+    /// An exception of the host's own, by the name of its class.
+    #[error("{message}")]
+    Named { class: &'static str, message: String },
     /// The host asked for a wait to end; see [`crate::host`].
     #[error("interrupted")]
     Interrupted,
@@ -50,6 +53,7 @@ impl Error {
         match &mut self {
             Self::Cuda { message, .. }
             | Self::Compile { message, .. }
+            | Self::Named { message, .. }
             | Self::Argument(message)
             | Self::Type(message)
             | Self::Range(message)

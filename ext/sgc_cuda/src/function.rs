@@ -119,16 +119,22 @@ impl Function {
     /// The grid and block that cover at least `threads` threads along each axis.
     #[inline(always)]
     pub fn cover(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
-        if let (None, [x @ ..=MAX_GRID, 1, 1], USUAL_BLOCK..) = (block, threads, self.max_threads) {
+        Self::cover_within(self.max_threads, threads, block)
+    }
+
+    /// The same for any kernel whose blocks may have `max_threads`.
+    #[inline(always)]
+    pub fn cover_within(max_threads: u32, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
+        if let (None, [x @ ..=MAX_GRID, 1, 1], USUAL_BLOCK..) = (block, threads, max_threads) {
             // The usual case, without a division.
             let width = x.clamp(1, USUAL_BLOCK.into()).next_multiple_of(WARP);
             return Ok(([x.div_ceil(USUAL_BLOCK.into()) as u32, 1, 1], [width as u32, 1, 1]));
         }
-        self.cover_axes(threads, block)
+        Self::cover_axes(max_threads, threads, block)
     }
 
-    fn cover_axes(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
-        let block = block.unwrap_or_else(|| self.fitting_block(threads));
+    fn cover_axes(max_threads: u32, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
+        let block = block.unwrap_or_else(|| Self::fitting_block(max_threads, threads));
         let mut grid = [1; 3];
         for axis in 0..3 {
             let blocks = threads[axis].div_ceil(block[axis].max(1).into());
@@ -145,8 +151,8 @@ impl Function {
 
     /// Whole warps along x; with more dimensions, one warp along x and the rest along y.
     #[inline]
-    fn fitting_block(&self, [x, y, _]: [u64; 3]) -> [u32; 3] {
-        let most = u64::from(USUAL_BLOCK.min(self.max_threads));
+    fn fitting_block(max_threads: u32, [x, y, _]: [u64; 3]) -> [u32; 3] {
+        let most = u64::from(USUAL_BLOCK.min(max_threads));
         let width = if y > 1 { WARP } else { x.clamp(1, most).next_multiple_of(WARP) }.min(most);
         [width as u32, (most / width).min(y.max(1)) as u32, 1]
     }

@@ -25,8 +25,8 @@ pub struct Kernel {
 /// What the keywords of a launch say.
 pub struct Plan {
     /// None if there is nothing to launch.
-    geometry: Option<Geometry>,
-    stream: Option<Stream>,
+    pub geometry: Option<Geometry>,
+    pub stream: Option<Stream>,
 }
 
 #[magnus::wrap(class = "SGC::CU::CUFunction::Launcher", free_immediately)]
@@ -43,11 +43,7 @@ impl Kernel {
     /// Splits the running method's arguments into the positional ones, and the plan in its keywords.
     #[inline(always)]
     pub fn plan<'a>(&self, ruby: &Ruby, values: &'a [Value]) -> Result<(&'a [Value], Plan)> {
-        let (values, [threads, block, grid, stream, shared, cooperative]) = KEYWORDS.split(ruby, values)?;
-        let shape = shape(&self.function, grid, block, threads)?;
-        let shared = if shared.is_nil() { 0 } else { scalar::size32(shared, "shared")? };
-        let geometry = shape.map(|(grid, block)| Geometry { grid, block, shared, cooperative: cooperative.to_bool() });
-        Ok((values, Plan { geometry, stream: if stream.is_nil() { None } else { stream::checked(ruby, stream)? } }))
+        plan(ruby, self.function.name(), |threads, block| self.function.cover(threads, block), values)
     }
 
     #[inline(always)]
@@ -99,10 +95,25 @@ impl Launcher {
 
 type Shape = ([u32; 3], [u32; 3]);
 
+/// What covers so many threads, in blocks of a given shape or of one that it chooses.
+pub trait Cover: FnOnce([u64; 3], Option<[u32; 3]>) -> sgc_cuda::Result<Shape> {}
+
+impl<F: FnOnce([u64; 3], Option<[u32; 3]>) -> sgc_cuda::Result<Shape>> Cover for F {}
+
+/// As [`Kernel::plan`], for the kernel with this name.
+#[inline(always)]
+pub fn plan<'a>(ruby: &Ruby, name: &str, cover: impl Cover, values: &'a [Value]) -> Result<(&'a [Value], Plan)> {
+    let (values, [threads, block, grid, stream, shared, cooperative]) = KEYWORDS.split(ruby, values)?;
+    let shape = shape(name, cover, grid, block, threads)?;
+    let shared = if shared.is_nil() { 0 } else { scalar::size32(shared, "shared")? };
+    let geometry = shape.map(|(grid, block)| Geometry { grid, block, shared, cooperative: cooperative.to_bool() });
+    Ok((values, Plan { geometry, stream: if stream.is_nil() { None } else { stream::checked(ruby, stream)? } }))
+}
+
 /// The grid and block, or None if there is nothing to launch.
 #[inline(always)]
-fn shape(function: &Function, grid: Value, block: Value, threads: Value) -> Result<Option<Shape>> {
-    let misuse = |how: &str| Err(Error::Argument(format!("to launch {}, {how}", function.name())).into());
+fn shape(name: &str, cover: impl Cover, grid: Value, block: Value, threads: Value) -> Result<Option<Shape>> {
+    let misuse = |how: &str| Err(Error::Argument(format!("to launch {name}, {how}")).into());
     let block = if block.is_nil() { None } else { Some(dimensions(block, "block")?) };
     match (threads.is_nil(), grid.is_nil(), block) {
         (true, false, Some(block)) => Ok(Some((dimensions(grid, "grid")?, block))),
@@ -111,7 +122,7 @@ fn shape(function: &Function, grid: Value, block: Value, threads: Value) -> Resu
         (false, false, _) => misuse("give either threads: or grid:, not both"),
         (false, true, _) => {
             let extent = sides(threads, "threads", scalar::size)?;
-            let (grid, block) = function.cover(extent, block)?;
+            let (grid, block) = cover(extent, block)?;
             Ok((!extent.contains(&0)).then_some((grid, block)))
         }
     }

@@ -18,6 +18,7 @@ mod madison;
 mod module;
 mod pointer;
 mod profile;
+mod ruby_kernel;
 mod settled;
 mod stream;
 mod support;
@@ -45,6 +46,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     diagnostics::init(ruby)?;
     array::init(ruby)?;
     array_kernels::init(ruby)?;
+    ruby_kernel::init(ruby)?;
     madison::init(ruby)?;
     Ok(())
 }

@@ -210,7 +210,7 @@ end
 
 %w[
   arguments host_data creation sequences random sampling shaping arranging padding triangles indexing lookups
-  arithmetic truncation math float_parts complex closeness activations
+  arithmetic mapping truncation math float_parts complex closeness activations
   reductions statistics distributions ordering distinct
   products einsum fourier spectra inspection files archives picture
 ].each { |part| require "sgc/cu/device_array/#{part}" }

@@ -131,6 +131,12 @@ impl Array {
     #[inline]
     pub fn writable_memory(&self, expose: bool, current: Option<&Stream>) -> Result<Arc<Allocation>> {
         self.ensure_contiguous()?;
+        self.strided_memory(expose, current)
+    }
+
+    /// The same for any array, for a kernel that is also given the strides.
+    #[inline]
+    pub fn strided_memory(&self, expose: bool, current: Option<&Stream>) -> Result<Arc<Allocation>> {
         if let Some(memory) = self.storage.try_lend(expose, false)? {
             return Ok(memory);
         }
@@ -141,8 +147,13 @@ impl Array {
     /// The address of a contiguous array that a kernel on the context's default stream may write with no more ado.
     #[inline(always)]
     pub fn settled_address(&self, context: &Arc<Context>) -> Option<u64> {
-        let usable = Arc::ptr_eq(self.context(), context) && self.is_contiguous();
-        Some(usable.then(|| self.storage.settled_address())?? + self.byte_offset())
+        self.is_contiguous().then(|| self.settled_start(context))?
+    }
+
+    /// The same for the first element of any array.
+    #[inline(always)]
+    pub fn settled_start(&self, context: &Arc<Context>) -> Option<u64> {
+        Some(Arc::ptr_eq(self.context(), context).then(|| self.storage.settled_address())?? + self.byte_offset())
     }
 
     /// The memory of a contiguous array, for a pointer through which it may change at any time.

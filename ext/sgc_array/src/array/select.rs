@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use sgc_cuda::{DType, Error, HostMemory, Result, Span, Stream};
 use smallvec::SmallVec;
@@ -229,12 +231,13 @@ fn fail_later(stream: &Stream, is_bad: &Array, error: Error) -> Result<()> {
     let shown = HostMemory::page_locked(stream.context(), 4)?;
     shown.write(0, &[0; 4])?;
     stream.copy(&Span::host(&shown, 0, 4)?, &count.whole_span(stream)?)?;
-    let mut seen = [0; 4];
-    stream.context().watch(Box::new(move || {
+    let seen = AtomicU32::new(0);
+    stream.context().watch(Arc::new(move || {
         // The graph holds the memory for as long as it can be replayed.
-        let (may_change, before) = (Arc::strong_count(&shown) > 1, seen);
-        shown.read(0, &mut seen)?;
-        if seen == before { Ok(may_change) } else { Err(error.clone()) }
+        let (may_change, mut count) = (Arc::strong_count(&shown) > 1, [0; 4]);
+        shown.read(0, &mut count)?;
+        let count = u32::from_le_bytes(count);
+        if seen.swap(count, Relaxed) == count { Ok(may_change) } else { Err(error.clone()) }
     }));
     Ok(())
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use magnus::{Class, Module, RArray, Ruby, Symbol, TypedData, Value, method};
 use sgc_cuda::{Allocation, Context, DType, Stream};
 
-use self::wrapper::DeviceArray;
+pub use self::wrapper::{DeviceArray, stream_in};
 use crate::pointer::Pointer;
 use crate::support::error::Result;
 use crate::support::{classes, current};
@@ -38,6 +38,12 @@ pub fn is_array(value: Value) -> bool {
 pub fn settled(value: Value, context: &Arc<Context>) -> Option<(u64, DType)> {
     let array = convert::array(&value)?;
     Some((array.settled_address(context)?, array.dtype()))
+}
+
+/// The array that a kernel works on for a value. A Numo array is moved to the device.
+#[inline(always)]
+pub fn for_kernel(value: Value) -> Result<Option<sgc_array::Array>> {
+    convert::array(&value).map_or_else(|| roaming::lent(value), |array| Ok(Some(array.clone())))
 }
 
 /// `None` for a value that is not an array.

@@ -29,6 +29,29 @@ pub fn compile_error(ruby: &Ruby, message: String, log: String) -> Called<Except
     cu_class(ruby, "CUCompileError")?.funcall("new", (message, log))
 }
 
+pub fn exception_class(ruby: &Ruby, name: &str) -> Called<ExceptionClass> {
+    ruby.class_object().const_get(name)
+}
+
+pub fn kernel_error(ruby: &Ruby, message: String, file: String, line: u32) -> Called<Exception> {
+    ruby.define_module("SGC")?.const_get::<_, RClass>("KernelError")?.funcall("new", (message, file, line))
+}
+
+/// The values that a block captures.
+pub fn captured(reader: Proc) -> Called<RArray> {
+    reader.call(())
+}
+
+/// A Proc as a function for kernels.
+pub fn kernel_function(ruby: &Ruby, block: Value) -> Called<Value> {
+    classes::native(ruby)?.funcall("kernel_function", (block,))
+}
+
+/// The seed of a launch that draws random numbers.
+pub fn kernel_seed(ruby: &Ruby) -> Called<u64> {
+    cu_class(ruby, "DeviceArray")?.funcall("kernel_seed", ())
+}
+
 pub fn madison_error_class(ruby: &Ruby) -> Called<ExceptionClass> {
     ruby.class_object().const_get::<_, RModule>("Madison")?.const_get("Error")
 }

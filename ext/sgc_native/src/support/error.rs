@@ -55,6 +55,7 @@ fn exception(ruby: &Ruby, error: Error) -> std::result::Result<magnus::Error, ma
         Error::Type(message) => magnus::Error::new(ruby.exception_type_error(), message),
         Error::Range(message) => magnus::Error::new(ruby.exception_range_error(), message),
         Error::Index(message) => magnus::Error::new(ruby.exception_index_error(), message),
+        Error::Named { class, message } => magnus::Error::new(calls::exception_class(ruby, class)?, message),
         Error::Interrupted => {
             interrupt::take().unwrap_or_else(|| magnus::Error::new(ruby.exception_interrupt(), "interrupted"))
         }

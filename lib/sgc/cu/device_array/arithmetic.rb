@@ -26,26 +26,7 @@ module SGC
 
         # @return [DeviceArray] the greater of each pair; a number is chosen over NaN
         def maximum(first, second) = Arrays.apply(:maximum, first, second)
-
-        # An element-wise operation written in CUDA C, which fuses like any other.
-        #
-        # @example
-        #   DeviceArray.map("x > 0 ? x : slope * x", x: a, slope: 0.01)
-        # @param code [String] an expression, or statements that end in `return`
-        # @param dtype [Symbol, nil] that of the result; the operands' common dtype if nil
-        # @param operands [Hash{Symbol => DeviceArray, Numeric}] by their names in the code. An array keeps its
-        #   dtype (float16 is a `float`), and a number takes the common one.
-        # @return [DeviceArray]
-        # @raise [CUCompileError] if the code does not compile
-        def map(code, dtype: nil, **operands) = Arrays.custom(code, operands.keys.map(&:to_s), dtype, *operands.values)
       end
-
-      # {DeviceArray.map}, with this array as `x`.
-      #
-      # @example
-      #   a.map("x * x + 1")
-      # @return [DeviceArray]
-      def map(code, dtype: nil, **operands) = DeviceArray.map(code, dtype:, x: self, **operands)
 
       # Lets a number stand on the left of an operator.
       #

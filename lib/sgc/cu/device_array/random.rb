@@ -35,6 +35,9 @@ module SGC
             draw(near, shape, dtype, [true, Arguments.number(mean, "mu"), Arguments.number(deviation, "sigma")], source)
           end
 
+          # A launch takes the place of one array in the stream.
+          def kernel_seed = Random.new((stream.seed << 64) + (stream.draws += 1)).rand(2**64)
+
           private
 
           def complex(pairs) = Arrays.complex(pairs[false, 0], pairs[false, 1])
@@ -92,6 +95,10 @@ module SGC
         def rand_norm(*shape, mu: 0, sigma: 1, dtype: :float64, seed: nil, fresh: false, managed: false)
           placed(Generator.normal(nil, Arguments.shape(shape), dtype, [mu, sigma], [seed, fresh]), managed)
         end
+
+        private
+
+        def kernel_seed = Generator.kernel_seed
       end
 
       # Overwrites the elements with uniform random numbers: `rand`, `rand(high)` or `rand(low, high)`.
