@@ -53,3 +53,20 @@ Style/CaseEquality:
 # These files reopen classes and modules that are documented where they are first defined.
 Style/Documentation:
   Exclude: ["lib/sgc/cu/device_array/*.rb", "lib/sgc/linalg/*.rb", "lib/sgc/numo/**/*.rb", "test/**/*"]
+
+# Kernels call a function as `f.(x)`.
+Style/LambdaCall:
+  Exclude: ["test/ruby_kernel/*"]
+
+# The library of Ruby kernels defines `zero?`, `loop` and `Integer()` themselves, has no block arguments, and must tell
+# `!(a < b)` from `a >= b` for NaN.
+Style/NumericPredicate:
+  Exclude: ["kernels/ruby/*"]
+Style/ExplicitBlockArgument:
+  Exclude: ["kernels/ruby/*"]
+Style/InverseMethods:
+  Exclude: ["kernels/ruby/*"]
+Style/InfiniteLoop:
+  Exclude: ["kernels/ruby/*"]
+Naming/MethodName:
+  Exclude: ["kernels/ruby/*"]

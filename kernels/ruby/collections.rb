@@ -36,7 +36,10 @@ module EnumerableMethods
   def count(value = nil)
     return size if value.nil? && !block_given?
 
-    sum { |item| (block_given? ? yield(item) : item == value) ? 1 : 0 }
+    sum do |item|
+      matches = block_given? ? yield(item) : item == value
+      matches ? 1 : 0
+    end
   end
 
   def any?

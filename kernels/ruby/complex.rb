@@ -36,13 +36,15 @@ module ComplexMethods
   def /(other)
     return Complex(real.fdiv(other), imag.fdiv(other)) if other.real?
 
-    if other.real.abs > other.imag.abs
-      ratio = other.imag.fdiv(other.real)
-      Complex(real + (imag * ratio), imag - (real * ratio)) / (other.real * (1.0 + (ratio * ratio)))
-    else
-      ratio = other.real.fdiv(other.imag)
-      Complex((real * ratio) + imag, (imag * ratio) - real) / (other.imag * (1.0 + (ratio * ratio)))
-    end
+    return _over(other.real, other.imag) if other.real.abs > other.imag.abs
+
+    Complex(imag, -real)._over(other.imag, -other.real)
+  end
+
+  def _over(larger, smaller)
+    ratio = smaller.fdiv(larger)
+    scale = larger * (1.0 + (ratio * ratio))
+    Complex((real + (imag * ratio)) / scale, (imag - (real * ratio)) / scale)
   end
 
   def **(other)

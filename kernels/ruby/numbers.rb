@@ -39,7 +39,7 @@ module RealMethods
   def divmod(other) = [div(other), self % other]
   def fdiv(other) = to_f / other
   def between?(low, high) = self >= low && self <= high
-  def <=>(other) = self < other ? -1 : (self > other ? 1 : 0)
+  def <=>(other) = (self > other ? 1 : 0) - (self < other ? 1 : 0)
 
   def div(other)
     return self / other if whole?(self) && whole?(other)
@@ -59,7 +59,7 @@ module RealMethods
     return clamp(low.begin, low.end) if low.is_a?(Range) && !low.exclude_end?
 
     refuse("`clamp` cannot take a Range that excludes its end; write `low..high`") if low.is_a?(Range)
-    check(low.nil? || high.nil? || !(low > high), ArgumentError, "min argument must be less than or equal to max argument")
+    check(low.nil? || high.nil? || !(low > high), ArgumentError, "`clamp` needs its lower bound first")
     raised = low.nil? || !(self < low) ? self : low
     high.nil? || !(raised > high) ? raised : high
   end
@@ -74,8 +74,17 @@ module RealMethods
     self
   end
 
-  def _lesser(other) = whole?(self) == whole?(other) ? least(self, other) : (other < self ? other : self)
-  def _greater(other) = whole?(self) == whole?(other) ? greatest(self, other) : (other > self ? other : self)
+  def _lesser(other)
+    return least(self, other) if whole?(self) == whole?(other)
+
+    other < self ? other : self
+  end
+
+  def _greater(other)
+    return greatest(self, other) if whole?(self) == whole?(other)
+
+    other > self ? other : self
+  end
 end
 
 # The methods of Integer.
@@ -200,9 +209,9 @@ end
 # The methods of Float.
 module FloatMethods
   def abs = math(:fabs, self)
-  def nan? = self != self
+  def nan? = !(abs >= 0)
   def finite? = abs < 1.0 / 0
-  def infinite? = (self <=> 0 if abs == 1.0 / 0)
+  def infinite? = (self <=> 0 if abs >= 1.0 / 0)
   def quo(other) = self / other
   def pow(other) = self**other
   def floor(digits = 0) = _to_digits(digits) { |x| math(:floor, x) }
@@ -217,7 +226,9 @@ module FloatMethods
     scaled = math(:round, self * scale)
     # The product may have been rounded up to a half.
     scaled -= (self <=> 0) if (scaled.abs - 0.5) / scale > abs
-    digits == 0 ? scaled.to_i : (scaled.abs < 1e17 ? scaled / scale : self)
+    return scaled.to_i if digits == 0
+
+    scaled.abs < 1e17 ? scaled / scale : self
   end
 
   def to_i

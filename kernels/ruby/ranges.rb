@@ -12,7 +12,8 @@ module RangeMethods
   def reverse = sequence(_at(size - 1), self.begin, -stride, false)
 
   def cover?(value)
-    refuse("a Range with a step has no `include?` in a kernel; compare, and use `%`") unless known?(stride) && stride == 1
+    return any? { |item| item == value } unless known?(stride) && stride == 1
+
     (self.begin.nil? || value >= self.begin) && _reaches?(value)
   end
 
@@ -68,11 +69,13 @@ module RangeMethods
     return 0x7fff_ffff_ffff_ffff if self.end.nil?
 
     steps = (self.end - self.begin) / stride
-    epsilon = single?(steps) ? 1.1920928955078125e-07 : 2.220446049250313e-16
-    slack = least((self.begin.abs + self.end.abs + (self.end - self.begin).abs) / stride.abs * epsilon, 0.5)
+    slack = _slack(single?(steps) ? 1.1920928955078125e-07 : 2.220446049250313e-16)
     return steps < 0 ? 0 : (steps + slack).floor + 1 unless exclude_end?
 
     count = steps <= 0 ? 0 : greatest(steps - slack, 0.0).floor + 1
     _reaches?(_at(count)) ? count + 1 : count
   end
+
+  # How far rounding may have moved the count of steps.
+  def _slack(epsilon) = least((self.begin.abs + self.end.abs + (self.end - self.begin).abs) / stride.abs * epsilon, 0.5)
 end

@@ -43,6 +43,9 @@ module SGC
     # @return [Boolean] whether bad indices and the like raise
     def checked? = @checked
 
+    # @return [RubyKernel] the same kernel, as `checked: false` makes it
+    def unchecked = RubyKernel.new(@source, name, false)
+
     # @return [Launcher] one whose `call` takes the arguments alone
     def bind(**keywords) = Launcher.new(self, keywords)
 

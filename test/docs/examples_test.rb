@@ -25,7 +25,7 @@ class ExamplesTest < Minitest::Test
     Dir.mkdir("storage")
   RUBY
 
-  %w[README.md docs/guide.md docs/madison.md docs/madison-link.md].each do |page|
+  %w[README.md docs/guide.md docs/ruby-kernels.md docs/madison.md docs/madison-link.md].each do |page|
     define_method(:"test_#{File.basename(page, ".md").downcase}") { check_page(page) }
   end
 

@@ -52,7 +52,7 @@ class KernelErrorsTest < RubyKernelTest
 
   def test_a_block_is_refused_at_its_own_file_and_line
     total = 0
-    error = assert_raises_with(SGC::KernelError, /cannot change `total`.*atomic_add/) { SGC.kernel { |x| total += x[0] } }
+    error = assert_raises_with(SGC::KernelError, /change `total`.*atomic_add/) { SGC.kernel { |x| total += x[0] } }
     assert_equal [__FILE__, __LINE__ - 1], [error.file, error.line]
   end
 

@@ -24,7 +24,8 @@ class KernelFaultsTest < RubyKernelTest
   end
 
   def test_shared_local_and_ruby_arrays_are_checked
-    ["shared(:int32, 4)[n] = 1", "x[0] = local(:int32, 2, 2)[n]", "x[0] = [1, 2, 3, 4][n]", "atomic_add(x, n, 1)"].each do |code|
+    ["shared(:int32, 4)[n] = 1", "x[0] = local(:int32, 2, 2)[n]", "x[0] = [1, 2, 3, 4][n]",
+     "atomic_add(x, n, 1)"].each do |code|
       SGC.kernel("|x, n| #{code}").call(zeros(4), 4, block: 1)
       assert_raises_with(IndexError, /index 4 is outside/) { wait }
     end
@@ -50,11 +51,11 @@ class KernelFaultsTest < RubyKernelTest
     cpu_only "if this failed, the kernel would never end"
     kernel = SGC.kernel do |x|
       done = shared(:int32, 1)
-      done[0] = 0 if thread_idx.x == 0
+      done[0] = 0 if thread_idx.x.zero?
       sync_threads
       until done[0] == 1
         sync_threads
-        done[0] = 1 + x[9] if thread_idx.x == 0
+        done[0] = 1 + x[9] if thread_idx.x.zero?
         sync_threads
       end
     end

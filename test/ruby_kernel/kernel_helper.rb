@@ -13,9 +13,15 @@ class RubyKernelTest < Minitest::Test
     next if i >= a.size
 
     value = function.(a[i], b[i])
-    if value.nil? then kinds[i] = 0
-    elsif value.is_a?(Integer) then kinds[i], integers[i] = 1, value
-    elsif value.is_a?(Numeric) then kinds[i], floats[i, 0], floats[i, 1] = value.real? ? 2 : 3, value.real, value.imag
+    case value
+    when nil then kinds[i] = 0
+    when Integer
+      kinds[i] = 1
+      integers[i] = value
+    when Numeric
+      kinds[i] = value.real? ? 2 : 3
+      floats[i, 0] = value.real
+      floats[i, 1] = value.imag
     else kinds[i] = value ? 4 : 5
     end
   end
@@ -31,7 +37,8 @@ class RubyKernelTest < Minitest::Test
     a, b = pairs.transpose.map { |column| array(column, column.all?(Integer) ? :int64 : nil) }
     results = [zeros(a.size), zeros(a.size), zeros(a.size, 2, dtype: :float64)]
     APPLY.call(function, a, b, *results, threads: a.size)
-    results.map(&:to_a).transpose.map { |kind, whole, parts| [nil, whole, parts[0], Complex(*parts), true, false][kind] }
+    rows = results.map(&:to_a).transpose
+    rows.map { |kind, whole, parts| [nil, whole, parts[0], Complex(*parts), true, false][kind] }
   end
 
   # Runs the body of a block of `a` and `b` compiled, and as plain Ruby. With no tolerance, classes and bits must agree.

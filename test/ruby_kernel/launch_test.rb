@@ -18,7 +18,8 @@ class KernelLaunchTest < RubyKernelTest
     kernel = SGC.kernel { |from, to, dtype| to[thread_index] = cast(from[thread_index], dtype) }
     whole = array(Array.new(32) { rng.rand(-(2**40)..(2**40)) }, :int64)
     real = DeviceArray.rand(32, seed: 2) * 100
-    [[whole, %i[int8 uint8 int16 uint16 int32 uint32 float32]], [real, %i[int8 int32 float16 bfloat16 float32]]].each do |from, dtypes|
+    [[whole, %i[int8 uint8 int16 uint16 int32 uint32 float32]],
+     [real, %i[int8 int32 float16 bfloat16 float32]]].each do |from, dtypes|
       dtypes.each do |dtype|
         kernel.call(from, to = zeros(32, dtype: :float64), dtype, block: 32)
         assert_equal from.cast(dtype).to_a, to.to_a, dtype
@@ -39,9 +40,9 @@ class KernelLaunchTest < RubyKernelTest
 
   def test_arguments_of_every_kind
     kernel = SGC.kernel do |out, flag, big, z, range, mode, nothing, third|
-      out[0] = flag && nothing.nil? && mode == :fast ? (big >> 60) + z * range.sum + third * 3 : 0
+      out[0] = flag && nothing.nil? && mode == :fast ? (big >> 60) + (z * range.sum) + (third * 3) : 0
     end
-    kernel.call(out = zeros(1, dtype: :complex128), true, 2**64 - 1, Complex(1, 2), 1..3, :fast, nil, 1/3r, block: 1)
+    kernel.call(out = zeros(1, dtype: :complex128), true, (2**64) - 1, Complex(1, 2), 1..3, :fast, nil, 1/3r, block: 1)
     assert_equal Complex(22, 12), out[0]
   end
 
@@ -51,7 +52,7 @@ class KernelLaunchTest < RubyKernelTest
     x, narrow = [zeros(1), zeros(1, dtype: :int32)].each(&:to_a)
     assert_equal(1, compilations { kernel.call(x, 1, block: 1) })
     assert_equal(0, compilations { [-5, 2**40, 7].each { |number| kernel.call(x, scale = number, block: 1) } })
-    assert_equal 1 + 2 * (2**40 + 2), x[0]
+    assert_equal 1 + (2 * ((2**40) + 2)), x[0]
     assert_equal(1, compilations { 2.times { kernel.call(narrow, 1, block: 1) } })
     assert_equal(1, compilations { 3.times { |n| SGC.kernel { |y| y[0] = n }.call(x, block: 1) } })
   end
@@ -105,9 +106,9 @@ class KernelLaunchTest < RubyKernelTest
 
   def test_more_elements_than_32_bits_count
     gpu_only "it takes 4 GiB and as many threads"
-    x = DeviceArray.empty(2**32 + 5, dtype: :uint8)
+    x = DeviceArray.empty((2**32) + 5, dtype: :uint8)
     SGC.kernel { |a| a[thread_index] = thread_index >> 31 if thread_index < a.size }.call(x, threads: x.size)
-    assert_equal [0, 1, 2], [x[2**31 - 1], x[2**31], x[-1]]
+    assert_equal [0, 1, 2], [x[(2**31) - 1], x[2**31], x[-1]]
   ensure
     x&.free
   end

@@ -92,7 +92,8 @@ class MeaningTest < RubyKernelTest
   end
 
   def test_floats
-    FLOATS.each { |body| assert_means_the_same(body, float_pairs + [[2.5, 1.0], [-0.5, 2.0], [0.29, 0.1], [2.675, 3.0]]) }
+    pairs = float_pairs + [[2.5, 1.0], [-0.5, 2.0], [0.29, 0.1], [2.675, 3.0]]
+    FLOATS.each { |body| assert_means_the_same(body, pairs) }
   end
 
   def test_mathematics
@@ -100,21 +101,22 @@ class MeaningTest < RubyKernelTest
   end
 
   def test_integers_at_the_edges_of_32_and_64_bits
-    edges = [2**31 - 1, 2**31, -(2**31), -(2**31) - 1, 2**32, 2**62 - 1, -(2**62), -1, 3]
-    ["a / b", "a % b", "a + b", "a - b", "a < b", "a & b", "-a"].each { assert_means_the_same(_1, edges.product(edges)) }
+    edges = [(2**31) - 1, 2**31, -(2**31), -(2**31) - 1, 2**32, (2**62) - 1, -(2**62), -1, 3]
+    %w[/ % + - < & +-].each { assert_means_the_same("a #{_1} b", edges.product(edges)) }
   end
 
   def test_elements_of_32_bits_are_combined_in_64
-    a = array([2**31 - 1, -(2**31)], :int32)
+    a = array([(2**31) - 1, -(2**31)], :int32)
     out = zeros(4)
-    SGC.kernel { |x, y| y[0], y[1], y[2], y[3] = x[0] + 1, x[0] * x[1], x[1] / -1, x[1].abs }.call(a, out, block: 1)
-    assert_equal [2**31, (2**31 - 1) * -(2**31), 2**31, 2**31], out.to_a
+    kernel = SGC.kernel("|x, y| y[0], y[1], y[2], y[3] = x[0] + 1, x[0] * x[1], x[1] / -1, x[1].abs")
+    kernel.call(a, out, block: 1)
+    assert_equal [2**31, ((2**31) - 1) * -(2**31), 2**31, 2**31], out.to_a
   end
 
   def test_integers_wrap_at_64_bits_so_a_masked_hash_is_rubys
     mix = SGC.function do |x|
-      x = ((x ^ (x >> 30)) * 0xbf58476d1ce4e5b9) & (2**64 - 1)
-      (x ^ (x >> 27)) * 0x94d049bb133111eb % 2**64
+      x = ((x ^ (x >> 30)) * 0xbf58476d1ce4e5b9) & ((2**64) - 1)
+      (x ^ (x >> 27)) * 0x94d049bb133111eb % (2**64)
     end
     seeds = Array.new(32) { rng.rand(2**64) }
     numbers = array(seeds, :uint64)
@@ -126,20 +128,20 @@ class MeaningTest < RubyKernelTest
     scale = 0.1
     kernel = SGC.kernel do |x, a|
       sum = 0.0
-      x.size.times { |i| sum += Math.sqrt(x[i] * 0.5 + scale) * a - (x[i] > 1 ? 1.5 : -2.5) + x[i]**2 / i.to_f }
+      x.size.times { |i| sum += (Math.sqrt((x[i] * 0.5) + scale) * a) - (x[i] > 1 ? 1.5 : -2.5) + ((x[i]**2) / i.to_f) }
       x[0] = sum.clamp(0.0, 9.0)
     end
     refute_match(/double|__dmul|\d\.\d+\b(?!f)/, kernel.source(zeros(3, dtype: :float32), 2.0).gsub(/^#line.*/, ""))
   end
 
   def test_puts_writes_what_ruby_writes
-    floats = [0.0, -0.0, 1.0, 0.1, 100.0, 1e14, 1e15, 1e16, 1_234_567_890_123_456.7, 123_456_789_012_345_680.0, 0.0001, 0.00001, 5e-324, 2.0**-1022,
-              Float::MAX, 1e23, 2.0**60, 1.0 / 3, Float::NAN, -Float::INFINITY]
+    floats = [0.0, -0.0, 1.0, 0.1, 100.0, 1e14, 1e15, 1e16, 1_234_567_890_123_456.7, 123_456_789_012_345_680.0,
+              0.0001, 0.00001, 5e-324, 2.0**-1022, Float::MAX, 1e23, 2.0**60, 1.0 / 3, Float::NAN, -Float::INFINITY]
     floats += Array.new(100) { rng.bytes(8).unpack1("D") } + Array.new(50) { rng.rand.round(rng.rand(1..9)) }
     assert_equal floats.map { "#{_1}\n" }.join, printed(SGC.kernel { |x| x.each { puts _1 } }, array(floats))
 
     show = proc do |n|
-      puts "100% \"é\" #{n} #{n > 1} #{[n, 2.5, nil, :a]} #{Complex(n, -1.5)} #{n if n < 0}|", [n, [n]], nil
+      puts "100% \"é\" #{n} #{n > 1} #{[n, 2.5, nil, :a]} #{Complex(n, -1.5)} #{n if n.negative?}|", [n, [n]], nil
       print n, " ", n.even? ? 1 : 1.0, "\n"
       p n, nil, "text", Complex(1, n)
       puts

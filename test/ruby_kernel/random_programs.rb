@@ -13,7 +13,7 @@ class RandomPrograms
 
   def program
     @readable = %w[a b] + INTEGERS
-    ["i, j, k, x, y = a, b % 7, 3, 0, 0.5", *statements(5, 3, false), "cells[0] = (i + j + k) % 1000", "x + y"].join("\n")
+    ["i, j, k, x, y = a, b % 7, 3, 0, 0.5", *statements(5, 3, false), "cells[0] = i + j + k", "x + y"].join("\n")
   end
 
   private
@@ -72,7 +72,7 @@ class RandomPrograms
   end
 
   def number(depth)
-    return pick(NUMBERS, NUMBERS, -> { @rng.rand(0.1..3.0).round(2).to_s }, -> { "(#{integer(0)} % 99)" }) if depth.zero?
+    return pick(NUMBERS, NUMBERS, @rng.rand(0.1..3.0).round(2).to_s, "(#{integer(0)} % 99)") if depth.zero?
 
     inner = -> { number(@rng.rand(depth)) }
     text = pick(-> { "#{inner.call} #{pick("+", "-", "*")} #{inner.call}" },

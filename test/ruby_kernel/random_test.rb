@@ -44,7 +44,7 @@ class RandomKernelsTest < RubyKernelTest
       expected = [Array.new(THREADS * (CELLS + 1)), Array.new(THREADS)]
       THREADS.times { |index| Thread.new(index).instance_exec(inputs, b, *expected, &block) }
       actual = [zeros(THREADS * (CELLS + 1)), zeros(THREADS, dtype: :float64)]
-      kernel.call(array(inputs, count % 3 == 0 ? :int64 : :int16), b, *actual, threads: THREADS)
+      kernel.call(array(inputs, (count % 3).zero? ? :int64 : :int16), b, *actual, threads: THREADS)
       assert_equal expected, actual.map(&:to_a), "with b = #{b}:\n#{code}"
     end
   end

@@ -7,10 +7,12 @@ class KernelSourceTest < RubyKernelTest
   RUN = "x = SGC::CU::DeviceArray.zeros(1, dtype: :int32); k.call(x, block: 1); puts \"got \#{x[0]}\""
 
   def test_several_blocks_on_one_line_and_every_way_to_write_one
-    é = 5 # rubocop:disable Naming/AsciiIdentifiers
+    # rubocop:disable Naming/AsciiIdentifiers, Style/Lambda
+    é = 5
     kernels = [SGC.kernel { |x| x[0] = 1 }, SGC.kernel { _1[0] = 2 }, SGC.kernel(&->(x) { x[0] = 3 }),
                SGC.kernel(&lambda { |x, n = 4| x[0] = n }), SGC.kernel { |x| x[0] = é },
                SGC.kernel(&-> { _1[0] = 6 })]
+    # rubocop:enable Naming/AsciiIdentifiers, Style/Lambda
     assert_equal [*1..6], kernels.map { first_of(_1) }
   end
 
@@ -55,14 +57,16 @@ class KernelSourceTest < RubyKernelTest
   end
 
   def test_irb
-    session = "require 'rubycu'\nn = 8\nk = SGC.kernel do |x|\n  x[0] = n\nend\n#{RUN}\nk = SGC.kernel { _1[0] = 9 }\n#{RUN}\n"
+    session = "require 'rubycu'\nn = 8\nk = SGC.kernel do |x|\n  x[0] = n\nend\n#{RUN}\n" \
+              "k = SGC.kernel { _1[0] = 9 }\n#{RUN}\n"
     out, err, = run_ruby("-rirb", "-e", "IRB.start", "--", "-f", "--noecho", stdin_data: session)
     assert_equal ["got 8", "got 9"], out.scan(/got \d+/), out + err
   end
 
   def test_files_as_editors_save_them_and_with_coverage
     code = "K = SGC.kernel do |x| # é\n\tx[0] = 5 if true\n\tputs \"\#{x[0]}é\" while false\nend"
-    [code, "\uFEFF#{code}", code.gsub("\n", "\r\n"), "\uFEFFK = SGC.kernel { _1[0] = 5 }"].product([true, false]) do |text, covers|
+    texts = [code, "\uFEFF#{code}", code.gsub("\n", "\r\n"), "\uFEFFK = SGC.kernel { _1[0] = 5 }"]
+    texts.product([true, false]) do |text, covers|
       with_file(text) do |path|
         coverage = covers ? "require 'coverage'; Coverage.start(:all)" : ""
         assert_equal "got 5\n", in_process("require 'rubycu'; #{coverage}; load #{path.dump}; k = K; #{RUN}")
@@ -72,10 +76,10 @@ class KernelSourceTest < RubyKernelTest
 
   def test_a_file_that_has_changed_or_gone_is_refused
     before = "Thread.current[:block] = proc { |x, y| x[0] = y + 1 }\n"
-    [before.sub("1", "2"), before.sub("+", "-"), before.sub("= y", "= x"), before.sub("x, y", "y, x"), "\n#{before}", ""].each do |after|
+    [%w[1 2], %w[+ -], ["= y", "= x"], ["x, y", "y, x"], %W[T \nT], [before, ""]].each do |edit|
       with_file(before) do |path|
         load path
-        File.write(path, after)
+        File.write(path, before.sub(*edit))
         assert_raises_with(SGC::KernelError, /has changed since it was loaded/) { SGC.kernel(&Thread.current[:block]) }
       end
     end
@@ -89,7 +93,7 @@ class KernelSourceTest < RubyKernelTest
       i = thread_index
       y[i] += a * x[i] if i < y.size
     end
-    source = saxpy.source(2.0, *Array.new(2) { zeros(3, dtype: :float32) })
+    source = saxpy.source(2.0, zeros(3, dtype: :float32), zeros(3, dtype: :float32))
     assert_includes source, "#line #{line + 1} \"#{__FILE__}\"\n  i = "
     assert_includes source, "y[i] = y[i] + a * x[i];"
     assert_equal 1, source.scan(") FAIL(").size

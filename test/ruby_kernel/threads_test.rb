@@ -6,10 +6,13 @@ class KernelThreadsTest < RubyKernelTest
   def test_positions
     kernel = SGC.kernel do |out|
       x, y, z = thread_position
-      out[z, y, x] = [*thread_idx, *block_idx, *block_dim, *grid_dim, thread_index, thread_count].inject { |sum, n| sum * 10 + n }
+      digits = [*thread_idx, *block_idx, *block_dim, *grid_dim, thread_index, thread_count]
+      out[z, y, x] = digits.inject { |sum, n| (sum * 10) + n }
     end
     kernel.call(out = zeros(4, 3, 8), grid: [2, 3, 2], block: [4, 1, 2])
-    expected = [*0..3].product([*0..2], [*0..7]).map { |z, y, x| [x % 4, 0, z % 2, x / 4, y, z / 2, 4, 1, 2, 2, 3, 2, x, 8].join.to_i }
+    expected = [*0..3].product([*0..2], [*0..7]).map do |z, y, x|
+      [x % 4, 0, z % 2, x / 4, y, z / 2, 4, 1, 2, 2, 3, 2, x, 8].join.to_i
+    end
     assert_equal expected, out.to_a.flatten
   end
 
@@ -51,7 +54,7 @@ class KernelThreadsTest < RubyKernelTest
       atomic_sub(out, [1], 1)
       atomic_min(out, 2, value)
       atomic_max(out, 3, value)
-      atomic_add(out, 5, 1) if atomic_cas(out, 4, 0, 7) == 0
+      atomic_add(out, 5, 1) if atomic_cas(out, 4, 0, 7).zero?
       atomic_add(out, -1, atomic_exchange(out, 6, 1))
     end
     values = Array.new(777) { rng.rand(5..999) }
@@ -73,41 +76,36 @@ class KernelThreadsTest < RubyKernelTest
     end
   end
 
-  def test_warp_operations
-    kernel = SGC.kernel do |x, out|
-      v = x[i = thread_index]
-      [shuffle(v, 3), shuffle_down(v, 2), shuffle_up(v, 1), shuffle_xor(v, 5), warp_sum(v), warp_min(v), warp_max(v),
-       ballot(v > 50) % 1000, lane_index, sync_threads_count(v > 50), warp_any(v > 97) && !sync_threads_all(v > 0) ? 1 : 0]
-        .each_with_index { |result, column| out[i, column] = result }
+  def test_shuffles_and_reductions
+    code = "shuffle(v, 3), shuffle_down(v, 2), shuffle_up(v, 1), shuffle_xor(v, 5), " \
+           "warp_sum(v), warp_min(v), warp_max(v)"
+    assert_in_each_lane(code) do |warp, lane|
+      [warp[3], warp[lane + 2] || warp[lane], warp[[lane - 1, 0].max], warp[lane ^ 5], warp.sum, *warp.minmax]
     end
-    values = [0, *Array.new(63) { rng.rand(100) }]
-    expected = values.each_slice(32).flat_map do |warp|
-      votes = warp.each_with_index.sum { |v, lane| v > 50 ? 1 << lane : 0 }
-      warp.each_with_index.map do |v, lane|
-        [warp[3], warp[lane + 2] || v, warp[[lane - 1, 0].max], warp[lane ^ 5], warp.sum, *warp.minmax, votes % 1000, lane,
-         values.count { _1 > 50 }, warp.max > 97 ? 1 : 0]
-      end
-    end
-    %i[int16 int64 float32 float64].each do |dtype|
-      kernel.call(array(values, dtype), out = zeros(64, 11), block: 64)
-      assert_equal expected, out.to_a, dtype
+  end
+
+  def test_votes
+    code = "ballot(v > 50), lane_index, sync_threads_count(v > 50), " \
+           "warp_any(v > 97) & !sync_threads_all(v < 0) ? 1 : 0"
+    assert_in_each_lane(code) do |warp, lane, all|
+      [warp.each_with_index.sum { |v, at| v > 50 ? 1 << at : 0 }, lane, all.count { _1 > 50 }, warp.max > 97 ? 1 : 0]
     end
   end
 
   def test_warp_sum_leaves_out_lanes_that_have_ended_or_are_missing
     kernel = SGC.kernel do |x|
       i = thread_index
-      next if i % 3 == 0
+      next if (i % 3).zero?
 
       x[i] = warp_sum(i)
     end
     kernel.call(x = zeros(41), block: 41)
-    sums = (0..40).each_slice(32).map { |warp| warp.reject { _1 % 3 == 0 }.sum }
-    assert_equal (0..40).map { _1 % 3 == 0 ? 0 : sums[_1 / 32] }, x.to_a
+    sums = (0..40).each_slice(32).map { |warp| warp.reject { (_1 % 3).zero? }.sum }
+    assert_equal (0..40).map { (_1 % 3).zero? ? 0 : sums[_1 / 32] }, x.to_a
   end
 
   def test_random_numbers_are_seeded_and_well_spread
-    kernel = SGC.kernel { |x| x[thread_index, 0], x[thread_index, 1], x[thread_index, 2] = rand, rand(1..6), rand_norm }
+    kernel = SGC.kernel { |x| [rand, rand(1..6), rand_norm].each_with_index { |drawn, j| x[thread_index, j] = drawn } }
     draw = -> { zeros(20_480, 3, dtype: :float64).tap { kernel.call(_1, threads: 20_480) }.to_a.transpose }
     DeviceArray.srand(TestHelper.seed)
     uniform, dice, normal = first = draw.call
@@ -115,9 +113,22 @@ class KernelThreadsTest < RubyKernelTest
     DeviceArray.srand(TestHelper.seed)
     assert_equal first, draw.call
     assert_equal [*0..9], uniform.map { (_1 * 10).floor }.uniq.sort
-    assert_in_delta 0.25, uniform.each_cons(2).sum { _1 * _2 } / 20_480, 0.01
+    assert_in_delta 0.25, uniform.each_cons(2).sum { |a, b| a * b } / 20_480, 0.01
     assert_equal [*1..6], dice.uniq.sort
     dice.tally.each_value { assert_in_delta 20_480 / 6, _1, 300 }
     assert_in_delta 1, normal.sum { _1 * _1 } / 20_480, 0.05
+  end
+
+  private
+
+  # The code lists numbers of a thread's value `v`. The block gives them from the warp's values, the lane and all.
+  def assert_in_each_lane(code)
+    kernel = SGC.kernel("|x, out| v = x[i = thread_index]; [#{code}].each_with_index { |one, j| out[i, j] = one }")
+    values = Array.new(64) { rng.rand(100) }
+    expected = values.each_slice(32).flat_map { |warp| Array.new(32) { |lane| yield warp, lane, values } }
+    %i[int16 int64 float32 float64].each do |dtype|
+      kernel.call(array(values, dtype), out = zeros(64, expected.first.size), block: 64)
+      assert_equal expected, out.to_a, dtype
+    end
   end
 end

@@ -73,7 +73,9 @@ impl Formula {
             }
             Form::Constant(constant) => Step::Constant(*constant),
             Form::Param(param) => Step::Param(*param),
-            Form::Apply(op, operands) => Step::Apply(*op, operands.iter().map(|one| self.place(one, definitions, placed)).collect()),
+            Form::Apply(op, operands) => {
+                Step::Apply(*op, operands.iter().map(|one| self.place(one, definitions, placed)).collect())
+            }
             _ => unreachable!("a program with any other form has no formula"),
         };
         self.steps.push((step, expr.ty));
@@ -98,7 +100,9 @@ impl Flattener {
             Form::Constant(_) => Some(expr.clone()),
             // What a condition said of it does not hold for the elements that take the other arm.
             Form::Param(param) => Some(Expr::any(Form::Param(*param), expr.ty)),
-            Form::Variable(variable) => Some(path.variables.get(variable).cloned().unwrap_or(Expr::integer(0).cast(expr.ty))),
+            Form::Variable(variable) => {
+                Some(path.variables.get(variable).cloned().unwrap_or(Expr::integer(0).cast(expr.ty)))
+            }
             Form::Apply(op, operands) => {
                 let operands = operands.iter().map(|operand| self.value(operand, path)).collect::<Option<_>>()?;
                 Some(self.define(Expr::apply(*op, expr.ty, operands)))
@@ -159,7 +163,11 @@ impl Flattener {
         }
         let [yes, no] = ends;
         let joined = self.join(Some(test), yes, no);
-        Some(if self.jumps.len() == jumps { joined.map(|joined| Path { condition: path.condition, ..joined }) } else { joined })
+        Some(if self.jumps.len() == jumps {
+            joined.map(|joined| Path { condition: path.condition, ..joined })
+        } else {
+            joined
+        })
     }
 
     /// `test` holds on the first path and not on the second.

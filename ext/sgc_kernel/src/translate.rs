@@ -48,24 +48,31 @@ pub fn flatten(program: &Program) -> Option<Formula> {
 
 pub fn translate_kernel(request: &Request) -> Result<Translation> {
     let Request { name, block, inputs, checked, large, .. } = *request;
-    let typed = |pins: &[_], wide| type_block(block, Settings { inputs, checked, widths: Widths { large, wide }, pins }, false);
+    let typed =
+        |pins: &[_], wide| type_block(block, Settings { inputs, checked, widths: Widths { large, wide }, pins }, false);
     with_room(|| {
         let (general, pins) = with_fewest_pins(request.pins, |pins| typed(pins, true))?;
         if general.params.len() > MOST_PARAMS {
-            return Err(block.text.error(block.closure.span, "this kernel is given too many numbers; put them in a DeviceArray"));
+            return Err(block
+                .text
+                .error(block.closure.span, "this kernel is given too many numbers; put them in a DeviceArray"));
         }
         let has_integers = general.params.iter().any(|(param, _)| inputs[param.slot] == Input::Integer);
         let narrow = (has_integers && general.has_loop).then(|| typed(&pins, false).ok()).flatten();
         let mut kernels = vec![(kernel_name(name, narrow.is_some()), general)];
         kernels.extend(narrow.map(|narrow| (kernel_name(name, false), narrow)));
-        let source = module_text(&kernels.iter().rev().map(|(name, program)| (name.clone(), program)).collect::<Vec<_>>());
+        let source =
+            module_text(&kernels.iter().rev().map(|(name, program)| (name.clone(), program)).collect::<Vec<_>>());
         Ok(Translation { source, kernels, pins })
     })
 }
 
 type Pins = Vec<(Pin, i128)>;
 
-fn with_fewest_pins(all: &[(Pin, i128)], typed: impl Fn(&[(Pin, i128)]) -> std::result::Result<Program, Failure>) -> Result<(Program, Pins)> {
+fn with_fewest_pins(
+    all: &[(Pin, i128)],
+    typed: impl Fn(&[(Pin, i128)]) -> std::result::Result<Program, Failure>,
+) -> Result<(Program, Pins)> {
     match typed(&[]) {
         Err(Failure { needs_pins: true, .. }) => {}
         done => return done.map(|program| (program, Vec::new())).map_err(|failure| failure.error),
@@ -86,7 +93,8 @@ pub fn translate_map(request: &Request) -> Result<(Program, Pins, Element)> {
     let widths = Widths { large: true, wide: true };
     let typed = |pins: &[_]| type_block(block, Settings { inputs, checked, widths, pins }, true);
     let (program, pins) = with_room(|| with_fewest_pins(request.pins, typed))?;
-    let elements = inputs.iter().filter_map(|input| if let Input::Element(element) = input { Some(*element) } else { None });
+    let elements =
+        inputs.iter().filter_map(|input| if let Input::Element(element) = input { Some(*element) } else { None });
     let floats: Vec<_> = elements.filter(|&element| Ty::of(element).is_float()).collect();
     let ty = match program.result[0].ty {
         Ty::I32 => Ty::I64,

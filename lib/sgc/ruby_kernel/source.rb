@@ -26,10 +26,11 @@ module SGC
 
       def of_block(block)
         sequence = RubyVM::InstructionSequence.of(block)
-        raise KernelError, "#{block.inspect} has no source in Ruby; write a block, as in `{ |x| x.abs }`" unless sequence
+        raise KernelError, "#{block.inspect} has no source; write a block, as in `{ |x| x.abs }`" unless sequence
 
         # The wrapper lasts as long as the block's bytecode does.
-        code = sequence.instance_variable_get(:@sgc_code) || sequence.instance_variable_set(:@sgc_code, read(sequence, block))
+        code = sequence.instance_variable_get(:@sgc_code)
+        code ||= sequence.instance_variable_set(:@sgc_code, read(sequence, block))
         new(code, code.reading && block.binding) { block }
       end
 

@@ -142,9 +142,10 @@ impl Expressions<'_> {
             Op::Neg => prefix("-"),
             Op::Not => prefix("!"),
             Op::And if ty == Ty::Bool => self.infix(a, "&&", b, Binding::Conjunction),
-            Op::Or if ty == Ty::Bool => {
-                (format!("{} || {}", self.above(a, Binding::Conjunction), self.above(b, Binding::Conjunction)), Binding::Loose)
-            }
+            Op::Or if ty == Ty::Bool => (
+                format!("{} || {}", self.above(a, Binding::Conjunction), self.above(b, Binding::Conjunction)),
+                Binding::Loose,
+            ),
             Op::Xor if ty == Ty::Bool => self.infix(a, "!=", b, Binding::Comparison),
             Op::And => self.infix(a, "&", b, Binding::Loose),
             Op::Or => self.infix(a, "|", b, Binding::Loose),
@@ -185,7 +186,9 @@ impl Expressions<'_> {
             _ if ty.is_float() || ty == Ty::U64 => self.infix(a, either("/", "%"), b, Binding::Product),
             Some(divisor) if is_quotient => self.infix(a, ">>", &Expr::integer(divisor.ilog2().into()), Binding::Loose),
             Some(divisor) => self.infix(a, "&", &Expr::typed_integer(divisor - 1, ty), Binding::Loose),
-            None if a.bounds.least >= 0 && b.bounds.least >= 0 => self.call(either("rb::quotient", "rb::rest"), operands),
+            None if a.bounds.least >= 0 && b.bounds.least >= 0 => {
+                self.call(either("rb::quotient", "rb::rest"), operands)
+            }
             None => self.call(either("rb::div", "rb::modulo"), operands),
         }
     }

@@ -46,6 +46,10 @@ pub fn kernel_text(name: &str, program: &Program) -> String {
     lines.extend(writer.gives_up.then(|| "unsigned turns = 0;".into()));
     let declarations: String = lines.iter().map(|line| format!("  {line}\n")).collect();
     let file = quoted(&program.files[program.line.file]);
-    let head = format!("#line {} {file}\nextern \"C\" __global__ void {name}({})", program.line.number.max(1), params.join(", "));
+    let head = format!(
+        "#line {} {file}\nextern \"C\" __global__ void {name}({})",
+        program.line.number.max(1),
+        params.join(", ")
+    );
     format!("{head} {{\n{declarations}{}}}\n", writer.text)
 }

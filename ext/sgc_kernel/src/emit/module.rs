@@ -7,7 +7,8 @@ use crate::ir::Program;
 
 const HELPERS: &str = include_str!("../../../../kernels/ruby/helpers.cuh");
 const TYPES: &str = "typedef long long int64;\ntypedef unsigned long long uint64;\n";
-const FAIL: &str = "#define FAIL(site, a, b) do { fault_site = site, fault_a = a, fault_b = b; goto failed; } while (0)\n\n";
+const FAIL: &str =
+    "#define FAIL(site, a, b) do { fault_site = site, fault_a = a, fault_b = b; goto failed; } while (0)\n\n";
 
 /// The source of a module with these kernels, each under its name.
 pub fn module_text(kernels: &[(String, &Program)]) -> String {

@@ -63,7 +63,11 @@ impl<'a> Writer<'a> {
             match &statement.action {
                 Action::If(condition, yes, no) => self.branch(statement.line, condition, [yes, no], exits),
                 Action::Loop(body) => {
-                    let exits = Exits { on_break: label_of(statements.get(at + 1)), on_continue: label_of(body.last()), ..exits };
+                    let exits = Exits {
+                        on_break: label_of(statements.get(at + 1)),
+                        on_continue: label_of(body.last()),
+                        ..exits
+                    };
                     self.repeat(statement.line, body, exits);
                 }
                 Action::Label(label) if self.gotos.contains(label) => self.plain(&format!("after_{label}:;")),
@@ -147,8 +151,10 @@ impl<'a> Writer<'a> {
             }
             Action::Draw(variable) => format!("{} = random.next();", exprs.variable(*variable)),
             Action::Print(texts, operands) => {
-                let format = texts.iter().map(|text| text.replace('%', "%%").replace('\0', "")).collect::<Vec<_>>().join("%s");
-                let shown: String = operands.chunks(2).map(|pair| format!(", rb::Text({}).chars", exprs.list(pair))).collect();
+                let format =
+                    texts.iter().map(|text| text.replace('%', "%%").replace('\0', "")).collect::<Vec<_>>().join("%s");
+                let shown: String =
+                    operands.chunks(2).map(|pair| format!(", rb::Text({}).chars", exprs.list(pair))).collect();
                 format!("printf({}{shown});", quoted(&format))
             }
             Action::Clear(memory) => {

@@ -53,7 +53,9 @@ impl Expr {
     /// The integer under any casts that cannot change it.
     pub fn uncast(&self) -> &Self {
         match (&*self.form, self.operands()) {
-            (Form::Apply(Op::Cast, _), [inner]) if inner.ty.is_integer() && self.ty.is_integer() && inner.bounds.fits(self.ty) => {
+            (Form::Apply(Op::Cast, _), [inner])
+                if inner.ty.is_integer() && self.ty.is_integer() && inner.bounds.fits(self.ty) =>
+            {
                 inner.uncast()
             }
             _ => self,
@@ -67,7 +69,9 @@ fn simplified(op: Op, ty: Ty, operands: &[Expr]) -> Option<Expr> {
         (Op::Cast, [value]) => simplified_cast(value, ty),
         (Op::Not, [value]) => match (&*value.form, value.operands()) {
             (Form::Apply(Op::Not, _), [inner]) => Some(inner.clone()),
-            (Form::Apply(op, _), [a, b]) if !a.ty.is_float() => Some(Expr::apply(op.opposite()?, ty, vec![a.clone(), b.clone()])),
+            (Form::Apply(op, _), [a, b]) if !a.ty.is_float() => {
+                Some(Expr::apply(op.opposite()?, ty, vec![a.clone(), b.clone()]))
+            }
             _ => None,
         },
         (Op::And | Op::Or, [a, b]) if ty == Ty::Bool => {
@@ -84,6 +88,15 @@ fn simplified(op: Op, ty: Ty, operands: &[Expr]) -> Option<Expr> {
         (Op::Mul | Op::Div, [a, b]) if known(b) == Some(1) => Some(a.clone()),
         (Op::Add, [a, b]) if known(a) == Some(0) => Some(b.clone()),
         (Op::Mul, [a, b]) if known(a) == Some(1) => Some(b.clone()),
+        // The imaginary part of a square. One product can then be fused with the next addition.
+        (Op::Add, [a, b]) if ty == Ty::F32 => match (&*a.form, &*b.form) {
+            (Form::Apply(Op::Mul, x), Form::Apply(Op::Mul, y))
+                if x[0] == y[1] && x[1] == y[0] && x[0] != x[1] && x[0].is_atom() =>
+            {
+                Some(Expr::apply(Op::Mul, ty, vec![Expr::apply(Op::Add, ty, vec![x[0].clone(); 2]), x[1].clone()]))
+            }
+            _ => None,
+        },
         _ => None,
     }
 }

@@ -13,7 +13,8 @@ pub fn drop_repeated_checks(statements: &mut Vec<Statement>, facts: &mut Vec<Exp
         match &mut statement.action {
             Action::If(condition, yes, no) => {
                 let opposite = condition.clone().negated();
-                let leaves = no.is_empty() && matches!(yes[..], [Statement { action: Action::Fault(..) | Action::Jump(_), .. }]);
+                let leaves =
+                    no.is_empty() && matches!(yes[..], [Statement { action: Action::Fault(..) | Action::Jump(_), .. }]);
                 if leaves && parts(&opposite).iter().all(|part| facts.contains(part)) {
                     return false;
                 }

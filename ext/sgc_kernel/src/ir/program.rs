@@ -66,10 +66,19 @@ pub enum Exception {
 }
 
 impl Exception {
-    pub const ALL: [Self; 7] = [Self::Index, Self::ZeroDivision, Self::Argument, Self::Range, Self::FloatDomain, Self::Type, Self::Runtime];
+    pub const ALL: [Self; 7] =
+        [Self::Index, Self::ZeroDivision, Self::Argument, Self::Range, Self::FloatDomain, Self::Type, Self::Runtime];
 
     pub fn class_name(self) -> &'static str {
-        ["IndexError", "ZeroDivisionError", "ArgumentError", "RangeError", "FloatDomainError", "TypeError", "RuntimeError"][self as usize]
+        [
+            "IndexError",
+            "ZeroDivisionError",
+            "ArgumentError",
+            "RangeError",
+            "FloatDomainError",
+            "TypeError",
+            "RuntimeError",
+        ][self as usize]
     }
 }
 
@@ -88,7 +97,8 @@ pub struct Site {
 impl Site {
     /// What went wrong, with the numbers that the fault reported.
     pub fn describe(&self, numbers: [u64; 2]) -> String {
-        let shown = |(number, &unsigned): (u64, &bool)| if unsigned { number.to_string() } else { (number as i64).to_string() };
+        let shown =
+            |(number, &unsigned): (u64, &bool)| if unsigned { number.to_string() } else { (number as i64).to_string() };
         let mut numbers = numbers.into_iter().zip(&self.unsigned).map(shown);
         self.message.iter().map(|piece| piece.clone() + &numbers.next().unwrap_or_default()).collect()
     }
@@ -143,6 +153,14 @@ impl Statement {
         }
     }
 
+    pub fn expressions_mut(&mut self) -> &mut [Expr] {
+        match &mut self.action {
+            Action::Assign(_, expr) | Action::If(expr, ..) => std::slice::from_mut(expr),
+            Action::Store(list) | Action::Fault(_, list) | Action::Call(_, list, _) | Action::Print(_, list) => list,
+            _ => &mut [],
+        }
+    }
+
     /// The variable that it sets.
     pub fn assigned(&self) -> Option<usize> {
         match self.action {
@@ -174,7 +192,9 @@ impl Program {
             self.has_loop |= matches!(statement.action, Action::Loop(_));
             for expr in statement.expressions() {
                 expr.walk(&mut |inner| match *inner.form {
-                    Form::Param(param) if !self.params.contains(&(param, inner.ty)) => self.params.push((param, inner.ty)),
+                    Form::Param(param) if !self.params.contains(&(param, inner.ty)) => {
+                        self.params.push((param, inner.ty))
+                    }
                     _ => {}
                 });
             }
@@ -193,7 +213,9 @@ impl Program {
         });
         while let Some(pointer) = pointers.pop() {
             match (&*pointer.form, pointer.ty) {
-                (Form::Param(param), Ty::Pointer(_)) if !self.written.contains(&param.slot) => self.written.push(param.slot),
+                (Form::Param(param), Ty::Pointer(_)) if !self.written.contains(&param.slot) => {
+                    self.written.push(param.slot)
+                }
                 (Form::Variable(variable), Ty::Pointer(_)) => pointers.append(&mut sources[*variable]),
                 _ => {}
             }

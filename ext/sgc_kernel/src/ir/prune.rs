@@ -17,6 +17,7 @@ pub fn prune(program: &mut Program, mut edges: Vec<Vec<Statement>>) {
         }
     });
     while remove_dead(program) {}
+    bypass_copies(program);
     drop_repeated_checks(&mut program.body, &mut Vec::new());
     while remove_dead(program) {}
     inline_temporaries(program);
@@ -102,12 +103,46 @@ fn remove_dead(program: &mut Program) -> bool {
     has_changed
 }
 
+/// Reads a variable itself in place of a temporary copy, if each is set once, and not in a loop.
+fn bypass_copies(program: &mut Program) {
+    let mut assignments = vec![0; program.variables.len()];
+    Statement::walk(&program.body, &mut |statement| {
+        statement.assigned().into_iter().for_each(|to| assignments[to] += 1)
+    });
+    let mut originals: Vec<Option<usize>> = vec![None; assignments.len()];
+    let mut is_settled = vec![false; assignments.len()];
+    for statement in &program.body {
+        let Some(to) = statement.assigned().filter(|&to| assignments[to] == 1) else { continue };
+        is_settled[to] = true;
+        if let Action::Assign(_, value) = &statement.action
+            && let Form::Variable(from) = *value.form
+            && is_settled[from]
+            && program.variables[to].is_temporary
+        {
+            originals[to] = originals[from].or(Some(from));
+        }
+    }
+    rewrite(&mut program.body, &mut |list| {
+        for expr in list.iter_mut().flat_map(Statement::expressions_mut) {
+            let mut copies = Vec::new();
+            each_read(std::slice::from_ref(expr), |read| {
+                copies.extend(originals[read].map(|original| (read, original)))
+            });
+            for (copy, original) in copies {
+                *expr = expr.substituted(copy, &Expr::any(Form::Variable(original), program.variables[copy].ty));
+            }
+        }
+    });
+}
+
 /// Writes a temporary's value into the next statement, if nothing else reads it.
 fn inline_temporaries(program: &mut Program) {
     const DEEPEST: u32 = 24;
     let mut reads = vec![0; program.variables.len()];
     each_read(&program.result, |variable| reads[variable] += 2);
-    Statement::walk(&program.body, &mut |statement| each_read(statement.expressions(), |variable| reads[variable] += 1));
+    Statement::walk(&program.body, &mut |statement| {
+        each_read(statement.expressions(), |variable| reads[variable] += 1)
+    });
     rewrite(&mut program.body, &mut |list| {
         for mut statement in std::mem::take(list) {
             while let Some(Statement { action: Action::Assign(variable, value), line }) = list.last() {

@@ -47,7 +47,14 @@ impl Reader<'_> {
         }))
     }
 
-    fn update(&mut self, name: &prism::ConstantId, depth: u32, operator: &str, value: &prism::Node, span: Span) -> Result<Kind> {
+    fn update(
+        &mut self,
+        name: &prism::ConstantId,
+        depth: u32,
+        operator: &str,
+        value: &prism::Node,
+        span: Span,
+    ) -> Result<Kind> {
         let name = name_of(name);
         let (old, value) = (Node::new(self.read(&name, depth), span), self.node(value)?);
         let variable = self.write(&name, depth, span, false)?;
@@ -79,7 +86,8 @@ impl Reader<'_> {
         may_reread: bool,
     ) -> Result<Vec<Node>> {
         let operands = [vec![self.optional(receiver, span)?], self.arguments(indices)?].concat();
-        let may_reread = may_reread && operands.iter().all(|node| matches!(node.kind, Kind::Variable(_) | Kind::Integer(_)));
+        let may_reread =
+            may_reread && operands.iter().all(|node| matches!(node.kind, Kind::Variable(_) | Kind::Integer(_)));
         let once = |node: Node| match node.kind {
             _ if may_reread => node,
             Kind::Splat(list) => Node::new(Kind::Splat(self.held("indices", *list, steps).into()), node.span),

@@ -104,7 +104,8 @@ impl Reader<'_> {
         }
         let otherwise = self.otherwise(case.else_clause(), span)?;
         self.nesting = nesting;
-        let chain = |rest, (test, body): (Node, Node)| Node { span: test.span, kind: Kind::If([test, body, rest].into()) };
+        let chain =
+            |rest, (test, body): (Node, Node)| Node { span: test.span, kind: Kind::If([test, body, rest].into()) };
         steps.push(arms.into_iter().rev().fold(otherwise, chain));
         Ok(Kind::Sequence(steps))
     }
@@ -118,6 +119,12 @@ impl Reader<'_> {
         }
         let body = self.statements(repeat.statements(), span)?;
         let block = Some(Closure { parameters, defaults: Vec::new(), locals: Vec::new(), body, span }.into());
-        Ok(Kind::Call { name: "each".into(), name_span: collection.span, has_receiver: true, operands: vec![collection], block })
+        Ok(Kind::Call {
+            name: "each".into(),
+            name_span: collection.span,
+            has_receiver: true,
+            operands: vec![collection],
+            block,
+        })
     }
 }

@@ -130,7 +130,8 @@ impl Reader<'_> {
             prism::Node::ConstantReadNode { .. } | prism::Node::ConstantPathNode { .. } => {
                 let path = written.strip_prefix("self.class::").unwrap_or(&written);
                 if !path.chars().all(|c| c.is_alphanumeric() || "_:".contains(c)) {
-                    return self.refuse(span, "a kernel cannot look this constant up; put it in a variable before the kernel");
+                    return self
+                        .refuse(span, "a kernel cannot look this constant up; put it in a variable before the kernel");
                 }
                 match MODULES.into_iter().find(|&module| module == written.trim_start_matches(':')) {
                     Some(module) => Kind::Module(module),
@@ -216,10 +217,13 @@ impl Reader<'_> {
             implicit.extend(list.as_it_parameters_node().map(|_| "it".to_owned()));
         }
         parameters.extend(implicit.iter().filter_map(|name| self.local(name, 0)).map(Target::Variable));
-        let declared = list.and_then(|list| list.as_parameters_node().or_else(|| list.as_block_parameters_node()?.parameters()));
+        let declared =
+            list.and_then(|list| list.as_parameters_node().or_else(|| list.as_block_parameters_node()?.parameters()));
         if let Some(declared) = declared {
             let mut others = declared.rest().into_iter().chain(&declared.keywords());
-            if let Some(other) = others.next().or(declared.keyword_rest()).or(declared.block()).or(declared.posts().first()) {
+            if let Some(other) =
+                others.next().or(declared.keyword_rest()).or(declared.block()).or(declared.posts().first())
+            {
                 let problem = "a kernel and its blocks take plain parameters, as in `|a, b, c = 1|`; name each one";
                 return self.refuse(self.span(&other.location()), problem);
             }

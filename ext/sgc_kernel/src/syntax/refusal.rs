@@ -2,10 +2,8 @@
 
 use ruby_prism::Node::{self, *};
 
-pub const NO_HASHES: &str =
-    "a kernel has no Hashes and no keyword arguments; use positional arguments, variables, or an Array such as `[x, y]`";
-pub const NO_PROCS: &str =
-    "a kernel cannot make a Proc or a method; define it outside with `helper = SGC.function { |x| ... }`, and write `helper.(x)`";
+pub const NO_HASHES: &str = "a kernel has no Hashes and no keyword arguments; use positional arguments, variables, or an Array such as `[x, y]`";
+pub const NO_PROCS: &str = "a kernel cannot make a Proc or a method; define it outside with `helper = SGC.function { |x| ... }`, and write `helper.(x)`";
 pub const NO_RESCUE: &str =
     "a kernel cannot rescue; test with `if` first, or rescue in the program, at the wait that follows the launch";
 
@@ -51,6 +49,8 @@ pub fn advice(node: &Node) -> &'static str {
         YieldNode { .. } => "a kernel cannot yield; pass it an `SGC.function`, and write `function.(x)`",
         SplatNode { .. } => "a kernel cannot collect the rest with `*`; name each part",
         RedoNode { .. } | FlipFlopNode { .. } => "a kernel does not have this; use `while` and a variable",
-        _ => "a kernel does not have this construct; it has numbers, arrays, variables, conditions, loops and functions",
+        _ => {
+            "a kernel does not have this construct; it has numbers, arrays, variables, conditions, loops and functions"
+        }
     }
 }

@@ -72,19 +72,32 @@ pub enum Kind {
     Sequence(Vec<Node>),
     List(Vec<Node>),
     Splat(Box<Node>),
-    Range { ends: Vec<Node>, exclusive: bool },
+    Range {
+        ends: Vec<Node>,
+        exclusive: bool,
+    },
     /// A condition, and its two arms.
     If(Box<[Node; 3]>),
     And(Box<[Node; 2]>),
     Or(Box<[Node; 2]>),
     Not(Box<Node>),
-    While { condition: Box<Node>, body: Box<Node>, body_first: bool },
+    While {
+        condition: Box<Node>,
+        body: Box<Node>,
+        body_first: bool,
+    },
     Break(Box<Node>),
     Next(Box<Node>),
     Return(Box<Node>),
     Yield(Vec<Node>),
     /// The operands are the receiver, if it has one, and the arguments.
-    Call { name: String, name_span: Span, has_receiver: bool, operands: Vec<Node>, block: Option<Box<Closure>> },
+    Call {
+        name: String,
+        name_span: Span,
+        has_receiver: bool,
+        operands: Vec<Node>,
+        block: Option<Box<Closure>>,
+    },
 }
 
 impl Node {

@@ -47,7 +47,10 @@ fn stem(form: &str) -> &str {
 fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |name: &str| name.to_lowercase().replace('_', "");
     let scored = known.map(|form| (strsim::normalized_damerau_levenshtein(&plain(name), &plain(stem(form))), form));
-    scored.filter(|&(score, _)| score >= 0.7).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1))).map(|(_, form)| form)
+    scored
+        .filter(|&(score, _)| score >= 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
+        .map(|(_, form)| form)
 }
 
 pub fn for_unknown(name: &str, receiver: Option<&Value>) -> String {
@@ -73,7 +76,9 @@ pub fn for_unknown(name: &str, receiver: Option<&Value>) -> String {
         (Value::Compound(Shape::Tuple, _), "[]=" | "<<" | "push" | "append" | "pop" | "shift" | "fill") => {
             "it cannot change, so use `local(:float32, size)`, or a DeviceArray".into()
         }
-        (Value::Compound(Shape::Array { .. }, _), _) if is_operator => "a thread works on one element, as in `x[i]`".into(),
+        (Value::Compound(Shape::Array { .. }, _), _) if is_operator => {
+            "a thread works on one element, as in `x[i]`".into()
+        }
         (Value::Compound(Shape::Function(_), _), _) => "call it as `function.(x)`".into(),
         (Value::Literal(_) | Value::Compound(Shape::Text, _), _) => "a kernel can only print a String".into(),
         (Value::Scalar(_), "[]" | "[]=" | "size" | "length" | "shape" | "each") => {

@@ -92,7 +92,9 @@ impl Typer<'_> {
                 _ => self.bounded_by_launch(op, x, y).unwrap_or_else(|| integer_op(op, x, y)),
             }
             .into(),
-            (Value::Scalar(x), Value::Huge(modulus)) if x.ty.is_integer() && op == Op::Modulo && *modulus == 1 << 64 => {
+            (Value::Scalar(x), Value::Huge(modulus))
+                if x.ty.is_integer() && op == Op::Modulo && *modulus == 1 << 64 =>
+            {
                 x.clone().cast(Ty::U64).into()
             }
             (Value::Huge(_), other) | (other, Value::Huge(_))
@@ -117,7 +119,12 @@ impl Typer<'_> {
         }
         let (b, are_integers) = (self.atom(&b), self.atom(&are_integers));
         let is_nonzero = compare(Op::Ne, &b, &Expr::integer(0));
-        self.check(are_integers.clone().negated().or(is_nonzero), Exception::ZeroDivision, &["divided by 0"], Vec::new());
+        self.check(
+            are_integers.clone().negated().or(is_nonzero),
+            Exception::ZeroDivision,
+            &["divided by 0"],
+            Vec::new(),
+        );
         let mut result = self.atom(&Expr::apply(op, ty, vec![a, b]));
         if op == Op::Div {
             result = are_integers.clone().select(Expr::apply(Op::Math("floor"), ty, vec![result.clone()]), result);
@@ -132,7 +139,8 @@ impl Typer<'_> {
         if a.bounds.join(b.bounds).is_unsigned() {
             for operand in &mut operands {
                 *operand = self.atom(operand);
-                let problem = "a negative Integer cannot be divided with one of 64 unsigned bits; convert with `int64(x)`";
+                let problem =
+                    "a negative Integer cannot be divided with one of 64 unsigned bits; convert with `int64(x)`";
                 self.check(compare(Op::Ge, operand, &zero), Exception::Range, &[problem], Vec::new());
             }
         }
@@ -164,7 +172,8 @@ impl Typer<'_> {
     /// `block_idx.x * block_dim.x` and its like are within the launch, which their factors' bounds do not show.
     fn bounded_by_launch(&self, op: Op, a: &Expr, b: &Expr) -> Option<Expr> {
         let (Op::Mul, Form::Special(x), Form::Special(y)) = (op, &*a.form, &*b.form) else { return None };
-        let are_paired = |x, y| matches!((x, y), (Special::BlockIdx(a) | Special::GridDim(a), Special::BlockDim(b)) if a == b);
+        let are_paired =
+            |x, y| matches!((x, y), (Special::BlockIdx(a) | Special::GridDim(a), Special::BlockDim(b)) if a == b);
         (are_paired(*x, *y) || are_paired(*y, *x)).then(|| self.extent_op(Op::Mul, a, b))
     }
 
@@ -205,7 +214,9 @@ impl Typer<'_> {
                 if *a != Value::Nil && *b != Value::Nil =>
             {
                 let (a, b) = (a.described(), b.described());
-                return self.refuse(&format!("a kernel cannot compare {a} with {b}; compare numbers, such as `thread_idx.x` or `x[i]`"));
+                return self.refuse(&format!(
+                    "a kernel cannot compare {a} with {b}; compare numbers, such as `thread_idx.x` or `x[i]`"
+                ));
             }
             (Value::Compound(shape, x), Value::Compound(other, y), _) if shape == other && x.len() == y.len() => {
                 x.iter().cloned().zip(y.iter().cloned()).collect()

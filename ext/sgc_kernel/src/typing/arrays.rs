@@ -22,7 +22,13 @@ impl Array {
         let Value::Compound(Shape::Array { element, rank, .. }, parts) = value else { return None };
         let mut parts = parts.iter().filter_map(|part| Some(part.scalar()?.clone().settled()));
         let (pointer, size) = (parts.next()?, parts.next()?);
-        Some(Self { element: *element, pointer, size, lengths: parts.by_ref().take(*rank).collect(), strides: parts.collect() })
+        Some(Self {
+            element: *element,
+            pointer,
+            size,
+            lengths: parts.by_ref().take(*rank).collect(),
+            strides: parts.collect(),
+        })
     }
 }
 
@@ -31,13 +37,18 @@ impl Typer<'_> {
     fn index(&mut self, index: &Value) -> Flow<Expr> {
         match index {
             Value::Scalar(expr) if expr.ty.is_integer() => Ok(expr.clone()),
-            Value::Compound(Shape::Axes, _) => self.refuse("an index is one Integer; take one axis, as in `thread_idx.x`"),
+            Value::Compound(Shape::Axes, _) => {
+                self.refuse("an index is one Integer; take one axis, as in `thread_idx.x`")
+            }
             Value::Huge(_) => self.refuse("this index needs more than 64 bits; use a smaller one"),
             _ if index.real().is_some() => {
                 let whole = self.send("to_i", vec![index.clone()], self.here.1)?;
                 self.index(&whole)
             }
-            _ => self.refuse(&format!("an index in a kernel is an Integer, not {}; loop over the elements", index.described())),
+            _ => self.refuse(&format!(
+                "an index in a kernel is an Integer, not {}; loop over the elements",
+                index.described()
+            )),
         }
     }
 
@@ -53,7 +64,12 @@ impl Typer<'_> {
             position = self.atom(&is_negative.select(from_end.cast(ty), index.clone().cast(ty)));
         }
         let is_inside = compare(Op::Ge, &position, &zero).and(compare(Op::Lt, &position, length));
-        self.check(is_inside, Exception::Index, &["index ", &format!(" is outside {what} "), ""], vec![index, length.clone()]);
+        self.check(
+            is_inside,
+            Exception::Index,
+            &["index ", &format!(" is outside {what} "), ""],
+            vec![index, length.clone()],
+        );
         Ok(position.within(Bounds::new(0, length.bounds.most - 1)).narrowed())
     }
 
@@ -85,7 +101,9 @@ impl Typer<'_> {
             }
         } else {
             let given = indices.len();
-            return self.refuse(&format!("{name} is {rank}-D, and has {given} indices here; give one for each axis, or one in all"));
+            return self.refuse(&format!(
+                "{name} is {rank}-D, and has {given} indices here; give one for each axis, or one in all"
+            ));
         }
         let mut offset = Expr::integer(0);
         for (axis, position) in positions.iter().enumerate() {
@@ -122,9 +140,12 @@ impl Typer<'_> {
             }
             let whole = self.index(value)?;
             let whole = self.atom(&whole);
-            let fits = compare(Op::Ge, &whole, &Expr::integer(least)).and(compare(Op::Le, &whole, &Expr::integer(most)));
+            let fits =
+                compare(Op::Ge, &whole, &Expr::integer(least)).and(compare(Op::Le, &whole, &Expr::integer(most)));
             let (name, dtype) = (self.name_of(array), element.name());
-            let rest = format!(" does not fit in {name}, which holds {dtype}; use a wider dtype, or wrap it with `{dtype}(x)`");
+            let rest = format!(
+                " does not fit in {name}, which holds {dtype}; use a wider dtype, or wrap it with `{dtype}(x)`"
+            );
             // An unchecked kernel wraps the value, so nothing follows from its being stored.
             if self.settings.checked {
                 self.check(fits, Exception::Range, &["", &rest], vec![whole.clone()]);
@@ -144,7 +165,12 @@ impl Typer<'_> {
                 Value::Compound(Shape::Axes, _) => "take one axis, as in `thread_idx.x`",
                 _ => "store one number in each element",
             };
-            return self.refuse(&format!("{} holds {}, not {}; {advice}", self.name_of(array), element.name(), value.described()));
+            return self.refuse(&format!(
+                "{} holds {}, not {}; {advice}",
+                self.name_of(array),
+                element.name(),
+                value.described()
+            ));
         };
         Ok(parts.into_iter().map(|part| part.cast(ty)).collect())
     }
@@ -166,7 +192,10 @@ impl Typer<'_> {
         }
         let (low, high) = items.split_at(items.len() / 2);
         let is_low = compare(Op::Lt, position, &Expr::integer((first + low.len()) as i128));
-        self.branch(is_low, [&|typer| typer.choose(low, first, position), &|typer| typer.choose(high, first + low.len(), position)])
+        self.branch(
+            is_low,
+            [&|typer| typer.choose(low, first, position), &|typer| typer.choose(high, first + low.len(), position)],
+        )
     }
 
     /// A number as an element of some dtype would hold it. Integers wrap, and floats are rounded.
@@ -177,13 +206,19 @@ impl Typer<'_> {
             return Ok(Value::compound(Shape::Complex, parts));
         }
         let Some(number) = value.scalar().cloned().or_else(|| Some(value.real()?.0)) else {
-            return self.refuse(&format!("{} cannot be converted to {}; convert a real number", value.described(), element.name()));
+            return self.refuse(&format!(
+                "{} cannot be converted to {}; convert a real number",
+                value.described(),
+                element.name()
+            ));
         };
         Ok(Value::Scalar(match (element, element.limits()) {
             (Element::Bool, _) if number.ty != Ty::Bool => compare(Op::Ne, &number, &Expr::integer(0)),
             (Element::Float16, _) => Expr::apply(Op::Math("rb::round_float16"), ty, vec![number.cast(ty)]),
             (Element::BFloat16, _) => Expr::apply(Op::Math("rb::round_bfloat16"), ty, vec![number.cast(ty)]),
-            (_, Some((least, most))) if element.size() < 8 && !(element == Element::Int32 && number.ty.is_integer()) => {
+            (_, Some((least, most)))
+                if element.size() < 8 && !(element == Element::Int32 && number.ty.is_integer()) =>
+            {
                 let whole = if number.ty.is_integer() { number } else { number.cast(Ty::I64) };
                 if Bounds::new(least, most).contains(whole.bounds) {
                     return Ok(whole.into());

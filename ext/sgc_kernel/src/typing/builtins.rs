@@ -11,9 +11,9 @@ const MOST_ITEMS: i128 = 256;
 
 /// The functions of CUDA's math library that the library calls.
 const MATH: [&str; 34] = [
-    "fabs", "floor", "ceil", "round", "trunc", "sqrt", "cbrt", "exp", "expm1", "log", "log2", "log10", "log1p", "sin", "cos",
-    "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "atan2",
-    "hypot", "pow", "fmod", "fma", "lgamma",
+    "fabs", "floor", "ceil", "round", "trunc", "sqrt", "cbrt", "exp", "expm1", "log", "log2", "log10", "log1p", "sin",
+    "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma",
+    "atan2", "hypot", "pow", "fmod", "fma", "lgamma",
 ];
 
 fn exception_named(name: &str) -> Option<Exception> {
@@ -70,7 +70,9 @@ impl<'a> Typer<'a> {
         }
         let Some(exception) = exception.filter(|_| is_plain && numbers.len() <= 2) else {
             let classes = Exception::ALL.map(Exception::class_name).join(", ");
-            return self.refuse(&format!("`raise` in a kernel takes a String with at most two Integers in it, after one of {classes}"));
+            return self.refuse(&format!(
+                "`raise` in a kernel takes a String with at most two Integers in it, after one of {classes}"
+            ));
         };
         if pieces.is_empty() {
             texts[0] = exception.class_name().into();
@@ -120,7 +122,9 @@ impl<'a> Typer<'a> {
                        block, or fill a `local(dtype, size)`";
         let (count, mut items) = (self.fixed(count, problem)?, Vec::new());
         let Some((closure, scope)) = given.filter(|_| count <= MOST_ITEMS) else {
-            return self.refuse(&format!("an Array in a kernel has at most {MOST_ITEMS} items; use `each`, and a `local(dtype, size)`"));
+            return self.refuse(&format!(
+                "an Array in a kernel has at most {MOST_ITEMS} items; use `each`, and a `local(dtype, size)`"
+            ));
         };
         for index in 0..count {
             let run = |typer: &mut Self| typer.run_block(closure, scope, vec![Value::integer(index)]);
@@ -134,7 +138,10 @@ impl<'a> Typer<'a> {
         let mut numbers = Vec::new();
         for operand in operands {
             let Some(number) = operand.real() else {
-                return self.refuse(&format!("this takes real numbers, not {}; give it an Integer or a Float", operand.described()));
+                return self.refuse(&format!(
+                    "this takes real numbers, not {}; give it an Integer or a Float",
+                    operand.described()
+                ));
             };
             numbers.push(number);
         }

@@ -7,8 +7,30 @@ use crate::input::Input;
 use crate::syntax::{Block, Closure, Span, Target};
 
 /// The methods that take nil as it is.
-const TAKING_NIL: [&str; 22] =
-    ["nil?", "==", "!=", "===", "is_a?", "kind_of?", "puts", "print", "p", "to_s", "inspect", "call", "known?", "check", "ballot", "sync_threads_count", "sync_threads_any", "sync_threads_all", "warp_any", "warp_all", "inject", "reduce"];
+const TAKING_NIL: [&str; 22] = [
+    "nil?",
+    "==",
+    "!=",
+    "===",
+    "is_a?",
+    "kind_of?",
+    "puts",
+    "print",
+    "p",
+    "to_s",
+    "inspect",
+    "call",
+    "known?",
+    "check",
+    "ballot",
+    "sync_threads_count",
+    "sync_threads_any",
+    "sync_threads_all",
+    "warp_any",
+    "warp_all",
+    "inject",
+    "reduce",
+];
 
 pub type Given<'a> = Option<(&'a Closure, Scope)>;
 
@@ -46,7 +68,8 @@ impl<'a> Typer<'a> {
             if let Some(value) = typer.method(name, &mut operands)? {
                 return Ok(value);
             }
-            let ancestors = if has_receiver || frame.is_library { operands[0].ancestors() } else { &["Kernel", "Math"] };
+            let ancestors =
+                if has_receiver || frame.is_library { operands[0].ancestors() } else { &["Kernel", "Math"] };
             let Some(method) = library::find(ancestors, name) else {
                 let problem = advice::for_unknown(name, has_receiver.then(|| &operands[0]));
                 return typer.at(name_span, |typer| typer.refuse(&problem));
@@ -61,7 +84,8 @@ impl<'a> Typer<'a> {
         self.along(span, 0, |typer| match block {
             None => dispatch(typer, None),
             Some(closure) => {
-                let value = typer.landing(|typer, on_break| dispatch(typer, Some((closure, Scope { on_break, ..typer.scope }))));
+                let value = typer
+                    .landing(|typer, on_break| dispatch(typer, Some((closure, Scope { on_break, ..typer.scope }))));
                 typer.forget(frame, closure);
                 value
             }
@@ -82,10 +106,14 @@ impl<'a> Typer<'a> {
         let Input::Function(block) = &self.settings.inputs[*slot] else { return Ok(None) };
         let block: &'a Block = &block.0;
         if self.frames.iter().filter(|frame| std::ptr::eq(frame.block, block)).count() > 8 {
-            return self.refuse("a function in a kernel cannot call itself; use a loop, with a `local` array as a stack");
+            return self
+                .refuse("a function in a kernel cannot call itself; use a loop, with a `local` array as a stack");
         }
         if let (2.., [only]) = (block.arity().0, &arguments[..]) {
             arguments = only.items().map_or_else(|| arguments.clone(), Vec::from);
+        }
+        if block.arity().1 == 0 {
+            arguments.clear();
         }
         self.check_arity("this function", block, arguments.len())?;
         self.inline(block, None, captures, arguments, None).map(Some)

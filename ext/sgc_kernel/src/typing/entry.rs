@@ -45,7 +45,8 @@ impl Typer<'_> {
     fn element_parts(&mut self, result: Value) -> Flow<Vec<Expr>> {
         let result = self.usable(result)?;
         let parts = result.parts(Shape::Complex).unwrap_or(std::slice::from_ref(&result));
-        let numbers: Option<Vec<_>> = parts.iter().map(|part| part.scalar().cloned().or_else(|| Some(part.real()?.0))).collect();
+        let numbers: Option<Vec<_>> =
+            parts.iter().map(|part| part.scalar().cloned().or_else(|| Some(part.real()?.0))).collect();
         match numbers.as_deref() {
             Some([real, imaginary]) => {
                 let ty: Ty = real.ty.common_float(imaginary.ty);

@@ -70,7 +70,9 @@ impl<'a> Typer<'a> {
                 parts.push(Value::integer(1));
                 Value::compound(Shape::Range { exclusive: *exclusive }, parts)
             }
-            Kind::If(parts) if matches!(parts[2].kind, Kind::Nil) => self.when(&parts[0], &|typer| typer.eval(&parts[1]))?,
+            Kind::If(parts) if matches!(parts[2].kind, Kind::Nil) => {
+                self.when(&parts[0], &|typer| typer.eval(&parts[1]))?
+            }
             Kind::If(parts) => {
                 let condition = self.condition(&parts[0])?;
                 self.branch(condition, [&|typer| typer.eval(&parts[1]), &|typer| typer.eval(&parts[2])])?

@@ -32,14 +32,16 @@ impl Typer<'_> {
             Input::Nil => Value::Nil,
             Input::Bool => Expr::any(form(Part::Whole), Ty::Bool).into(),
             Input::Integer => {
-                let bounds = if self.settings.widths.wide { Bounds::of(Ty::I64) } else { Bounds::new(0, NARROW_LIMIT.into()) };
+                let bounds =
+                    if self.settings.widths.wide { Bounds::of(Ty::I64) } else { Bounds::new(0, NARROW_LIMIT.into()) };
                 self.pinned(Pin::Integer { slot }).unwrap_or(Expr::new(form(Part::Whole), bounds.ty(), bounds)).into()
             }
             Input::Unsigned => Expr::any(form(Part::Whole), Ty::U64).into(),
             Input::Float => Expr::any(form(Part::Whole), Ty::Float).into(),
-            Input::Complex => {
-                Value::compound(Shape::Complex, [Part::Real, Part::Imaginary].map(|part| Expr::any(form(part), Ty::Float)))
-            }
+            Input::Complex => Value::compound(
+                Shape::Complex,
+                [Part::Real, Part::Imaginary].map(|part| Expr::any(form(part), Ty::Float)),
+            ),
             Input::KnownBool(value) => Value::bool(*value),
             Input::KnownInteger(value) => Value::integer(*value),
             Input::KnownFloat(bits) => float(*bits).into(),
@@ -78,6 +80,9 @@ impl Typer<'_> {
         let size = known_size.map_or_else(|| number(Part::Size, 0), Expr::integer);
         let pointer = Expr::any(Form::Param(Param { slot, part: Part::Whole }), Ty::Pointer(element));
         let strides = (0..rank).filter(|_| strided).map(|axis| number(Part::Stride(axis), -most));
-        Value::compound(Shape::Array { element, rank, strided }, [pointer, size].into_iter().chain(lengths).chain(strides))
+        Value::compound(
+            Shape::Array { element, rank, strided },
+            [pointer, size].into_iter().chain(lengths).chain(strides),
+        )
     }
 }

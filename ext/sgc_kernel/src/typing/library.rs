@@ -26,5 +26,9 @@ pub fn find(ancestors: &[&str], name: &str) -> Option<&'static Block> {
 }
 
 pub fn names(ancestors: &'static [&'static str]) -> impl Iterator<Item = &'static str> {
-    ancestors.iter().filter_map(|&module| MODULES.get(module)).flat_map(|methods| methods.keys().map(|name| &name[..])).filter(|name| !name.starts_with('_'))
+    ancestors
+        .iter()
+        .filter_map(|&module| MODULES.get(module))
+        .flat_map(|methods| methods.keys().map(|name| &name[..]))
+        .filter(|name| !name.starts_with('_'))
 }

@@ -48,7 +48,8 @@ impl Typer<'_> {
                            constants, arguments, captured variables or `block_dim`";
             let extent = self.fixed(extent, problem)?;
             if extent < 1 {
-                return self.refuse(&format!("a shared or local array cannot have a length of {extent}; use 1 or more"));
+                return self
+                    .refuse(&format!("a shared or local array cannot have a length of {extent}; use 1 or more"));
             }
             length = length.saturating_mul(extent.try_into().unwrap_or(u64::MAX));
             lengths.push(Expr::integer(extent.min(u32::MAX.into())));
@@ -68,7 +69,10 @@ impl Typer<'_> {
             self.emit(Action::Clear(memory));
         }
         let shape = Shape::Array { element, rank: lengths.len(), strided: false };
-        Ok(Value::compound(shape, [Expr::any(Form::Memory(memory), Ty::Pointer(element)), size].into_iter().chain(lengths)))
+        Ok(Value::compound(
+            shape,
+            [Expr::any(Form::Memory(memory), Ty::Pointer(element)), size].into_iter().chain(lengths),
+        ))
     }
 
     /// Each place in the code has one array, however often it is typed or run.

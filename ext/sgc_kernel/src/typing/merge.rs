@@ -64,7 +64,8 @@ impl Typer<'_> {
             (Value::Nil | Value::Compound(Shape::Maybe, _), _) | (_, Value::Nil | Value::Compound(Shape::Maybe, _)) => {
                 let a_value = if *a_value == Value::Nil { b_value } else { a_value };
                 let b_value = if *b_value == Value::Nil { a_value } else { b_value };
-                let is_set = self.join_leaves(&place.part(Shape::Maybe, 1), &a_is_set, &b_is_set, Ty::Bool, Join::Exact);
+                let is_set =
+                    self.join_leaves(&place.part(Shape::Maybe, 1), &a_is_set, &b_is_set, Ty::Bool, Join::Exact);
                 return Value::compound(Shape::Maybe, [self.join(place, a_value, b_value, how), is_set.into()]);
             }
             (Value::Scalar(x), Value::Scalar(y)) if x.ty == y.ty || (x.ty.is_integer() && y.ty.is_integer()) => {
@@ -86,7 +87,9 @@ impl Typer<'_> {
         }
         let subject = if place.is_temporary { "this".into() } else { format!("`{}`", place.name) };
         let (a, b) = (a.described(), b.described());
-        Value::Unusable(format!("{subject} is {a} on one path and {b} on another; give it one kind of value on all").into())
+        Value::Unusable(
+            format!("{subject} is {a} on one path and {b} on another; give it one kind of value on all").into(),
+        )
     }
 
     fn join_parts(&mut self, place: &Place, shape: Shape, a: &[Value], b: &[Value], how: Join) -> Value {

@@ -20,7 +20,9 @@ impl Typer<'_> {
                 return Ok(Some(value));
             }
         }
-        if let (Some(op), [other], Some(_)) = (operator(name), arguments, receiver.scalar().or(receiver.real().as_ref().map(|real| &real.0))) {
+        if let (Some(op), [other], Some(_)) =
+            (operator(name), arguments, receiver.scalar().or(receiver.real().as_ref().map(|real| &real.0)))
+        {
             return self.operate(name, op, receiver, other).map(Some);
         }
         Ok(Some(match (name, receiver, arguments) {
@@ -33,11 +35,17 @@ impl Typer<'_> {
                 return self.call_function(receiver, arguments.to_vec());
             }
             ("to_s" | "inspect", _, []) => Value::compound(Shape::Text, [receiver.clone()]),
-            ("+", Value::Literal(_) | Value::Compound(Shape::Text, _), [Value::Literal(_) | Value::Compound(Shape::Text, _)]) => {
-                Value::compound(Shape::Text, operands.iter().cloned())
-            }
+            (
+                "+",
+                Value::Literal(_) | Value::Compound(Shape::Text, _),
+                [Value::Literal(_) | Value::Compound(Shape::Text, _)],
+            ) => Value::compound(Shape::Text, operands.iter().cloned()),
             ("-@", _, []) if receiver.real().is_some() => return self.negate(receiver),
-            ("to_f", _, []) => return Ok(receiver.real().map(|(number, _)| number.clone().cast(number.ty.common_float(Ty::Float)).into())),
+            ("to_f", _, []) => {
+                return Ok(receiver
+                    .real()
+                    .map(|(number, _)| number.clone().cast(number.ty.common_float(Ty::Float)).into()));
+            }
             ("[]", _, _) if receiver.rectangular().is_some() && self.has_flat_read => {
                 return self.refuse(
                     "one index gives an element of an array, not a row; write `array[i, j]`, or `(x >> j) & 1` for a bit",
@@ -45,7 +53,11 @@ impl Typer<'_> {
             }
             ("**", _, [exponent]) if receiver.known_integer().is_some() => {
                 let exponent = exponent.known_integer().and_then(|exponent| u32::try_from(exponent).ok());
-                return Ok(receiver.known_integer().zip(exponent).and_then(|(x, n)| x.checked_pow(n)).map(Value::integer));
+                return Ok(receiver
+                    .known_integer()
+                    .zip(exponent)
+                    .and_then(|(x, n)| x.checked_pow(n))
+                    .map(Value::integer));
             }
             (_, Value::Compound(shape, parts), _) => return self.part(name, *shape, parts, arguments),
             _ => return Ok(None),

@@ -58,7 +58,8 @@ impl Typer<'_> {
             let before = output.texts.last().map_or(0, String::len);
             let count = output.texts.len();
             self.write(&mut output, value, name == "p")?;
-            let last = output.texts.last().map_or("", |last| if count == output.texts.len() { &last[before..] } else { last });
+            let last =
+                output.texts.last().map_or("", |last| if count == output.texts.len() { &last[before..] } else { last });
             if name != "print" && !last.ends_with('\n') {
                 output.text("\n");
             }
@@ -110,7 +111,9 @@ impl Typer<'_> {
                 }
                 output.text(if inspects { "i)" } else { "i" });
             }
-            (other, _) => return self.refuse(&format!("a kernel cannot print {}; print numbers from it", other.described())),
+            (other, _) => {
+                return self.refuse(&format!("a kernel cannot print {}; print numbers from it", other.described()));
+            }
         }
         Ok(())
     }

@@ -31,7 +31,9 @@ impl Typer<'_> {
         let blocks = |axis: usize| [most_blocks, 65535, 65535][axis];
         let bounds = match special {
             Special::ThreadIdx(axis) => Bounds::new(0, self.special(Special::BlockDim(axis)).bounds.most - 1),
-            Special::BlockDim(axis) => self.pinned(Pin::BlockDim { axis }).map_or(Bounds::new(1, threads(axis)), |pin| pin.bounds),
+            Special::BlockDim(axis) => {
+                self.pinned(Pin::BlockDim { axis }).map_or(Bounds::new(1, threads(axis)), |pin| pin.bounds)
+            }
             Special::BlockIdx(axis) => Bounds::new(0, blocks(axis) - 1),
             Special::GridDim(axis) => Bounds::new(1, blocks(axis)),
             _ => Bounds::new(0, 31),
@@ -40,7 +42,8 @@ impl Typer<'_> {
     }
 
     fn position_along(&self, axis: usize) -> Expr {
-        let start = self.extent_op(Op::Mul, &self.special(Special::BlockIdx(axis)), &self.special(Special::BlockDim(axis)));
+        let start =
+            self.extent_op(Op::Mul, &self.special(Special::BlockIdx(axis)), &self.special(Special::BlockDim(axis)));
         self.extent_op(Op::Add, &start, &self.special(Special::ThreadIdx(axis)))
     }
 
@@ -95,7 +98,8 @@ impl Typer<'_> {
     fn atomic(&mut self, function: &'static str, name: &str, arguments: &[Value]) -> Flow<Value> {
         let (count, shown) = if name == "atomic_cas" { (2, "expected, value") } else { (1, "value") };
         let Some(array) = arguments.first().and_then(Array::of).filter(|_| arguments.len() > count + 1) else {
-            return self.refuse(&format!("`{name}` takes an array and an index apart, as in `{name}(array, i, {shown})`"));
+            return self
+                .refuse(&format!("`{name}` takes an array and an index apart, as in `{name}(array, i, {shown})`"));
         };
         let (element, ty) = (array.element, Ty::of(array.element));
         let is_bitwise = matches!(name, "atomic_and" | "atomic_or" | "atomic_xor");
@@ -103,7 +107,9 @@ impl Typer<'_> {
         if !has_atomics {
             let floats = if is_bitwise { "" } else { " or floats" };
             let dtype = element.name();
-            return self.refuse(&format!("`{name}` does not work on {dtype}; use an array of integers{floats} with 32 or 64 bits"));
+            return self.refuse(&format!(
+                "`{name}` does not work on {dtype}; use an array of integers{floats} with 32 or 64 bits"
+            ));
         }
         if matches!(*array.pointer.form, Form::Memory(memory) if self.program.memories[memory].space == Space::Local) {
             return self.refuse("a local array belongs to one thread and has no atomics; write `array[i] += value`");
@@ -113,7 +119,8 @@ impl Typer<'_> {
         let mut operands = vec![array.pointer.clone(), self.offset(&array, indices)?];
         for value in values {
             // A sum wraps, so an unsigned element can be given a negative Integer.
-            let wraps = matches!(name, "atomic_add" | "atomic_sub") && matches!(element, Element::UInt32 | Element::UInt64);
+            let wraps =
+                matches!(name, "atomic_add" | "atomic_sub") && matches!(element, Element::UInt32 | Element::UInt64);
             match value.whole().filter(|_| wraps || is_bitwise) {
                 Some(whole) => operands.push(whole.clone().cast(ty)),
                 None => operands.extend(self.storable(&array, value)?),

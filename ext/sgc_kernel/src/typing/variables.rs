@@ -75,7 +75,8 @@ impl<'a> Typer<'a> {
                 value.clone()
             }
             Value::Compound(shape, parts) => {
-                let housed = parts.iter().enumerate().map(|(at, part)| self.housed(&place.part(*shape, at), part, moves));
+                let housed =
+                    parts.iter().enumerate().map(|(at, part)| self.housed(&place.part(*shape, at), part, moves));
                 Value::Compound(*shape, housed.collect())
             }
             _ => value.clone(),
@@ -91,10 +92,13 @@ impl<'a> Typer<'a> {
                 self.at(*span, |typer| typer.send("[]=", operands, *span))
             }
             Target::List(targets) => {
-                let value = self.usable(value.clone())?.map(&mut |leaf| if leaf.is_unchanging() { leaf.clone() } else { self.frozen(leaf) });
+                let value = self
+                    .usable(value.clone())?
+                    .map(&mut |leaf| if leaf.is_unchanging() { leaf.clone() } else { self.frozen(leaf) });
                 let value = if value.presence().0.items().is_some() { self.present(value)? } else { value };
                 if let Value::Compound(Shape::Array { .. }, _) = value {
-                    return self.refuse("a kernel cannot spread a DeviceArray over variables; write `a, b = x[0], x[1]`");
+                    return self
+                        .refuse("a kernel cannot spread a DeviceArray over variables; write `a, b = x[0], x[1]`");
                 }
                 let items = value.items().unwrap_or(std::slice::from_ref(&value));
                 for (at, target) in targets.iter().enumerate() {
@@ -155,7 +159,12 @@ impl<'a> Typer<'a> {
     pub fn present(&mut self, value: Value) -> Flow<Value> {
         let Value::Compound(Shape::Maybe, _) = value else { return self.usable(value) };
         let (inner, is_set) = value.presence();
-        self.check(is_set, Exception::Type, &["a value here is nil; give it one on every path before this"], Vec::new());
+        self.check(
+            is_set,
+            Exception::Type,
+            &["a value here is nil; give it one on every path before this"],
+            Vec::new(),
+        );
         self.usable(inner.clone())
     }
 

@@ -41,6 +41,9 @@ impl Closure {
     #[inline]
     pub fn of(value: &Value) -> Result<&Bound> {
         let closure = typed::inside::<Self>(value).ok_or_else(|| expected("a kernel or a function", *value))?;
-        Ok(closure.0.get().ok_or_else(|| Error::Argument("this has no code; make one with SGC.kernel or SGC.function".into()))?)
+        Ok(closure
+            .0
+            .get()
+            .ok_or_else(|| Error::Argument("this has no code; make one with SGC.kernel or SGC.function".into()))?)
     }
 }

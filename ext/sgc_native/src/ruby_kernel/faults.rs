@@ -96,7 +96,8 @@ impl Faults {
     fn is_for_caller(&self, record: usize) -> Result<bool> {
         let Some(index) = record.checked_sub(1) else { return Ok(true) };
         let owner = self.state.lock().owners[index];
-        Ok(host::caller().answers_for(owner) || (host::is_exclusive() && !host::living_threads()?.contains(&owner.thread)))
+        Ok(host::caller().answers_for(owner)
+            || (host::is_exclusive() && !host::living_threads()?.contains(&owner.thread)))
     }
 
     fn error(&self, [kernel, site, a, b, axes @ ..]: [u64; FAULT_WORDS]) -> Option<Error> {
@@ -113,7 +114,11 @@ impl Faults {
 /// The exception of a site. `place` follows what went wrong.
 pub fn raised(site: &Site, numbers: [u64; 2], place: &str) -> Error {
     let is_past_end = site.exception == Exception::Index && site.message[0] == "index " && numbers[0] as i64 >= 0;
-    let advice = if is_past_end { "\nA launch is rounded up to whole blocks, so test an index first, as in `if i < x.size`." } else { "" };
+    let advice = if is_past_end {
+        "\nA launch is rounded up to whole blocks, so test an index first, as in `if i < x.size`."
+    } else {
+        ""
+    };
     let message = format!("{}:{}: {}{place}\n{}{advice}", site.file, site.line, site.describe(numbers), site.excerpt);
     Error::Named { class: site.exception.class_name(), message }
 }

@@ -62,7 +62,8 @@ fn mapping_for(ruby: &Ruby, bound: &Bound, gathered: &Gathered) -> Result<Arc<Ma
     }
     let (inputs, pins) = (&gathered.inputs[..], &gathered.pins(None));
     let request = Request { name: &bound.name, block: &bound.source.block, inputs, checked, large: true, pins };
-    let (program, pins, element) = host::blocking(|| sgc_kernel::translate_map(&request))?.map_err(|error| refusal(ruby, error))?;
+    let (program, pins, element) =
+        host::blocking(|| sgc_kernel::translate_map(&request))?.map_err(|error| refusal(ruby, error))?;
     let formula = host::blocking(|| sgc_kernel::flatten(&program))?.filter(is_possible);
     let mapping = Arc::new(Mapping { inputs: inputs.to_vec(), checked, pins, formula, sites: program.sites, element });
     bound.source.mappings.lock().push(mapping.clone());
@@ -74,12 +75,14 @@ pub fn fuse(ruby: &Ruby, this: Value, operands: RArray) -> Result<(Value, Option
     let (bound, mut gathered) = (Closure::of(&this)?, Gathered::default());
     let operands: smallvec::SmallVec<[Value; 32]> = operands.into_iter().collect();
     gathered.read(ruby, bound, &operands, true)?;
-    let last = gathered.arrays.last().ok_or_else(|| Error::Type("at least one operand must be a DeviceArray".into()))?;
+    let last =
+        gathered.arrays.last().ok_or_else(|| Error::Type("at least one operand must be a DeviceArray".into()))?;
     let (stream, mapping) = (stream_in(ruby, last.array.context())?, mapping_for(ruby, bound, &gathered)?);
     let dtype = dtype_of(mapping.element);
     let name = ruby.to_symbol(dtype.name()).into_value_with(ruby).as_value();
     // A graph cannot wait to learn whether the block raises.
-    let Some(formula) = mapping.formula.as_ref().filter(|formula| formula.faults.is_empty() || !stream.is_capture()) else {
+    let Some(formula) = mapping.formula.as_ref().filter(|formula| formula.faults.is_empty() || !stream.is_capture())
+    else {
         return Ok((name, None));
     };
     let mut values = Vec::with_capacity(formula.steps.len());

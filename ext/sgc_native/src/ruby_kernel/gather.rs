@@ -58,10 +58,15 @@ impl Gathered {
     #[inline]
     pub fn read(&mut self, ruby: &Ruby, bound: &Bound, arguments: &[Value], is_map: bool) -> Result<()> {
         let (least, most) = bound.source.block.arity();
-        if !(least..=most).contains(&arguments.len()) {
+        let ignores_elements = is_map && most == 0;
+        if !(least..=most).contains(&arguments.len()) && !ignores_elements {
             let expected = if least == most { least.to_string() } else { format!("{least}..{most}") };
-            let (given, what) = (arguments.len(), if is_map { "the block of map".into() } else { format!("kernel {}", bound.name) });
-            return Err(Error::Argument(format!("wrong number of arguments (given {given}, expected {expected}) for {what}")).into());
+            let (given, what) =
+                (arguments.len(), if is_map { "the block of map".into() } else { format!("kernel {}", bound.name) });
+            return Err(Error::Argument(format!(
+                "wrong number of arguments (given {given}, expected {expected}) for {what}"
+            ))
+            .into());
         }
         self.function(ruby, bound)?;
         for (index, &argument) in arguments.iter().enumerate() {
@@ -73,7 +78,9 @@ impl Gathered {
                     continue;
                 }
                 Input::Other(what) if RArray::from_value(argument).is_none() => what,
-                Input::List(_) | Input::Other(_) => "an Array, which a kernel cannot reach; copy it with DeviceArray.from",
+                Input::List(_) | Input::Other(_) => {
+                    "an Array, which a kernel cannot reach; copy it with DeviceArray.from"
+                }
                 _ => continue,
             };
             let message = format!("argument {} of {} is {problem}", index + 1, bound.name);
@@ -107,9 +114,14 @@ impl Gathered {
         } else if let Some(array) = array::for_kernel(value)? {
             self.array(Given { array, is_frozen: value.is_frozen() });
         } else if self.inputs.len() > MOST_INPUTS {
-            return Err(Error::Argument(format!("a kernel captures at most {MOST_INPUTS} values; put data in a DeviceArray")).into());
+            return Err(Error::Argument(format!(
+                "a kernel captures at most {MOST_INPUTS} values; put data in a DeviceArray"
+            ))
+            .into());
         } else if self.open.len() > DEEPEST || self.open.contains(&value.as_raw()) {
-            self.other("inside itself, and a kernel has no recursion; use a loop, with a `local` array as a stack".into());
+            self.other(
+                "inside itself, and a kernel has no recursion; use a loop, with a `local` array as a stack".into(),
+            );
         } else {
             self.open.push(value.as_raw());
             self.rare_value(ruby, value, is_constant)?;
@@ -131,7 +143,9 @@ impl Gathered {
             self.push(Input::Nil, Datum::None);
         } else if let Some(symbol) = Symbol::from_value(value) {
             self.push(Input::Symbol(symbol.name()?.into()), Datum::None);
-        } else if let Some(text) = RString::from_value(value).and_then(|text| text.to_string().ok()).filter(|text| text.len() < 1024) {
+        } else if let Some(text) =
+            RString::from_value(value).and_then(|text| text.to_string().ok()).filter(|text| text.len() < 1024)
+        {
             self.push(Input::Text(text), Datum::None);
         } else if let Some(list) = RArray::from_value(value) {
             let count = list.len();
@@ -172,7 +186,9 @@ impl Gathered {
                 Input::Integer
             }
             Number::Integer(integer) if u64::try_from(integer).is_ok() => Input::Unsigned,
-            Number::Integer(_) | Number::Huge(_) => Input::Other("an Integer of more than 64 bits; convert it with to_f".into()),
+            Number::Integer(_) | Number::Huge(_) => {
+                Input::Other("an Integer of more than 64 bits; convert it with to_f".into())
+            }
             Number::Float(_) => Input::Float,
             Number::Complex(_) => Input::Complex,
         };
@@ -184,7 +200,8 @@ impl Gathered {
         let (layout, strided) = (given.array.layout(), !given.array.is_contiguous());
         let reach = |(&length, stride): (&u64, &i64)| length.saturating_sub(1).saturating_mul(stride.unsigned_abs());
         self.large |= given.array.size() > NARROW_LIMIT || layout.shape.iter().any(|&length| length > NARROW_LIMIT);
-        self.large |= strided && layout.shape.iter().zip(&layout.strides).map(reach).fold(0, u64::saturating_add) > NARROW_LIMIT;
+        self.large |=
+            strided && layout.shape.iter().zip(&layout.strides).map(reach).fold(0, u64::saturating_add) > NARROW_LIMIT;
         let input = Input::Array { element: element_of(given.array.dtype()), rank: layout.shape.len() as u8, strided };
         self.push(input, Datum::Array(self.arrays.len()));
         self.arrays.push(given);

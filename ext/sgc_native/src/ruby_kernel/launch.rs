@@ -33,23 +33,35 @@ fn extents(gathered: &Gathered, geometry: Option<Geometry>) -> ([u32; 3], bool) 
 
 fn translate(ruby: &Ruby, bound: &Bound, gathered: &Gathered, (block, large): ([u32; 3], bool)) -> Result<Translation> {
     let (inputs, pins) = (&gathered.inputs[..], &gathered.pins(Some(block)));
-    let request = Request { name: &bound.name, block: &bound.source.block, inputs, checked: bound.checked, large, pins };
+    let request =
+        Request { name: &bound.name, block: &bound.source.block, inputs, checked: bound.checked, large, pins };
     host::blocking(|| sgc_kernel::translate_kernel(&request))?.map_err(|error| refusal(ruby, error))
 }
 
 pub fn source(ruby: &Ruby, this: Value, values: &[Value]) -> Result<String> {
     let (bound, mut gathered) = (Closure::of(&this)?, Gathered::default());
     let has_keywords = values.last().is_some_and(|last| last.is_kind_of(ruby.class_hash()));
-    let (values, geometry) = if has_keywords { plan(ruby, bound, values).map(|(values, plan)| (values, plan.geometry))? } else { (values, None) };
+    let (values, geometry) = if has_keywords {
+        plan(ruby, bound, values).map(|(values, plan)| (values, plan.geometry))?
+    } else {
+        (values, None)
+    };
     gathered.read(ruby, bound, values, false)?;
     Ok(translate(ruby, bound, &gathered, extents(&gathered, geometry))?.source)
 }
 
 #[inline]
-fn variant_for(ruby: &Ruby, bound: &Bound, context: &Arc<Context>, gathered: &Gathered, extents: ([u32; 3], bool)) -> Result<Arc<Variant>> {
+fn variant_for(
+    ruby: &Ruby,
+    bound: &Bound,
+    context: &Arc<Context>,
+    gathered: &Gathered,
+    extents: ([u32; 3], bool),
+) -> Result<Arc<Variant>> {
     let ((block, large), checked) = (extents, bound.checked);
     let fits = |known: &&Arc<Variant>| {
-        (known.context, known.checked, known.large) == (context.id(), checked, large) && gathered.matches(&known.inputs, &known.pins, Some(block))
+        (known.context, known.checked, known.large) == (context.id(), checked, large)
+            && gathered.matches(&known.inputs, &known.pins, Some(block))
     };
     if let Some(known) = bound.source.variants.lock().iter().rev().find(fits) {
         return Ok(known.clone());

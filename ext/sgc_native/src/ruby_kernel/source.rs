@@ -32,7 +32,8 @@ pub struct Source {
 pub struct Parsed(pub Arc<Source>);
 
 pub fn refusal(ruby: &Ruby, error: sgc_kernel::Error) -> Raise {
-    calls::kernel_error(ruby, error.message, error.file, error.line).map_or_else(Raise::from, |error| Raise::Ruby(error.into()))
+    calls::kernel_error(ruby, error.message, error.file, error.line)
+        .map_or_else(Raise::from, |error| Raise::Ruby(error.into()))
 }
 
 impl Parsed {

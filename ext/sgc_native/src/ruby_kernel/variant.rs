@@ -75,7 +75,11 @@ pub fn size_of_param(ty: Ty) -> usize {
 /// One part of a number.
 #[inline]
 pub fn part_of(number: Number, part: Part) -> Number {
-    if let Number::Complex(parts) = number { Number::Float(parts[usize::from(part == Part::Imaginary)]) } else { number }
+    if let Number::Complex(parts) = number {
+        Number::Float(parts[usize::from(part == Part::Imaginary)])
+    } else {
+        number
+    }
 }
 
 #[inline]

@@ -15,7 +15,7 @@ module SGC
         class << self
           def call(operands, block, dtype, checked)
             raise TypeError, "checked: is true or false, not #{checked.inspect}" unless [true, false].include?(checked)
-            raise ArgumentError, "map takes 1 to #{MOST_OPERANDS} operands" unless operands.size.between?(1, MOST_OPERANDS)
+            raise ArgumentError, "map takes at most #{MOST_OPERANDS} operands" if operands.size > MOST_OPERANDS
 
             operands = operands.map { |operand| operand.is_a?(Array) ? Arguments.array(operand) : operand }
             function = RubyFunction.new(source_of(block, operands.size), "map", checked:)
@@ -33,8 +33,9 @@ module SGC
             name = block.inspect[/\(&:([^\s"]+)\) \(lambda\)>\z/, 1] unless block.source_location
             return KernelSource.of(nil, nil, block) unless name
 
-            others = Array.new(count - 1) { |index| "x#{index}" }
-            @methods[[name, count]] ||= KernelSource.of("|#{["x", *others].join(", ")}| x.#{name}(#{others.join(", ")})", nil, nil)
+            others = (1...count).map { |index| "x#{index}" }
+            code = "|#{["x", *others].join(", ")}| x.#{name}(#{others.join(", ")})"
+            @methods[code] ||= KernelSource.of(code, nil, nil)
           end
 
           def joint_shape(shapes)
@@ -44,16 +45,17 @@ module SGC
               lengths = shapes.filter_map { |shape| shape[axis] }.uniq - [1]
               next lengths.first || 1 if lengths.size < 2
 
-              raise ArgumentError, "the shapes #{shapes.map(&:inspect).join(" and ")} do not broadcast: from the last axis back, " \
-                                   "their lengths must be equal or 1"
+              raise ArgumentError, "the shapes #{shapes.map(&:inspect).join(" and ")} do not broadcast: " \
+                                   "from the last axis back, their lengths must be equal or 1"
             end
           end
 
           def launch(function, operands, shape, dtype, checked)
             near = operands.grep(DeviceArray).first
             result = Arrays.empty(near, shape, dtype, false)
-            spread = operands.map { |one| one.is_a?(DeviceArray) && one.shape != shape ? Arrays.broadcast(one, shape) : one }
-            kernel_for(operands.map { |one| one.is_a?(DeviceArray) }, checked).call(result, function, *spread, threads: result.size)
+            spread = operands.map { _1.is_a?(DeviceArray) && _1.shape != shape ? Arrays.broadcast(_1, shape) : _1 }
+            kernel = kernel_for(operands.map { _1.is_a?(DeviceArray) }, checked)
+            kernel.call(result, function, *spread, threads: result.size)
             result
           end
 
