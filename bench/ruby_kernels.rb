@@ -75,7 +75,8 @@ end
 def one_run
   all = works
   firsts = all.transform_values { |work| seconds_each(1) { work.kernel.call(*work.arguments, **work.shape) } }
-  peer = CUModule.compile_file(File.join(__dir__, "peers/ruby_kernels.cu"))
+  path = File.join(__dir__, "peers/ruby_kernels.cu")
+  peer = CUModule.compile_file(path, instantiate: all.values.map(&:function).grep(/</))
   results = all.to_h { |name, work| [name, { first: firsts[name], **warm(work, peer.function(work.function)) }] }
   puts JSON.generate(results.merge(launch: launches(peer.function("saxpy"))))
 end

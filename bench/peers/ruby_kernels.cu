@@ -37,7 +37,8 @@ __global__ void reduction(const float* x, float* total, int n) {
   __shared__ float sums[BLOCK];
   int t = threadIdx.x;
   float sum = 0;
-  for (int i = blockIdx.x * BLOCK + t; i < n; i += gridDim.x * BLOCK) sum += x[i];
+  int stride = gridDim.x * BLOCK;
+  for (int i = blockIdx.x * BLOCK + t; i < n; i += stride) sum += x[i];
   sums[t] = sum;
   for (int half = BLOCK / 2; half >= 1; half /= 2) {
     __syncthreads();
@@ -50,7 +51,8 @@ __global__ void histogram(const unsigned char* bytes, int* counts, int n) {
   __shared__ int bins[256];
   for (int bin = threadIdx.x; bin < 256; bin += blockDim.x) bins[bin] = 0;
   __syncthreads();
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) atomicAdd(&bins[bytes[i]], 1);
+  int stride = gridDim.x * blockDim.x;
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride) atomicAdd(&bins[bytes[i]], 1);
   __syncthreads();
   for (int bin = threadIdx.x; bin < 256; bin += blockDim.x) atomicAdd(&counts[bin], bins[bin]);
 }

@@ -6,6 +6,11 @@ import time
 import warnings
 
 import numpy
+
+# numba-cuda still names functions that NumPy has dropped.
+for old, new in [("row_stack", "vstack"), ("trapz", "trapezoid"), ("in1d", "isin")]:
+    vars(numpy).setdefault(old, getattr(numpy, new))
+
 from numba import cuda, float32, int32
 
 warnings.simplefilter("ignore")

@@ -8,6 +8,7 @@ module EnumerableMethods
   def empty? = size == 0
   def min = inject { |a, b| a._lesser(b) }
   def max = inject { |a, b| a._greater(b) }
+  def product(other) = tabulate(size * other.size) { |index| [_at(index / other.size), other._at(index % other.size)] }
   def minmax = [min, max]
   def min_by = _best { |item| yield item }
   def max_by = _best { |item| -yield(item) }
@@ -64,6 +65,20 @@ module EnumerableMethods
     result
   end
 
+  def _sum_where = sum { |item| yield(item) ? item : 0 }
+
+  def _min_of
+    best = nil
+    each { |item| best = best.nil? ? yield(item) : best._lesser(yield(item)) }
+    best
+  end
+
+  def _max_of
+    best = nil
+    each { |item| best = best.nil? ? yield(item) : best._greater(yield(item)) }
+    best
+  end
+
   def _operate(a, operator, b)
     case operator
     when :+ then a + b
@@ -104,6 +119,18 @@ end
 module TupleMethods
   def to_a = self
   def reverse = tabulate(size) { |index| self[-1 - index] }
+
+  # Each pass orders the pairs that start at even places, or at odd ones.
+  def sort
+    (0...size).to_a.inject(self) do |items, pass|
+      tabulate(size) do |index|
+        other = (index + pass).even? ? index + 1 : index - 1
+        next items[index] unless other.between?(0, size - 1)
+
+        other > index ? items[index]._lesser(items[other]) : items[index]._greater(items[other])
+      end
+    end
+  end
 
   def each
     tabulate(size) do |index|

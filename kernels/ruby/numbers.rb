@@ -212,6 +212,8 @@ module FloatMethods
   def nan? = !(abs >= 0)
   def finite? = abs < 1.0 / 0
   def infinite? = (self <=> 0 if abs >= 1.0 / 0)
+  def next_float = math(:nextafter, self, 1.0 / 0)
+  def prev_float = math(:nextafter, self, -1.0 / 0)
   def quo(other) = self / other
   def pow(other) = self**other
   def floor(digits = 0) = _to_digits(digits) { |x| math(:floor, x) }

@@ -60,10 +60,10 @@ module SGC
   # A function that kernels call as `function.(x)`. It is inlined, and so takes any types.
   class RubyFunction < Native::Closure
     # @api private
-    def initialize(source, name = "function", checked: true)
+    def initialize(source, name = "function", checked: true, passing: false)
       super()
       @source = source
-      adopt(source.parsed, source.reader, name, checked)
+      adopt(source.parsed, passing ? source.passing_reader : source.reader, name, checked)
     end
 
     # Runs it as plain Ruby.
@@ -85,7 +85,7 @@ module SGC
 
   # What the extension calls for a Proc that a kernel uses.
   module Native
-    def self.kernel_function(block) = RubyFunction.new(KernelSource.of(nil, nil, block))
+    def self.kernel_function(block) = RubyFunction.new(KernelSource.of(nil, nil, block), passing: true)
   end
 
   # Makes a kernel of a block. docs/ruby-kernels.md describes the Ruby that it may contain.

@@ -29,7 +29,7 @@ class KernelErrorsTest < RubyKernelTest
     ["local(:int8, 2**70)", "local(:int8, 2**70)", /pass a DeviceArray/],
     ["atomic_add(x[0], 1)", "atomic_add(x[0], 1)", /atomic_add\(array, i, value\)/],
     ["atomic_or(x, 0, 1)", "atomic_or(x, 0, 1)", /integers/],
-    ["x[0] = (0..m[0]).map { 1 }.sum", "(0..m[0]).map { 1 }", /use `sum`/],
+    ["x[0] = (0..m[0]).map { 1 }[0]", "(0..m[0]).map { 1 }", /use `sum`/],
     ["x[0] = Math.sqrt(1, 2)", "Math.sqrt(1, 2)", /given 2, expected 1/],
     ["x[0] = Math.sqrt(x)", "Math.sqrt(x)", /real numbers/],
     ["x[0] = m[0] + 2**64", "m[0] + 2**64", /64 bits/],

@@ -48,6 +48,10 @@ class MeaningTest < RubyKernelTest
     [3, 1.5, a][b % 3] / 2
     [[1, 2], [a, b]].map { |x, y| x * y }.sum + [a, b].zip([2, 3]).sum { |x, y| x * y } + [a, b, 4].reverse[-1]
     Array.new(3) { _1 * a }.sum + 4.times.map { _1 + b }.max + [a, b].minmax.last
+    [a, 7, b, -a, 0].sort.inject { |s, x| s * 3 + x } + [1, a].product([b, 2, 3]).sum { |x, y| x * y } + "a".ord
+    (a..b).map { _1 * _1 }.sum + (a..b).select(&:odd?).sum + (a..b).select(&:even?).size
+    (0..b.abs).map { a % (_1 + 1) }.max
+    (a..b).map { _1 * _1 % 17 }.min
     [a, 1] == [b, 1] || [1, 2, 3].include?(a)
     sum = 0; (a % 4).times { sum += 0.25 }; sum
     a.to_f / b + Float(a) + Integer(a * 0.5) + a.then { _1 * 2 }
@@ -64,6 +68,7 @@ class MeaningTest < RubyKernelTest
     a.clamp(0, 1)
     [a, b, 0].max
     a.abs + -b + a**2 + Math.sqrt(b.abs) + (a <=> b)
+    a.next_float - b.prev_float
     (a / 0).infinite?
     (a * 0 / 0).nan? && a.finite? && a != b
     x = 0; a.step(b, 0.7) { x += _1 }; x

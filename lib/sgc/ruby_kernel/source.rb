@@ -7,8 +7,9 @@ module SGC
   # The parsed code of a block or a String, and the way to read what it captures.
   # @api private
   class KernelSource
-    # What all the Procs of one block in the program share. `reading` is the Ruby of a lambda that gives its captures.
-    Code = Struct.new(:parsed, :reading, :name, :place)
+    # What all the Procs of one block in the program share. `reading` is the Ruby of a lambda that gives its captures,
+    # and `locals` are those if all are local variables.
+    Code = Struct.new(:parsed, :reading, :locals, :name, :place)
 
     class << self
       def of(text, binding, block)
@@ -59,19 +60,23 @@ module SGC
         parsed = Native::ParsedBlock.parse(*place, parts, wrapper, scope, visible)
         captures = parsed.captures
         name = parts[0].scan(/(\w+)\s*(?:\|\|)?[=:]\s*(?:::)?SGC\.kernel/).last&.first
-        Code.new(parsed, ("-> { [#{captures.join(", ")}] }" if captures.any?), name, place).freeze
+        locals = captures.map(&:to_sym) if captures.any? && (captures - visible).empty?
+        Code.new(parsed, ("-> { [#{captures.join(", ")}] }" if captures.any?), locals, name, place).freeze
       end
     end
-
-    # A lambda that gives the values which the code captures, or nil if there are none.
-    attr_reader :reader
 
     # The block makes the code a Proc.
     def initialize(code, binding, &making)
       @code = code
-      @reader = code.reading && binding.eval(code.reading, *code.place)
+      @binding = binding
       @making = making
     end
+
+    # A lambda that gives the values which the code captures, or nil if there are none.
+    def reader = @reader ||= @code.reading && @binding.eval(@code.reading, *@code.place)
+
+    # The same for one use. It is slower to call, and spares local variables the cost of `eval`.
+    def passing_reader = @code.locals ? -> { @code.locals.map { |name| @binding.local_variable_get(name) } } : reader
 
     def parsed = @code.parsed
     def name = @code.name

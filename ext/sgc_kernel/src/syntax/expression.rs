@@ -11,6 +11,16 @@ use crate::error::Result;
 /// Later passes recurse over the tree.
 const DEEPEST: usize = 400;
 
+/// A method with a block, one that follows it, and the method that does both with no Array in between.
+const CHAINS: [(&str, &str, &str); 6] = [
+    ("map", "sum", "sum"),
+    ("map", "min", "_min_of"),
+    ("map", "max", "_max_of"),
+    ("select", "sum", "_sum_where"),
+    ("select", "count", "count"),
+    ("select", "size", "count"),
+];
+
 const MODULES: [&str; 17] = [
     "Math",
     "Integer",
@@ -158,6 +168,13 @@ impl Reader<'_> {
         }
         if name == "!" && has_receiver {
             return Ok(Kind::Not(operands.remove(0).into()));
+        }
+        if let (None, None, [receiver]) = (call.arguments(), call.block(), &mut operands[..])
+            && let Kind::Call { name: first, block: Some(_), .. } = &mut receiver.kind
+            && let Some((.., both)) = CHAINS.into_iter().find(|chain| (chain.0, chain.1) == (first, &name))
+        {
+            *first = both.into();
+            return Ok(operands.remove(0).kind);
         }
         operands.extend(match call.arguments() {
             Some(arguments) if name == "step" && arguments.is_contains_keywords() => self.step_keywords(&arguments)?,

@@ -84,6 +84,10 @@ pub fn for_unknown(name: &str, receiver: Option<&Value>) -> String {
         (Value::Scalar(_), "[]" | "[]=" | "size" | "length" | "shape" | "each") => {
             "if an array was meant, check the order of the arguments; an element of a matrix is `array[i, j]`".into()
         }
+        (_, "select" | "filter" | "reject" | "filter_map") => {
+            "use `each`, `sum` or `count`, with an `if` in the block".into()
+        }
+        (Value::Scalar(_), "digits") => "loop with `n, digit = n.divmod(10)`".into(),
         (Value::Scalar(_), "x" | "y" | "z") => "use `thread_position` for the axes of the launch".into(),
         (Value::Scalar(_), _) if library::find(&["Math"], name).is_some() => format!("write `Math.{name}(x)`"),
         _ => match nearest(name, library::names(receiver.ancestors()).chain(own)) {

@@ -10,10 +10,42 @@ use crate::ir::{Action, Exception, Expr, Form, Op, Space, Ty};
 const MOST_ITEMS: i128 = 256;
 
 /// The functions of CUDA's math library that the library calls.
-const MATH: [&str; 34] = [
-    "fabs", "floor", "ceil", "round", "trunc", "sqrt", "cbrt", "exp", "expm1", "log", "log2", "log10", "log1p", "sin",
-    "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma",
-    "atan2", "hypot", "pow", "fmod", "fma", "lgamma",
+const MATH: [&str; 35] = [
+    "fabs",
+    "floor",
+    "ceil",
+    "round",
+    "trunc",
+    "sqrt",
+    "cbrt",
+    "exp",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "erf",
+    "erfc",
+    "tgamma",
+    "atan2",
+    "hypot",
+    "pow",
+    "fmod",
+    "fma",
+    "lgamma",
+    "nextafter",
 ];
 
 fn exception_named(name: &str) -> Option<Exception> {

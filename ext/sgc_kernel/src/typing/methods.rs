@@ -40,6 +40,9 @@ impl Typer<'_> {
                 Value::Literal(_) | Value::Compound(Shape::Text, _),
                 [Value::Literal(_) | Value::Compound(Shape::Text, _)],
             ) => Value::compound(Shape::Text, operands.iter().cloned()),
+            ("ord", Value::Literal(text), []) => {
+                return Ok(text.chars().next().map(|c| Value::integer(u32::from(c).into())));
+            }
             ("-@", _, []) if receiver.real().is_some() => return self.negate(receiver),
             ("to_f", _, []) => {
                 return Ok(receiver

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use magnus::block::Proc;
-use magnus::value::ReprValue;
+use magnus::value::{LazyId, ReprValue};
 use magnus::{
     Error, Exception, ExceptionClass, Integer, Module, RArray, RClass, RHash, RModule, RString, Ruby, Value, kwargs,
 };
@@ -39,7 +39,8 @@ pub fn kernel_error(ruby: &Ruby, message: String, file: String, line: u32) -> Ca
 
 /// The values that a block captures.
 pub fn captured(reader: Proc) -> Called<RArray> {
-    reader.call(())
+    static CALL: LazyId = LazyId::new("call");
+    reader.funcall(*CALL, ())
 }
 
 /// A Proc as a function for kernels.

@@ -18,7 +18,7 @@ module SGC
             raise ArgumentError, "map takes at most #{MOST_OPERANDS} operands" if operands.size > MOST_OPERANDS
 
             operands = operands.map { |operand| operand.is_a?(Array) ? Arguments.array(operand) : operand }
-            function = RubyFunction.new(source_of(block, operands.size), "map", checked:)
+            function = RubyFunction.new(source_of(block, operands.size), "map", checked:, passing: true)
             natural, result = function.__send__(:fuse, operands)
             shape = joint_shape(operands.grep(DeviceArray).map(&:shape))
             result ||= launch(function, operands, shape, natural, checked)
