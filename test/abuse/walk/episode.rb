@@ -6,7 +6,8 @@ module Walk
     include SGC::CU
 
     # A refusal that tells the caller what was wrong. Anything else, such as NoMethodError, is a finding.
-    CLEAR = [CUStandardError, SGC::Cuda::Error::CudaStandardError, Madison::Error, ArgumentError, TypeError, RangeError,
+    CLEAR = [CUStandardError, SGC::Cuda::Error::CudaStandardError, Madison::Error, SGC::KernelError,
+             ArgumentError, TypeError, RangeError,
              IndexError, RuntimeError, NotImplementedError, NoMemoryError, SystemCallError, EncodingError,
              ZeroDivisionError, LocalJumpError].freeze
 

@@ -82,10 +82,10 @@ impl<'a> Writer<'a> {
 
     fn branch(&mut self, line: Line, condition: &Expr, [yes, no]: [&[Statement]; 2], exits: Exits) {
         let test = format!("if ({})", self.exprs.text(condition));
-        if let ([only], []) = (yes, no) {
-            if let Some(code) = (only.line == line).then(|| self.simple(&only.action, exits)).flatten() {
-                return self.put(line, &format!("{test} {code}"));
-            }
+        if let ([only], []) = (yes, no)
+            && let Some(code) = (only.line == line).then(|| self.simple(&only.action, exits)).flatten()
+        {
+            return self.put(line, &format!("{test} {code}"));
         }
         self.put(line, &format!("{test} {{"));
         self.nested(yes, exits);

@@ -54,10 +54,10 @@ fn exception_named(name: &str) -> Option<Exception> {
 
 impl<'a> Typer<'a> {
     pub fn builtin(&mut self, name: &str, arguments: &[Value], given: Given<'a>) -> Flow<Option<Value>> {
-        if self.frame().is_library {
-            if let Some(value) = self.primitive(name, arguments, given)? {
-                return Ok(Some(value));
-            }
+        if self.frame().is_library
+            && let Some(value) = self.primitive(name, arguments, given)?
+        {
+            return Ok(Some(value));
         }
         if let (Some(element), [value]) = (Element::from_name(name), arguments) {
             return self.convert(value, element).map(Some);

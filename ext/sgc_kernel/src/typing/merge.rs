@@ -124,10 +124,10 @@ pub fn moves_between(to: &[Value], from: &[Value], line: Line) -> Vec<Statement>
 fn add_moves(to: &Value, from: &Value, line: Line, moves: &mut Vec<Statement>) {
     let Value::Compound(shape, parts) = to else {
         let from = from.scalar().cloned().or_else(|| Some(from.real()?.0));
-        if let (Some(to), Some(from)) = (to.scalar(), from) {
-            if let (Form::Variable(home), true) = (&*to.form, *to != from) {
-                moves.push(Statement { action: Action::Assign(*home, from.cast(to.ty)), line });
-            }
+        if let (Some(to), Some(from)) = (to.scalar(), from)
+            && let (Form::Variable(home), true) = (&*to.form, *to != from)
+        {
+            moves.push(Statement { action: Action::Assign(*home, from.cast(to.ty)), line });
         }
         return;
     };

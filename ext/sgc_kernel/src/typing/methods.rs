@@ -9,16 +9,16 @@ use crate::ir::{Expr, Op, Ty};
 impl Typer<'_> {
     /// Gives nothing if the library is to be asked. A real receiver becomes a Complex if its argument is one.
     pub fn method(&mut self, name: &str, operands: &mut [Value]) -> Flow<Option<Value>> {
-        if let ([receiver, Value::Compound(Shape::Complex, _)], "+" | "-" | "*" | "/" | "**") = (&mut *operands, name) {
-            if let Some(parts) = receiver.rectangular() {
-                *receiver = Value::compound(Shape::Complex, parts);
-            }
+        if let ([receiver, Value::Compound(Shape::Complex, _)], "+" | "-" | "*" | "/" | "**") = (&mut *operands, name)
+            && let Some(parts) = receiver.rectangular()
+        {
+            *receiver = Value::compound(Shape::Complex, parts);
         }
         let (receiver, arguments) = (&operands[0], &operands[1..]);
-        if let Some(array) = Array::of(receiver) {
-            if let Some(value) = self.array_method(name, &array, arguments)? {
-                return Ok(Some(value));
-            }
+        if let Some(array) = Array::of(receiver)
+            && let Some(value) = self.array_method(name, &array, arguments)?
+        {
+            return Ok(Some(value));
         }
         if let (Some(op), [other], Some(_)) =
             (operator(name), arguments, receiver.scalar().or(receiver.real().as_ref().map(|real| &real.0)))
