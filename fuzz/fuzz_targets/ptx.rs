@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         return assert_eq!(memory.allocated_bytes(), 0);
     };
     let Ok(address) = memory.allocate(4096, "allocation") else { return };
-    let texture = Texture { address, bytes: 4096, format: Type::S16, channels: 2, read_as_integer: false };
+    let texture = Texture::reference(address, 4096, Type::S16, 2, false);
     for (index, kernel) in program.kernels().iter().enumerate().take(4) {
         let mut params = Vec::new();
         for param in &kernel.params {
@@ -24,11 +24,12 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let launch = Launch {
             grid: [2, 1, 1],
             block: [20, 2, 1],
+            cluster: (index % 3 == 2).then_some([2, 1, 1]),
             dynamic_shared: 512,
             params,
             check_races: true,
             cooperative: index % 2 == 1,
-            textures: vec![(1, texture)],
+            textures: Arc::new([(1, texture)].into()),
         };
         if let Ok(mut execution) = Execution::new(program.clone(), index, launch)
             && let Err(fault) = execution.run(&mut memory, 100_000)

@@ -15,7 +15,7 @@ module SGC
       Usage: sgc-cuda COMMAND [options]
 
           doctor           check the driver, the devices, NVIDIA's libraries and the cache, and run a kernel
-          install NAME...  install nvrtc, cublas, cufft, cusolver or all, without root or a CUDA toolkit
+          install NAME...  install nvrtc, nvcc, curand, cublas, cufft, cusolver or all, without root
           install-nvrtc    the same as `install nvrtc`
 
       `sgc-cuda COMMAND --help` lists a command's options.
@@ -59,12 +59,13 @@ module SGC
 
       def install_named(arguments)
         options = parse(arguments, "install NAME... [options]", names = []) { install_options(_1) }
-        known = ["nvrtc", *LIBRARIES.keys]
-        names = names.map(&:downcase).flat_map { |name| name == "all" ? known : name }.uniq
+        known = ["nvrtc", *LIBRARIES.keys, "curand", "nvcc"]
+        asked = names.map(&:downcase)
+        names = asked.flat_map { |name| name == "all" ? known : name }.uniq
         raise OptionParser::MissingArgument, "NAME" if names.empty?
         raise OptionParser::InvalidArgument, (names - known).first unless (names - known).empty?
 
-        install(names, options)
+        install(names, options, needs_nvcc: asked.include?("nvcc"))
       end
 
       def install_options(parser)
@@ -74,23 +75,24 @@ module SGC
         parser.on("--if-missing", "do nothing if it is there already")
       end
 
-      def install(names, options)
-        require "sgc/cli/library_installer"
-        require "sgc/cli/nvrtc_installer"
+      def install(names, options, needs_nvcc: false)
+        %w[curand library nvcc nvrtc].each { require "sgc/cli/#{_1}_installer" }
         installers(names, options.slice(:version, :dir)).each do |installer|
           installer.install unless options[:"if-missing"] && installer.present?
+        rescue NvccInstaller::NoWheel => e
+          needs_nvcc ? raise : warn("sgc-cuda: warning: nvcc was left out: #{e.message}")
         end
         0
       end
 
-      # NVRTC's folder is replaced whole, so beside the others it gets one of its own.
+      # Each but the libraries has a folder that is replaced whole, so several get one each below a chosen folder.
       def installers(names, options)
-        libraries = names - ["nvrtc"]
-        return [NvrtcInstaller.new(**options)] if libraries.empty?
-        return [LibraryInstaller.new(libraries, **options)] if libraries == names
-
-        below = ->(folder) { options.merge(dir: options[:dir] && File.join(options[:dir], folder)) }
-        [NvrtcInstaller.new(**below["nvrtc"]), LibraryInstaller.new(libraries, **below["libraries"])]
+        kinds = { "nvrtc" => NvrtcInstaller, "nvcc" => NvccInstaller, "curand" => CurandInstaller }
+        folders = names.group_by { |name| kinds.key?(name) ? name : "libraries" }
+        folders.map do |folder, members|
+          own = folders.one? || !options[:dir] ? options : options.merge(dir: File.join(options[:dir], folder))
+          kinds.key?(folder) ? kinds[folder].new(**own) : LibraryInstaller.new(members, **own)
+        end
       end
 
       # Arguments that are no options go to `names`, if the command takes any.

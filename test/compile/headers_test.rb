@@ -52,4 +52,41 @@ class HeadersTest < Minitest::Test
     assert_equal 9, evaluate("MINE", "#include <stdint.h>", include_paths: [@dir])
     assert_equal 9, result(CUModule.compile_file(write("k.cu", storing("MINE", '#include "stdint.h"'))))
   end
+
+  def test_names_that_nvcc_knows_need_no_include
+    { "sizeof(uint) + sizeof(ushort) + sizeof(ulong)" => 14, "(int64_t)INT_MAX + 1" => 2**31, "INT_MIN" => -(2**31),
+      "(uint8_t)UINT32_MAX" => 255, "-INFINITY" => -Float::INFINITY, "isnan(NAN)" => 1, "M_PI" => Math::PI,
+      "DBL_EPSILON" => Float::EPSILON }.each { |expression, value| assert_equal value, evaluate(expression), expression }
+    declarations = "template <uint N> static inline __device__ const ulong f(const ushort& n) { return N * n; }"
+    assert_equal 6, evaluate("f<2>(3)", declarations)
+    assert_equal 4, result(CUModule.compile("template <class T> #{storing("sizeof(T)")}"), "k<uint>")
+  end
+
+  def test_a_sources_own_definitions_of_those_names_stand
+    own = "typedef char uint;\ntypedef long int64_t;\nconstexpr int M_PI = 3;\n#define NAN 5\n"
+    mod = CUModule.compile(storing("sizeof(uint) + sizeof(int64_t) + M_PI + NAN + (uint32_t)M_E", own))
+    assert_equal [19, ""], [result(mod), mod.log]
+  end
+
+  def test_limits_and_type_traits
+    headers = "#include <limits>\n#include <type_traits>\n#include <utility>\n#include <cmath>\nusing namespace std;"
+    assert_equal 32_767 + 1 + 2 + 3,
+                 evaluate("std::numeric_limits<short>::max() + std::is_same<int, std::remove_cv_t<const int>>::value + " \
+                          "std::pair<int, int>(1, 2).second + std::sqrt(9.0)", headers)
+  end
+
+  def test_constants_do_not_block_an_instance_and_variables_that_it_uses_do
+    mod = CUModule.compile(<<~CUDA)
+      #include <cuda/std/complex>
+      constexpr int SCALE = 10;
+      template <class T> struct Lanes { static constexpr int count = 16 / sizeof(T); };
+      __device__ int total;
+      __noinline__ __device__ int next() { return ++total; }
+      __global__ void plain(double* out) { *out = Lanes<float>::count * SCALE + next(); }
+      template <class T> __global__ void pure(double* out) { *out = Lanes<T>::count * SCALE; }
+      template <class T> __global__ void counting(double* out) { *out = next(); }
+    CUDA
+    assert_equal [41, 80], %w[plain pure<short>].map { result(mod, _1) }
+    assert_raises_with(CUReferenceNotFoundError, "variable total", "instantiate:") { mod.function("counting<int>") }
+  end
 end

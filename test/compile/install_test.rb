@@ -57,6 +57,22 @@ class InstallTest < Minitest::Test
     assert_equal 1, calls.lines.size
   end
 
+  def test_nvcc_comes_from_the_wheels_of_13_and_from_conda_for_12
+    client("pip3", "--target", "nvidia/cu13/bin/nvcc")
+    assert_predicate sgc_cuda("install", "nvcc", "--version", "13.0").last, :success?
+    assert_includes calls, "nvidia-cuda-nvcc==13.0.* nvidia-nvvm==13.0.*"
+    assert_match(/no nvcc.*conda/, sgc_cuda("install", "nvcc", "--version", "12")[1])
+    client("micromamba", "--prefix", "bin/nvcc")
+    assert_predicate sgc_cuda("install", "nvcc", "--version", "12").last, :success?
+    assert_path_exists File.join(default_dir, "../nvcc/bin/nvcc").then { File.expand_path(_1) }
+  end
+
+  def test_only_the_headers_of_curand_are_kept
+    client("pip3", "--target", "nvidia/cu13/include/curand_kernel.h")
+    assert_predicate sgc_cuda("install", "curand", "--dir", dir = File.join(@home, "x")).last, :success?
+    assert_equal %w[include include/curand_kernel.h], Dir.glob("**/*", base: dir)
+  end
+
   def test_a_folder_with_other_files_is_not_replaced
     client("pip3", "--target", "lib/libnvrtc.so.13")
 

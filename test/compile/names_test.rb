@@ -35,10 +35,10 @@ class NamesTest < Minitest::Test
     assert_equal 32, result(CUModule.compile(SOURCE), "sized<double, 4>")
   end
 
-  def test_an_instance_is_not_compiled_on_demand_beside_globals
+  def test_an_instance_is_compiled_on_demand_beside_globals_that_it_does_not_use
     mod = CUModule.compile("#{SOURCE}\nnamespace state { __device__ int counter[3]; }")
 
-    assert_raises_with(CUReferenceNotFoundError, /instantiate/) { mod.function("sized<int, 1>") }
+    assert_equal 4, result(mod, "sized<int, 1>")
     assert_equal 12, mod.global("state::counter").last
   end
 

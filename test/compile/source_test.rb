@@ -64,7 +64,7 @@ class SourceTest < Minitest::Test
   end
 
   def test_common_mistakes_come_with_advice
-    assert_raises_with(CUCompileError, /include_paths/) { CUModule.compile("#include <iostream>") }
+    assert_raises_with(CUCompileError, /include_paths/) { CUModule.compile("#include <mine.h>") }
     assert_raises_with(CUCompileError, /no-break space/) { CUModule.compile("__global__\u00A0void k() {}") }
     assert_raises_with(CUCompileError, /--bogus/) { CUModule.compile("", options: ["--bogus"]) }
   end

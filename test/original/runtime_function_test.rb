@@ -65,8 +65,13 @@ class OriginalRuntimeFunctionTest < RuntimeTest
   def test_files_that_are_no_library
     assert_raises_with(CudaStandardError, /nope\.so/) { CudaFunction.load_lib_file("nope.so") }
     assert_raises(CudaInvalidKernelImageError) { CudaFunction.load_lib_file(fixture("original", "surface.tsv")) }
-    assert_raises(NotImplementedError) { CudaFunction.load_lib("vadd") }
     assert_adds "add"
+  end
+
+  def test_load_lib_finds_a_library_by_name
+    assert_raises_with(CudaStandardError, "libabsent.so") { CudaFunction.load_lib("absent") }
+    Dir.chdir(fixture("images")) { CudaFunction.load_lib("vadd") }
+    assert_predicate CudaFunction.new("vadd_int").attributes.max_threads_per_block, :positive?
   end
 
   def test_the_name_is_looked_up_at_each_use

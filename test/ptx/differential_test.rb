@@ -8,10 +8,10 @@ require_relative "differential/comparison"
 class DifferentialTest < Minitest::Test
   include Differential
 
-  Forms::FAMILIES.each do |family|
-    define_method("test_#{family}_agree_with_the_gpu") do
+  [*Forms::FAMILIES, Matrices, Textures].each do |family|
+    define_method("test_#{family.to_s[/\w+\z/].downcase}_agree_with_the_gpu") do
       skip_on_older_gpus
-      forms = Forms.of(family)
+      forms = family.is_a?(Module) ? family.all : Forms.of(family)
       failures = forms.zip(Answers.compute(forms)).filter_map { |form, results| disagreement(form, results) }
       assert failures.empty?, "#{failures.size} of #{forms.size} forms differ:\n#{failures.first(20).join("\n")}"
     end

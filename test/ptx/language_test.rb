@@ -24,10 +24,12 @@ class PtxLanguageTest < Minitest::Test
   }.freeze
 
   UNSUPPORTED = {
-    "cp.async.wait_all;" => "cp.async.wait_all",
-    "mov.u32 r, %clusterid.x;" => "%clusterid",
-    "call cudaDeviceSynchronize;" => "cudaDeviceSynchronize",
-    "cvt.rn.satfinite.e4m3x2.f32 r, r, r;" => "e4m3x2"
+    "wgmma.fence.sync.aligned;" => /warpgroup's matrix product \(wgmma.fence.*use nvcuda::wmma/,
+    "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [out, {r}], [r];" => /tensor map.*use cuda::memcpy_async/,
+    "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {r, r}, {r}, {r}, {r, r};" => /rare form of matrix/,
+    "tex.cube.v4.u32.f32 {r, r, r, r}, [out, {r, r, r, r}];" => /cube.*up to three axes/,
+    "call cudaDeviceSynchronize;" => /dynamic parallelism.*cudaDeviceSynchronize.*from Ruby/,
+    "mov.u64 out, %current_graph_exec;" => /%current_graph_exec.*on a GPU/
   }.freeze
 
   def test_literals_and_constant_expressions
@@ -108,6 +110,19 @@ class PtxLanguageTest < Minitest::Test
     (text.rindex("{") + 1...text.rindex("}")).step(7) do |size|
       assert_raises(CUInvalidImageError) { CUModule.new.load_data(text[0, size]) }
     end
+  end
+
+  def test_vector_registers_are_passed_and_returned
+    swap = ".func (.reg .v2 .u32 y) swap(.reg .v2 .u32 x, .reg .u32 n) { add.u32 y.x, x.y, n; mov.u32 y.y, x.x; ret; }"
+    body = ".reg .v2 .u32 v, w; mov.u32 v.x, 6; mov.u32 v.y, 7; call (w), swap, (v, t); mad.lo.u32 r, w.x, 10, w.y;"
+    assert_equal [76, 86], run_ptx(body, before: swap, threads: 2)
+  end
+
+  def test_what_a_card_refuses_to_load_is_refused
+    use = "ld.const.u32 r, [a]; ld.const.u32 t, [b]; add.u32 r, r, t;"
+    assert_equal [0], run_ptx(use, before: ".const .u32 a[8192]; .const .u32 b[8192];")
+    assert_raises_with(CUInvalidImageError, /constant/) { run_ptx(use, before: ".const .u32 a[8192]; .const .u32 b[8193];") }
+    assert_raises_with(CUInvalidImageError, "absent") { run_ptx("call absent;", before: ".extern .func absent();") }
   end
 
   def test_what_is_unsupported_is_refused_by_name_and_spares_other_kernels

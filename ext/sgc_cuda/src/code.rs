@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use foldhash::HashMap;
 
 use crate::context::{Context, Garbage, HeldIn, Resource};
-use crate::driver::{RawModule, RawTexRef};
+use crate::driver::{Loading, RawModule, RawTexRef};
 use crate::pressure::{HOST_PRESSURE, MODULE_WEIGHT};
 use crate::sync::Lock;
 use crate::{Error, Result, host, status};
@@ -23,10 +23,16 @@ pub struct Code {
 }
 
 impl Code {
+    /// Also gives what the driver's compiler said.
+    ///
     /// # Safety
     /// As for [`crate::driver::Driver::module_load`].
     #[allow(unsafe_code)]
-    pub unsafe fn load(context: &Arc<Context>, image: &[u8], source: Option<Arc<str>>) -> Result<Arc<Self>> {
+    pub unsafe fn load(
+        context: &Arc<Context>,
+        loading: Loading,
+        source: Option<Arc<str>>,
+    ) -> Result<(Arc<Self>, String)> {
         HOST_PRESSURE.relieve(MODULE_WEIGHT, || Ok(()))?;
         // A GPU's driver may wait for running kernels before it loads code, and no interrupt would reach it there.
         if context.is_gpu() {
@@ -34,10 +40,10 @@ impl Code {
         }
         context.tidy()?;
         // SAFETY: the caller meets the same contract.
-        let raw = host::blocking(|| context.call(|driver, raw| unsafe { driver.module_load(raw, image) }))??;
+        let (raw, log) = host::blocking(|| context.call(|driver, raw| unsafe { driver.module_load(raw, &loading) }))??;
         HOST_PRESSURE.add(MODULE_WEIGHT);
         let (bound, held_in, unloaded) = Default::default();
-        Ok(Arc::new(Self { context: context.clone(), raw, source, bound, held_in, unloaded }))
+        Ok((Arc::new(Self { context: context.clone(), raw, source, bound, held_in, unloaded }), log))
     }
 
     /// Makes its kernels and variables fail from now on.

@@ -13,6 +13,11 @@ use crate::{Error, Result, host, status};
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const STATIC_SHARED_BYTES: u32 = 1;
 const MAX_DYNAMIC_SHARED_BYTES: u32 = 8;
+const LARGE_CLUSTERS_ALLOWED: u32 = 14;
+
+/// The most blocks in a cluster on every card that has them, and on any.
+const PORTABLE_CLUSTER: u64 = 8;
+const LARGEST_CLUSTER: u64 = 16;
 
 /// The block size that [`Function::cover`] picks, where the kernel allows it.
 const USUAL_BLOCK: u32 = 256;
@@ -29,6 +34,8 @@ pub struct Function {
     one_by_one: bool,
     param_bytes: Option<usize>,
     max_threads: u32,
+    /// The shape of its clusters, if the source fixes that.
+    cluster: Option<[u32; 3]>,
     /// The dynamic shared memory that the driver is known to allow.
     shared_allowed: AtomicU32,
 }
@@ -58,6 +65,7 @@ impl Function {
                 .map(|all| all.iter().map(|p| p.offset as usize + p.size as usize).max().unwrap_or(0)),
             params,
             max_threads: max_threads.unsigned_abs().max(1),
+            cluster: kernel.cluster,
             shared_allowed: AtomicU32::new(0),
         }))
     }
@@ -119,7 +127,14 @@ impl Function {
     /// The grid and block that cover at least `threads` threads along each axis.
     #[inline(always)]
     pub fn cover(&self, threads: [u64; 3], block: Option<[u32; 3]>) -> Result<([u32; 3], [u32; 3])> {
-        Self::cover_within(self.max_threads, threads, block)
+        let (grid, block) = Self::cover_within(self.max_threads, threads, block)?;
+        Ok((self.cluster.map_or(grid, |cluster| Self::whole_clusters(grid, cluster)), block))
+    }
+
+    /// The least grid of whole clusters that holds this one.
+    #[cold]
+    pub fn whole_clusters(grid: [u32; 3], cluster: [u32; 3]) -> [u32; 3] {
+        std::array::from_fn(|axis| grid[axis].checked_next_multiple_of(cluster[axis]).unwrap_or(grid[axis]))
     }
 
     /// The same for any kernel whose blocks may have `max_threads`.
@@ -164,6 +179,9 @@ impl Function {
         if let Some(wanted) = self.param_bytes.filter(|&wanted| wanted != params.len()) {
             return Err(self.wrong_length(wanted, params.len()));
         }
+        if geometry.cluster.is_some() || self.cluster.is_some() {
+            self.allow_clusters(geometry)?;
+        }
         self.allow_shared(geometry.shared)?;
         Ok(Op::Launch { function: self.raw, geometry, params, offsets: &self.offsets, one_by_one: self.one_by_one })
     }
@@ -179,6 +197,32 @@ impl Function {
     fn wrong_length(&self, wanted: usize, given: usize) -> Error {
         let kernel = self.declaration();
         Error::Argument(format!("kernel {kernel} takes {wanted} bytes of parameters, but {given} were given"))
+    }
+
+    #[cold]
+    fn allow_clusters(&self, Geometry { grid, cluster, .. }: Geometry) -> Result<()> {
+        let cluster = cluster.map(|shape| shape.map(u32::from)).or(self.cluster).unwrap_or([1; 3]);
+        let blocks = cluster.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let refuse = |status, problem: String| {
+            Err(Error::cuda(status, format!("cannot launch {} in clusters of {cluster:?}: {problem}", self.name)))
+        };
+        if self.context().device().attribute(device::CLUSTER_LAUNCH)? == 0 {
+            return refuse(status::NOT_SUPPORTED, "clusters need a card of compute capability 9.0 or higher".into());
+        }
+        if let Some(fixed) = self.cluster.filter(|&fixed| fixed != cluster) {
+            return refuse(status::INVALID_VALUE, format!("its __cluster_dims__ are {fixed:?}; leave out cluster:"));
+        }
+        if !(1..=LARGEST_CLUSTER).contains(&blocks) {
+            let limits = format!("a cluster has 1 to {PORTABLE_CLUSTER} blocks, or on some cards {LARGEST_CLUSTER}");
+            return refuse(status::INVALID_VALUE, limits);
+        }
+        if Self::whole_clusters(grid, cluster) != grid {
+            return refuse(
+                status::INVALID_VALUE,
+                format!("the grid, {grid:?}, must be a multiple of that along each axis"),
+            );
+        }
+        if blocks > PORTABLE_CLUSTER { self.set(FunctionSetting::Attribute(LARGE_CLUSTERS_ALLOWED), 1) } else { Ok(()) }
     }
 
     #[inline]
@@ -256,6 +300,7 @@ fn reconcile(params: Option<Vec<Param>>, layout: Option<Vec<(u32, u32)>>) -> Opt
                 offset,
                 size,
                 align: None,
+                texture: None,
             };
             Some(layout.into_iter().map(sized).collect())
         }

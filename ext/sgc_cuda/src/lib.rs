@@ -1,6 +1,6 @@
 //! Contexts, memory, modules, launches, streams and compiling, over a GPU or the CPU device.
 //!
-//! Each of these uses only those before it: `host`, `driver`, `context`, `code`, `memory`, `function`, `stream`.
+//! Each of these uses only those before it: `host`, `driver`, `context`, `code`, `memory`, `function`, `stream`, `texture`.
 
 mod code;
 pub mod compile;
@@ -25,6 +25,7 @@ pub mod signature;
 pub mod status;
 mod stream;
 pub mod sync;
+mod texture;
 pub mod transfer;
 
 pub use context::Context;
@@ -35,7 +36,8 @@ pub use error::{Error, Result};
 pub use event::Event;
 pub use function::Function;
 pub use memory::{Allocation, HostMemory, Rectangle, Span};
-pub use module::Module;
+pub use module::{Module, Part};
 pub use number::{Fit, Number};
 pub use settings::settings;
-pub use stream::{Args, Graph, HostOperand, Stream};
+pub use stream::{Args, Given, Graph, HostOperand, Stream, Variable};
+pub use texture::Texture;

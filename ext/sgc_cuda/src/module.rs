@@ -5,14 +5,24 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 
 use crate::code::Code;
-use crate::compile::{self, Source};
+use crate::compile::{self, Compiler, Source};
 use crate::context::Context;
-use crate::driver::{MemoryKind, RawModule, RawTexRef, Texture};
+use crate::driver::{JitOption, Loading, MemoryKind, RawModule, RawTexRef, Texture};
 use crate::function::Function;
 use crate::image::{self, Contents, Kernel};
 use crate::memory::{Allocation, Span, registry};
 use crate::sync::{Lock, Slot};
 use crate::{Error, Result, host, status};
+
+/// What [`Module::link`] takes.
+pub enum Part {
+    Source(Source),
+    /// PTX, a cubin, a fat binary, an object file or a static library.
+    Image {
+        name: String,
+        bytes: Vec<u8>,
+    },
+}
 
 pub struct Module {
     code: Arc<Code>,
@@ -27,13 +37,41 @@ pub struct Module {
 
 #[allow(unsafe_code)]
 impl Module {
-    /// Loads PTX, a cubin or a fat binary.
-    pub fn load(context: &Arc<Context>, image: &[u8]) -> Result<Arc<Self>> {
+    /// Loads PTX, a cubin or a fat binary. With `options`, even none, its log says what the driver's compiler made.
+    pub fn load(context: &Arc<Context>, image: &[u8], options: Option<&[(JitOption, u32)]>) -> Result<Arc<Self>> {
         context.check()?;
         let (image, contents) = host::blocking(|| image::prepare(image))??;
+        let loading = Loading { images: &[(String::new(), image)], links: false, options };
         // SAFETY: the image has just been prepared.
-        let code = unsafe { Code::load(context, &image, None) }?;
-        Ok(Self::new(code, contents, String::new(), None))
+        let (code, log) = unsafe { Code::load(context, loading, None) }?;
+        Ok(Self::new(code, contents, log, None))
+    }
+
+    /// Compiles the sources, and links them and the images into one module.
+    pub fn link(context: &Arc<Context>, parts: Vec<Part>) -> Result<Arc<Self>> {
+        context.check()?;
+        let (mut images, mut contents, mut logs) = (Vec::new(), Contents::default(), Vec::new());
+        for part in parts {
+            match part {
+                Part::Source(mut source) => {
+                    source.options.push("-rdc=true".into());
+                    let program = compile::compile(&source, context.target())?;
+                    images.push((source.name, program.image));
+                    contents.absorb(program.contents);
+                    logs.extend(Some(program.log).filter(|log| !log.is_empty()));
+                }
+                Part::Image { name, bytes } => {
+                    let found = host::blocking(|| image::linkable(&bytes))?;
+                    for (image, own) in found.map_err(|error| error.reworded(|cause| format!("{name}: {cause}")))? {
+                        images.push((name.clone(), image));
+                        contents.absorb(own);
+                    }
+                }
+            }
+        }
+        // SAFETY: each image has just been prepared, or is a compiler's.
+        let (code, _) = unsafe { Code::load(context, Loading { images: &images, links: true, options: None }, None) }?;
+        Ok(Self::new(code, contents, logs.join("\n"), None))
     }
 
     pub fn compile(context: &Arc<Context>, source: Source) -> Result<Arc<Self>> {
@@ -45,10 +83,11 @@ impl Module {
     /// Loads what was compiled for this context's target.
     pub fn of(context: &Arc<Context>, compile::Built { program, source }: compile::Built) -> Result<Arc<Self>> {
         let text = String::from_utf8_lossy(&source.text).into();
-        // SAFETY: the image is NVRTC's, or a copy from the cache that only this user could have written.
-        let code =
-            unsafe { Code::load(context, &program.image, Some(text)) }.map_err(|error| {
-                match compile::mismatch(context.target()) {
+        let loading = Loading { images: &[(String::new(), program.image)], links: false, options: None };
+        // SAFETY: the image is a compiler's, or a copy from the cache that only this user could have written.
+        let (code, _) =
+            unsafe { Code::load(context, loading, Some(text)) }.map_err(|error| {
+                match compile::mismatch(context.target()).filter(|_| source.compiler == Compiler::Nvrtc) {
                     Some(mismatch) => error.reworded(|cause| format!("{cause}. {mismatch}")),
                     None => error,
                 }
@@ -114,24 +153,28 @@ impl Module {
         if source.instantiate.iter().any(|listed| listed == name) {
             return Err(unknown.clone());
         }
-        if self.contents.has_globals {
-            return Err(unknown.clone().reworded(|cause| {
-                format!(
-                    "{cause}. The module has global variables, which compiling {name} now would duplicate; \
-                     list it when compiling: instantiate: [{name:?}]"
-                )
-            }));
-        }
         if let Some(instance) = self.instances.lock().get(name) {
             return Ok(instance.clone());
         }
-        let instance = match Self::compile(self.context(), Source { instantiate: vec![name.into()], ..source.clone() })
-        {
-            Err(Error::Compile { message, .. }) if !self.declares(source, name) => {
+        let source = Source { instantiate: vec![name.into()], ..source.clone() };
+        let program = match compile::compile(&source, self.context().target()) {
+            Err(Error::Compile { message, .. }) if !self.declares(&source, name) => {
                 return Err(unknown.clone().reworded(|cause| format!("{cause}\n{message}")));
             }
             other => other?,
         };
+        if let Some(kernel) = program.contents.find(name).filter(|_| program.contents.has_globals) {
+            let reached = image::globals_of(program.ptx.as_ref().unwrap_or(&program.image), &kernel.symbol);
+            if let Some(variable) = reached.unwrap_or_else(|| vec!["of the module".into()]).first() {
+                return Err(unknown.clone().reworded(|cause| {
+                    format!(
+                        "{cause}. {name} uses the global variable {variable}, which compiling it now would duplicate; \
+                         list it when compiling: instantiate: [{name:?}]"
+                    )
+                }));
+            }
+        }
+        let instance = Self::of(self.context(), compile::Built { program, source })?;
         self.check()?;
         Ok(self.instances.lock().entry(name.into()).or_insert(instance).clone())
     }

@@ -4,6 +4,7 @@
 //! So it is read whole, under the host's global lock, into a value that any thread may then use.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub struct Settings {
     pub inject_faults: bool,
     /// `SGC_NVRTC`.
     pub nvrtc: Option<PathBuf>,
+    /// `SGC_NVCC`.
+    pub nvcc: Option<PathBuf>,
     /// `SGC_CUBLAS`.
     pub cublas: Option<PathBuf>,
     /// `SGC_CUFFT`.
@@ -49,6 +52,8 @@ pub struct Settings {
     /// `MADISON_THREADS`.
     pub madison_threads: Option<usize>,
     pub places: Places,
+    /// All of it, for the programs that are started.
+    pub environment: Vec<(OsString, OsString)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +132,8 @@ impl Settings {
             launch_blocking: text("SGC_LAUNCH_BLOCKING").is_some_and(|value| value != "0"),
             inject_faults: env::var_os("SGC_INJECT_FAULTS").is_some(),
             nvrtc: path("SGC_NVRTC"),
+            nvcc: path("SGC_NVCC"),
+            environment: env::vars_os().collect(),
             cublas: path("SGC_CUBLAS"),
             cufft: path("SGC_CUFFT"),
             cusolver: path("SGC_CUSOLVER"),

@@ -1,5 +1,7 @@
 //! What a kernel's parameters are, as far as its source or its image tells.
 
+pub use sgc_ptx::TextureUse;
+
 use crate::DType;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +16,8 @@ pub struct Param {
     pub size: u32,
     /// The type's alignment, where that is known.
     pub align: Option<u32>,
+    /// Set if it is known to be a texture or a surface.
+    pub texture: Option<TextureUse>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

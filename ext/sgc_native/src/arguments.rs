@@ -6,12 +6,13 @@
 use magnus::value::ReprValue;
 use magnus::{Float, Integer, RArray, RString, Ruby, TryConvert, Value};
 use sgc_cuda::signature::{Param, ParamKind, Pointee};
-use sgc_cuda::{Args, DType, Error, Fit, Function};
+use sgc_cuda::{Args, DType, Error, Fit, Function, Variable};
 
-use crate::array;
+use crate::placeholder::Placeholder;
 use crate::pointer::Pointer;
 use crate::support::error::{Raise, Result, describe, expected};
 use crate::support::{bytes, calls, scalar};
+use crate::{array, texture};
 
 /// `args` is a zeroed block of the kernel's length.
 pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Args) -> Result<()> {
@@ -23,17 +24,37 @@ pub fn convert(ruby: &Ruby, function: &Function, values: &[Value], args: &mut Ar
     if values.len() != params.len() {
         return Err(wrong_count(function, values.len(), params.len()));
     }
-    let failed = |error, index: usize| in_parameter(error, function, index, &params[index]);
+    let failed = |error, index: usize| in_parameter(error, &title(function, index, &params[index]));
+    let recorded = |value| Placeholder::of(value).map(|found| found.map_or(value, |(_, recorded)| recorded));
     for (index, (param, &value)) in params.iter().zip(values).enumerate() {
-        packer.put(param, value).map_err(|error| failed(error, index))?;
+        if let Some((placeholder, _)) = Placeholder::of(value)? {
+            packer.args.vary(placeholder.variable(title(function, index, param), param.clone()));
+        }
+        packer.put(param, recorded(value)?).map_err(|error| failed(error, index))?;
     }
     packer.take_postponed()?;
     for (index, (param, &value)) in params.iter().zip(values).enumerate() {
-        if let ParamKind::Pointer(pointee) = param.kind
-            && let Some(address) = array_address(value, pointee, args).map_err(|error| failed(error, index))?
-        {
-            args.set(param.offset, &address.to_le_bytes());
-        }
+        put_array(param, recorded(value)?, args).map_err(|error| failed(error, index))?;
+    }
+    Ok(())
+}
+
+/// The bytes of a graph's variable with a new value.
+pub fn convert_variable(ruby: &Ruby, Variable { title, param, .. }: &Variable, value: Value) -> Result<Args> {
+    let (param, mut args) = (Param { offset: 0, ..param.clone() }, Args::zeroed(param.size as usize));
+    let mut packer = Packer { ruby, args: &mut args, postponed: None };
+    let packed = packer.put(&param, value).and_then(|()| packer.take_postponed());
+    packed.and_then(|()| put_array(&param, value, &mut args)).map_err(|error| in_parameter(error, title))?;
+    Ok(args)
+}
+
+/// Fills in a pointer parameter that is given an array.
+#[inline(always)]
+fn put_array(param: &Param, value: Value, args: &mut Args) -> Result<()> {
+    if let ParamKind::Pointer(pointee) = param.kind
+        && let Some(address) = array_address(value, pointee, args)?
+    {
+        args.set(param.offset, &address.to_le_bytes());
     }
     Ok(())
 }
@@ -45,11 +66,14 @@ fn wrong_count(function: &Function, given: usize, wanted: usize) -> Raise {
 }
 
 #[cold]
-fn in_parameter(error: Raise, function: &Function, index: usize, param: &Param) -> Raise {
+fn title(function: &Function, index: usize, param: &Param) -> String {
     let name = param.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
-    error.reworded(|cause| {
-        format!("kernel {}, parameter {} ({}{name}): {cause}", function.name(), index + 1, param.spelling)
-    })
+    format!("kernel {}, parameter {} ({}{name})", function.name(), index + 1, param.spelling)
+}
+
+#[cold]
+fn in_parameter(error: Raise, title: &str) -> Raise {
+    error.reworded(|cause| format!("{title}: {cause}"))
 }
 
 /// Has `args` take hold of the memory behind a pointer that is already among its bytes.
@@ -130,6 +154,8 @@ impl Packer<'_> {
     #[inline(always)]
     fn put(&mut self, param: &Param, value: Value) -> Result<()> {
         let bits = match param.kind {
+            _ if param.texture.is_some() => self.texture(param, value)?,
+            ParamKind::Scalar(DType::UInt64) if texture::of(value)?.is_some() => self.texture(param, value)?,
             ParamKind::Scalar(dtype) => scalar::encode(value, dtype, Fit::Exact)?,
             ParamKind::Pointer(_) if array::is_array(value) => return Ok(()),
             ParamKind::Pointer(pointee) => pointer_address(self.ruby, value, pointee, self.args)?,
@@ -139,8 +165,22 @@ impl Packer<'_> {
         Ok(())
     }
 
+    /// An Integer is the handle of an object that another library made.
+    #[cold]
+    fn texture(&mut self, param: &Param, value: Value) -> Result<u64> {
+        match (texture::of(value)?, param.texture) {
+            (Some(texture), used) => Ok(texture.for_kernel(used, self.args)?),
+            _ if Integer::from_value(value).is_some() => scalar::encode(value, DType::UInt64, Fit::Exact),
+            (None, Some(used)) if used.surface => Err(expected("a CUSurface, as from CUSurface.new(array)", value)),
+            _ => Err(expected("a CUTexture, as from CUTexture.new(array)", value)),
+        }
+    }
+
     /// The address for an untyped pointer at this offset. That of an array is filled in later.
     fn address(&mut self, offset: u32, value: Value) -> Result<u64> {
+        if let Some(texture) = texture::of(value)? {
+            return Ok(texture.for_kernel(None, self.args)?);
+        }
         if !array::is_array(value) {
             return pointer_address(self.ruby, value, Pointee::Any, self.args);
         }

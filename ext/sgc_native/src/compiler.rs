@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use magnus::{Object, Ruby, function};
-use sgc_cuda::compile::{self, Cache, Installation};
+use sgc_cuda::compile::{self, Cache, Installation, Nvcc};
 use sgc_cuda::libraries::{Hardware, Library, Loaded};
 use sgc_cuda::settings::Settings;
 use sgc_cuda::{Error, driver};
@@ -33,6 +33,12 @@ fn nvrtc(gpu: Option<Gpu>) -> Result<(PathBuf, String, Option<String>, Vec<PathB
     Ok((found.library.clone(), format!("{major}.{minor}"), mismatch, found.header_directories.clone()))
 }
 
+/// The nvcc for a GPU, or for the CPU device, and its version.
+fn nvcc(gpu: Option<Gpu>) -> Result<(PathBuf, String)> {
+    let found = Nvcc::find(gpu.map(hardware), &Settings::refresh())?;
+    Ok((found.path.clone(), format!("{}.{}", found.version.0, found.version.1)))
+}
+
 /// The first copy of cuBLAS, cuFFT or cuSOLVER that suits a GPU, and loads.
 fn library(name: String, gpu: Option<Gpu>) -> Result<Option<PathBuf>> {
     let library = Library::ALL.into_iter().find(|library| library.name() == name);
@@ -53,6 +59,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     native.define_singleton_method("survey", function!(survey, 0))?;
     native.define_singleton_method("best_cuda", function!(|gpu: Gpu| hardware(gpu).best_major(), 1))?;
     native.define_singleton_method("nvrtc", function!(nvrtc, 1))?;
+    native.define_singleton_method("nvcc", function!(nvcc, 1))?;
     native.define_singleton_method("library", function!(library, 2))?;
     native.define_singleton_method("compile_cache", function!(compile_cache, 0))?;
     native.define_singleton_method("compile_count", function!(compile::compile_count, 0))

@@ -63,6 +63,7 @@ impl RbFunction {
             block: dimensions(options.get("block")?, "block")?,
             shared: scalar::size32(options.get("shared")?, "shared")?,
             cooperative: false,
+            cluster: None,
         };
         let stream = stream::original(ruby, options.get("stream")?, function.context())?;
         let mut args = Args::new();

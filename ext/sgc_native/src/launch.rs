@@ -12,7 +12,7 @@ use crate::support::keywords::{Keywords, keywords};
 use crate::support::{calls, current, scalar, typed};
 use crate::{arguments, stream};
 
-static KEYWORDS: Keywords<6> = keywords!("threads", "block", "grid", "stream", "shared", "cooperative");
+static KEYWORDS: Keywords<7> = keywords!("threads", "block", "grid", "stream", "shared", "cooperative", "cluster");
 
 /// A kernel, with what each of its launches would otherwise work out.
 #[derive(Clone)]
@@ -103,11 +103,28 @@ impl<F: FnOnce([u64; 3], Option<[u32; 3]>) -> sgc_cuda::Result<Shape>> Cover for
 /// As [`Kernel::plan`], for the kernel with this name.
 #[inline(always)]
 pub fn plan<'a>(ruby: &Ruby, name: &str, cover: impl Cover, values: &'a [Value]) -> Result<(&'a [Value], Plan)> {
-    let (values, [threads, block, grid, stream, shared, cooperative]) = KEYWORDS.split(ruby, values)?;
+    let (values, [threads, block, grid, stream, shared, cooperative, cluster]) = KEYWORDS.split(ruby, values)?;
     let shape = shape(name, cover, grid, block, threads)?;
     let shared = if shared.is_nil() { 0 } else { scalar::size32(shared, "shared")? };
-    let geometry = shape.map(|(grid, block)| Geometry { grid, block, shared, cooperative: cooperative.to_bool() });
+    let cooperative = cooperative.to_bool();
+    let mut geometry = shape.map(|(grid, block)| Geometry { grid, block, shared, cooperative, cluster: None });
+    if !cluster.is_nil() {
+        geometry = in_clusters(geometry, cluster, grid.is_nil())?;
+    }
     Ok((values, Plan { geometry, stream: if stream.is_nil() { None } else { stream::checked(ruby, stream)? } }))
+}
+
+/// A grid that was not given grows to whole clusters.
+#[cold]
+fn in_clusters(geometry: Option<Geometry>, cluster: Value, grows: bool) -> Result<Option<Geometry>> {
+    let shape = dimensions(cluster, "cluster")?;
+    if shape.iter().any(|side| !(1..=16).contains(side)) {
+        return Err(Error::Argument(format!("a cluster has 1 to 16 blocks along an axis, not {shape:?}")).into());
+    }
+    Ok(geometry.map(|geometry| {
+        let grid = if grows { Function::whole_clusters(geometry.grid, shape) } else { geometry.grid };
+        Geometry { grid, cluster: Some(shape.map(|side| side as u8)), ..geometry }
+    }))
 }
 
 /// The grid and block, or None if there is nothing to launch.

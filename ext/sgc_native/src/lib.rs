@@ -16,12 +16,14 @@ mod graph;
 mod launch;
 mod madison;
 mod module;
+mod placeholder;
 mod pointer;
 mod profile;
 mod ruby_kernel;
 mod settled;
 mod stream;
 mod support;
+mod texture;
 
 use magnus::value::ReprValue;
 use magnus::{Error, Module, Ruby};
@@ -40,6 +42,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     stream::init(ruby)?;
     event::init(ruby)?;
     graph::init(ruby)?;
+    texture::init(ruby)?;
     copy::init(ruby)?;
     compiler::init(ruby)?;
     profile::init(ruby)?;

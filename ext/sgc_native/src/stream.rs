@@ -102,6 +102,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     class.define_private_method("native_destroy", method!(RbStream::destroy, 0))?;
     class.define_private_method("native_synchronize", method!(RbStream::synchronize, 0))?;
     class.define_private_method("native_query", method!(RbStream::query, 0))?;
+    class.define_private_method("recording?", method!(|this: &RbStream| this.get().map(|s| s.is_capture()), 0))?;
     class.define_private_method("same_as?", method!(RbStream::is_same, 1))?;
     let context = method!(|this: &RbStream| this.get().map(|s| RbContext::of(s.context().clone())), 0);
     class.define_private_method("native_context", context)?;

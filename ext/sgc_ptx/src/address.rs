@@ -33,6 +33,22 @@ pub fn slot_of(address: u64) -> usize {
     (address as u32 >> SLOT_BITS) as usize
 }
 
+/// In a kernel that maps shared addresses, their top bits are one more than the rank of the block that they are in, or
+/// zero for its own. That leaves it fewer slots.
+const RANK_SHIFT: u32 = 27;
+const LAST_RANK: u32 = (u32::MAX >> RANK_SHIFT) - 1;
+pub const MAPPED_SLOTS: usize = 1 << (RANK_SHIFT - SLOT_BITS);
+
+/// The same shared address, generic or not, in another block or in the thread's own.
+pub fn in_block(address: u64, rank: Option<u32>) -> u64 {
+    let field = rank.map_or(0, |rank| rank.min(LAST_RANK) + 1);
+    address & !u64::from(u32::MAX << RANK_SHIFT) | u64::from(field << RANK_SHIFT)
+}
+
+pub fn block_of(address: u64) -> Option<usize> {
+    ((address as u32 >> RANK_SHIFT) as usize).checked_sub(1)
+}
+
 /// A local address holds, from the top: its frame's place on the stack, its variable's number, and an offset.
 const LOCAL_OFFSET_BITS: u32 = 20;
 const LOCAL_FRAME_SHIFT: u32 = 38;

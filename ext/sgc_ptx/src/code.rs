@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use crate::fragment::Layout;
 use crate::math::Int;
 use crate::types::{Space, Type};
 
@@ -87,7 +88,8 @@ pub struct Site {
 
 /// A line of CUDA source, and the location that it was inlined into.
 pub struct Location {
-    pub file: u32,
+    /// The module, and its number for the file.
+    pub file: (usize, u32),
     pub line: u32,
     pub inlined_at: Option<u32>,
 }
@@ -123,7 +125,19 @@ pub enum Op {
         ty: Type,
     },
     Access(Box<Access>),
+    /// Faults unless the value and the offset add up to a multiple of `bytes`.
+    Aligned {
+        value: Reg,
+        offset: u64,
+        bytes: u64,
+        what: &'static str,
+    },
     Texture(Box<Fetch>),
+    Surface(Box<SurfaceAccess>),
+    Copying(Box<Copying>),
+    /// Faults unless all 32 lanes are here.
+    WholeWarp,
+    Product(Box<Product>),
     Branch(usize),
     BranchIndexed {
         index: Reg,
@@ -135,6 +149,8 @@ pub enum Op {
     Exit,
     Barrier(Box<Barrier>),
     Collective(Box<Collective>),
+    ClusterArrive,
+    ClusterWait,
     Fence,
     Sleep(Reg),
     Trap,
@@ -148,6 +164,11 @@ pub enum Special {
     BlockSize(usize),
     Block(usize),
     GridSize(usize),
+    /// The blocks of a cluster along an axis.
+    ClusterSize(usize),
+    ClusterBlocks,
+    ClusterRank,
+    HasClusters,
     Lane,
     Warp,
     Multiprocessor,
@@ -202,8 +223,60 @@ pub struct Fetch {
     pub to: [Reg; 4],
     pub ty: Type,
     pub texture: Reg,
-    pub coordinate: Reg,
-    pub float_coordinate: bool,
+    pub axes: usize,
+    pub coordinates: [Reg; 3],
+    pub float_coordinates: bool,
+    /// The channel that is taken from each of four texels, instead of four channels of one.
+    pub gathered: Option<usize>,
+}
+
+pub struct SurfaceAccess {
+    pub stores: bool,
+    pub surface: Reg,
+    pub axes: usize,
+    /// The first counts bytes.
+    pub coordinates: [Reg; 3],
+    /// The size of one element, each of which has a register.
+    pub bytes: usize,
+    pub registers: SmallVec<[Reg; 4]>,
+    pub outside: Outside,
+}
+
+/// What becomes of an access outside a surface.
+#[derive(Clone, Copy)]
+pub enum Outside {
+    Trap,
+    Clamp,
+    Zero,
+}
+
+/// The steps of asynchronous copies.
+pub enum Copying {
+    /// Of `bytes`, only those `given` are read.
+    Start { to: Address, from: Address, bytes: usize, given: Reg },
+    /// One to shared memory reports to a barrier.
+    Bulk { to: Address, from: Address, bytes: Reg, barrier: Option<Address> },
+    /// Ends a group of the thread's copies.
+    Commit,
+    /// Lands all but so many of the latest groups.
+    Wait(u64),
+    /// Arrives at a barrier once the thread's copies so far have landed.
+    Arrive(Address),
+    /// Lands the copies that report to a barrier.
+    Await(Address),
+}
+
+pub struct Fragment {
+    pub layout: Layout,
+    pub registers: Vec<Reg>,
+}
+
+pub struct Product {
+    pub left: Fragment,
+    pub right: Fragment,
+    pub sum: Fragment,
+    pub result: Fragment,
+    pub saturate: bool,
 }
 
 /// Where an argument or result is kept.

@@ -44,7 +44,7 @@ pub struct Program {
     pub(crate) steps: Vec<Step>,
     pub(crate) constants: Vec<Row>,
     pub(crate) locations: Vec<Location>,
-    pub(crate) files: HashMap<u32, String>,
+    pub(crate) files: HashMap<(usize, u32), String>,
     pub(crate) globals: HashMap<String, (u64, usize)>,
     pub(crate) allocations: Vec<u64>,
     /// The global address of each slot of constant memory.
@@ -71,6 +71,8 @@ pub(crate) struct Routine {
     pub callees: Vec<usize>,
     pub calls_indirectly: bool,
     pub address_taken: bool,
+    /// Whether it makes addresses in the shared memory of other blocks.
+    pub maps_shared: bool,
     /// The shared variables that it names.
     pub shared: Vec<usize>,
     /// The size of its narrowest access that could reach shared memory.
@@ -101,19 +103,25 @@ pub(crate) struct Plan {
     /// Where dynamic shared memory starts in a block's bytes.
     pub dynamic_start: usize,
     pub narrowest_access: usize,
+    pub maps_shared: bool,
     pub unsupported: Option<(Box<str>, Site)>,
 }
 
 impl Program {
     /// Decodes a module, and allocates and initialises its variables. On failure nothing stays allocated.
     pub fn load(module: &Module, memory: &mut Memory) -> Result<Program, LoadError> {
-        let mut program = Program {
-            version: module.version(),
-            target: module.target(),
-            files: module.files.clone(),
-            ..Program::default()
-        };
-        match decode::link(module, &mut program, memory) {
+        Program::link(std::slice::from_ref(module), memory)
+    }
+
+    /// The same for several modules, which see each other's visible functions and variables.
+    pub fn link(modules: &[Module], memory: &mut Memory) -> Result<Program, LoadError> {
+        let mut program = Program::default();
+        for (unit, module) in modules.iter().enumerate() {
+            program.version = program.version.max(module.version());
+            program.target = program.target.max(module.target());
+            program.files.extend(module.files.iter().map(|(&number, name)| ((unit, number), name.clone())));
+        }
+        match decode::link(modules, &mut program, memory) {
             Ok(()) => Ok(program),
             Err(error) => {
                 program.unload(memory);
@@ -235,6 +243,7 @@ impl Program {
             static_shared: 0,
             dynamic_start: 0,
             narrowest_access: routines.iter().filter_map(|routine| routine.narrowest_access).fold(4, usize::min),
+            maps_shared: routines.iter().any(|routine| routine.maps_shared),
             unsupported,
         };
         for &index in routines.iter().flat_map(|routine| &routine.shared) {

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::code::{Access, Action, Op, Place, Reg, Step};
+use crate::code::{Access, Action, Copying, Op, Place, Reg, Step};
 use crate::math::from_bytes;
 use crate::memory::Memory;
 use crate::program::Program;
@@ -47,7 +47,11 @@ pub fn of(program: &Program, kernel: usize, params: &[u8], memory: &Memory) -> B
     let writes_unseen = |&callee: &usize| {
         program.routines[callee].calls_indirectly || (callee != routine && stores(program.steps_of(callee)).count() > 0)
     };
-    if written & ANYWHERE != 0 || callees.iter().any(writes_unseen) {
+    let copies_in_bulk = |&routine: &usize| {
+        let is_bulk_store = |copying: &Copying| matches!(copying, Copying::Bulk { barrier: None, .. });
+        program.steps_of(routine).iter().any(|step| matches!(&step.op, Op::Copying(copying) if is_bulk_store(copying)))
+    };
+    if written & ANYWHERE != 0 || callees.iter().any(copies_in_bulk) || callees.iter().any(writes_unseen) {
         let variables = program.allocations.iter().filter(|start| !program.const_slots.contains(start));
         return memory.reachable_from(params.chunks_exact(8).map(from_bytes).chain(variables.copied()));
     }

@@ -121,9 +121,10 @@ fn textures_normalise_bytes_and_give_zero_beyond_their_end() {
     let mut memory = Memory::new();
     let [texels, out] = [4, 12].map(|size| memory.allocate(size, "allocation").unwrap());
     memory.write(texels, &[0, 51, 0, 255]).unwrap();
-    let texture = Texture { address: texels, bytes: 4, format: Type::U8, channels: 2, read_as_integer: false };
+    let texture = Texture::reference(texels, 4, Type::U8, 2, false);
     let body = "tex.1d.v4.f32.s32 {r, f, _, _}, [image, {t}]; mad.wide.u32 p, t, 4, p; st.f32 [p], f;";
-    let mut execution = start(body, Launch { textures: vec![(1, texture)], ..launch(1, 3, out) }, &mut memory);
+    let mut execution =
+        start(body, Launch { textures: Arc::new([(1, texture)].into()), ..launch(1, 3, out) }, &mut memory);
     assert_eq!(execution.run(&mut memory, u64::MAX), Ok(Progress::Done));
     assert_eq!(words(&memory, out, 3), [0.2, 1.0, 0.0].map(f32::to_bits));
 }

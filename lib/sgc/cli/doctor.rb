@@ -41,6 +41,7 @@ module SGC
         device = check("Driver") { driver } && check("Devices") { devices }
         compiler = check("NVRTC") { nvrtc }
         check("Headers") { headers } if compiler
+        check("nvcc") { nvcc }
         LIBRARIES.each { |name, title| check(title) { library(name) } }
         check("Cache") { cache }
         check("PTX kernel") { launch(CU::CUModule.new.load_data(PTX)) } if device
@@ -94,6 +95,12 @@ module SGC
         advice = "Some of CUDA's headers will not compile without #{missing.join(", ")}; " \
                  "`sgc-cuda install-nvrtc` installs them."
         [*@header_dirs, *(advice if missing.any?)].join("\n")
+      end
+
+      def nvcc
+        Native.nvcc(Native.survey).then { |path, version| "#{version} at #{path}" }
+      rescue CU::CUSharedObjectInitFailedError
+        "not found, and needed only for files with host code; `sgc-cuda install nvcc` installs it"
       end
 
       def library(name)

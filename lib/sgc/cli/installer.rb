@@ -39,6 +39,16 @@ module SGC
         end
       end
 
+      # What was there stays until the new copy is whole. A block may change that first.
+      def replace_folder
+        fetching do |scratch, fresh|
+          yield fresh if block_given?
+          File.rename(@dir, File.join(scratch, "old")) if File.exist?(@dir)
+          File.rename(fresh, @dir)
+        end
+        puts "#{edition} is in #{@dir}"
+      end
+
       def default_dir
         data = ENV.fetch("XDG_DATA_HOME", "")
         data = File.join(Dir.home, ".local", "share") unless data.start_with?("/")

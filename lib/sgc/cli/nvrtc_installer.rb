@@ -15,13 +15,8 @@ module SGC
       # Whether the folder has an NVRTC that suits, or, unless a version or folder was asked for, the gem finds one.
       def present? = library_in?(@dir, gpu || @version_asked ? major : "1[23]") || (!@asked && found_elsewhere?)
 
-      # What was there stays until the new copy is whole.
       def install
-        fetching do |scratch, fresh|
-          File.rename(@dir, File.join(scratch, "old")) if File.exist?(@dir)
-          File.rename(fresh, @dir)
-        end
-        puts "#{edition} is in #{@dir}"
+        replace_folder
         puts "To use it, set SGC_NVRTC=#{@dir}" unless default_dir?
       end
 

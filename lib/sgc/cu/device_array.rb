@@ -209,7 +209,7 @@ module SGC
 end
 
 %w[
-  arguments host_data creation sequences random sampling shaping arranging padding triangles indexing lookups
+  arguments host_data creation sequences random sampling shaping sharing arranging padding triangles indexing lookups
   arithmetic mapping truncation math float_parts complex closeness activations
   reductions statistics distributions ordering distinct
   products einsum fourier spectra inspection files archives picture

@@ -8,21 +8,22 @@ module SGC
     class CUFunction
       include Handle
 
-      # @!method call(*args, grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false)
+      # @!method call(*args, grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false, cluster: nil)
       #   Checks the arguments against the kernel's signature, converts them, and queues a launch. It does not wait.
       #
-      #   @param args [Array] numbers, {DeviceArray}s, pointers, page-locked or managed buffers, nil, {CUStruct}s, or
-      #     packed Strings for structs
+      #   @param args [Array] numbers, {DeviceArray}s, pointers, page-locked or managed buffers, nil, {CUStruct}s,
+      #     textures, surfaces, or packed Strings for structs
       #   @param grid [Integer, Array<Integer>, nil] blocks along up to three axes
       #   @param block [Integer, Array<Integer>, nil] threads in a block
       #   @param threads [Integer, Array<Integer>, nil] instead of `grid`: covers at least so many, and nothing for 0
       #   @param shared [Integer] bytes of dynamic shared memory for each block
       #   @param stream [CUStream, nil]
       #   @param cooperative [Boolean] whether all blocks are resident at once, so that they may wait for each other
+      #   @param cluster [Integer, Array<Integer>, nil] blocks in a cluster, which reach each other's shared memory
       #   @return [nil]
       #   @raise [ArgumentError, TypeError, RangeError] naming the kernel and the parameter
 
-      # @!method bind(grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false)
+      # @!method bind(grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false, cluster: nil)
       #   Reads the keywords of {#call} once, for a loop of many launches. Without `stream:`, each launch goes to the
       #   stream that is current then.
       #

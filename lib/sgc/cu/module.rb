@@ -15,15 +15,15 @@ module SGC
         # @param name [String] the file name in messages
         # @param defines [Hash] macros; a value of nil or true defines the name alone
         # @param include_paths [Array<String>]
-        # @param options [Array<String>] NVRTC's options, such as `"--use_fast_math"`
+        # @param options [Array<String>] the compiler's options, such as `"--use_fast_math"`
         # @param instantiate [Array<String>] template instances, such as `"scale<float>"`
+        # @param compiler [:nvrtc, :nvcc] the second is slower, and takes host code and the standard library
         # @return [CUModule]
         # @raise [CUCompileError] with the compiler's log
-        def compile(source, name: "kernel.cu", defines: {}, include_paths: [], options: [], instantiate: [])
-          settings = { name: name.to_s, defines: macros(defines), options: Array(options).map(&:to_s),
-                       include_paths: Array(include_paths).map { File.path(_1) },
-                       instantiate: Array(instantiate).map(&:to_s) }
-          new.tap { _1.send(:native_compile, source_text(source), settings) }
+        def compile(source, name: "kernel.cu", defines: {}, include_paths: [], options: [], instantiate: [],
+                    compiler: :nvrtc)
+          chosen = settings(name:, defines:, include_paths:, options:, instantiate:, compiler:)
+          new.tap { _1.send(:native_compile, source_text(source), chosen) }
         end
 
         # As {compile}, for a file. Headers beside it are found.
@@ -34,6 +34,16 @@ module SGC
         def compile_file(path, **options) = compile(read(path), name: File.path(path), **options)
 
         private
+
+        def settings(name:, defines: {}, include_paths: [], options: [], instantiate: [], compiler: :nvrtc)
+          unless %i[nvrtc nvcc].include?(compiler)
+            raise ArgumentError, "compiler is :nvrtc or :nvcc, not #{compiler.inspect}"
+          end
+
+          { name: name.to_s, defines: macros(defines), options: Array(options).map(&:to_s),
+            include_paths: Array(include_paths).map { File.path(_1) },
+            instantiate: Array(instantiate).map(&:to_s), nvcc: compiler == :nvcc }
+        end
 
         def source_text(source)
           text = String.try_convert(source) or raise TypeError, "expected a String of CUDA C, got #{source.class}"
@@ -65,7 +75,7 @@ module SGC
       # @return [self]
       # @raise [CUInvalidImageError]
       def load_data(image)
-        native_load(image)
+        native_load(image, nil)
         self
       end
 
@@ -77,7 +87,7 @@ module SGC
         self
       end
 
-      # A template instance that was not listed in `instantiate:` is compiled now, unless the module has variables.
+      # A template instance that was not listed in `instantiate:` is compiled now, unless it uses a global variable.
       #
       # @param name [String, Symbol] as in the source: `"saxpy"`, `"blas::saxpy"` or `"scale<float>"`
       # @return [CUFunction]
@@ -91,7 +101,7 @@ module SGC
       # @return [Array(CUDevicePtr, Integer)] its address and its size in bytes
       def global(name) = native_global(text(name))
 
-      # @return [String] the compiler's warnings
+      # @return [String] the compiler's warnings, or after {#load_data_ex} what the driver's compiler made
       def log = native_log
 
       # @return [CUContext]

@@ -21,7 +21,7 @@ module SGC
           return stream unless block
 
           begin
-            stream.use(&block).tap { stream.synchronize unless stream.send(:empty_handle?) }
+            stream.use(&block).tap { stream.synchronize unless stream.send(:empty_handle?) || stream.send(:recording?) }
           ensure
             stream.send(:release)
           end
@@ -78,7 +78,8 @@ module SGC
       def query = native_query
       alias done? query
 
-      # Makes later work wait for an event.
+      # Makes later work wait for an event. If that was recorded in a capture, the later work is recorded too, as a
+      # branch of the graph.
       #
       # @param event [CUEvent]
       # @param flags [Integer] 0

@@ -22,8 +22,14 @@ module SGC
         # @return [Class]
         def load_lib_file(path) = tap { Runtime.call("loading a library") { KernelLibrary.add(path) } }
 
-        # @raise [NotImplementedError] always; use {load_lib_file}
-        def load_lib(_name) = raise(NotImplementedError, "give the library's path to CudaFunction.load_lib_file")
+        # As {load_lib_file}, for the first `libNAME.so` in the working directory, `LD_LIBRARY_PATH`, `/usr/local/lib`
+        # and `/usr/lib`. The files `NAME`, `NAME.so`, `NAME.fatbin`, `NAME.cubin`, `NAME.ptx` and `NAME.cu` count too.
+        #
+        # @param name [String]
+        # @return [Class]
+        def load_lib(name)
+          load_lib_file(Runtime.call("loading a library") { KernelLibrary.path_of(Runtime.expect(String, name)) })
+        end
 
         # Work already queued still runs.
         #

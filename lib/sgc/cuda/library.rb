@@ -22,6 +22,15 @@ module SGC
         known&.unload unless known.equal?(library)
       end
 
+      def path_of(name)
+        folders = [".", *ENV.fetch("LD_LIBRARY_PATH", "").split(":"), "/usr/local/lib", "/usr/lib"]
+        files = ["lib#{name}.so", *%w[.so .fatbin .cubin .ptx .cu].map { name + _1 }, name]
+        found = folders.product(files).map { |folder, file| File.absolute_path(file, folder) }.find { File.file?(_1) }
+        found or raise CU::Error.for_status(CU::CUResult::ERROR_FILE_NOT_FOUND,
+                                            "there is no #{files.first} in #{folders.join(", ")}; " \
+                                            "load_lib_file takes a path")
+      end
+
       def clear
         unloading = @all
         @all = [].freeze

@@ -17,7 +17,7 @@ module Walk
     # what the rest need, are rare.
     WEIGHTS = {
       /CUContext[.#](create|destroy|detach)|[.#](reset|exit)\z/ => SGC.gpu? ? 0.02 : 0.2,
-      /\.compile|[.#]map\z|prepare_kernel_lib|heatmap|load_lib_file|unload_all|#freeze/ => 0.02,
+      /\.compile|\.link|[.#]map\z|prepare_kernel_lib|heatmap|load_lib_file|unload_all|#freeze/ => 0.02,
       /Error|Enum/ => 0.01, /Record/ => 0.02, /#(clone|hash|marshal)|\.allocate/ => 0.2, /DeviceArray/ => 0.1,
       /Buffer/ => 0.3, /CUFunction#(call|launch)|CudaFunction|Memory\./ => 3, // => 1
     }.freeze

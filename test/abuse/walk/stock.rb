@@ -17,6 +17,8 @@ module Walk
       CUModule => -> { CUModule.new.load(pick(%w[kernels.ptx texture.ptx])) },
       CUFunction => -> { kernels.function(pick(kernels.function_names)) },
       CUTexRef => -> { CUModule.new.load("texture.ptx").texref("samples") },
+      CUSurface => -> { CUSurface.new(make(DeviceArray)) },
+      CUTexture => -> { CUTexture.new(make(pick([DeviceArray, CUSurface]))) },
       CUStream => -> { CUStream.create(non_blocking: pick([true, false])) },
       CUEvent => -> { CUEvent.create.record },
       CUGraph => -> { record(kernels.function("pointer"), CUDevice.malloc(16)) },

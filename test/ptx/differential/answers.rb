@@ -3,6 +3,8 @@
 require "rubycu"
 require "zlib"
 require_relative "forms"
+require_relative "matrices"
+require_relative "textures"
 
 module Differential
   # What a device computes for the forms, and what a GPU computed when `rake ptx:record` was last run.
@@ -13,15 +15,18 @@ module Differential
     FORMS_PER_KERNEL = 64
 
     class << self
-      # Each form's results on the chosen device, eight bytes a case.
+      def every_form = Forms.all + Matrices.all + Textures.all
+
+      # Each form's results on the chosen device. Programs come last.
       def compute(forms)
+        programs, forms = forms.partition { _1.is_a?(Program) }
         operands = SGC::CU::DeviceArray.from(Operands.packed, dtype: :uint64)
         forms.each_slice(FORMS_PER_KERNEL).flat_map do |slice|
           results = SGC::CU::DeviceArray.zeros(slice.size * Operands::CASES, dtype: :uint64)
           kernel = SGC::CU::CUModule.new.load_data(Differential.kernel(slice)).function("forms")
           kernel.call(operands, results, grid: Operands::CASES / 256, block: 256)
           results.to_binary.unpack("a#{Operands::CASES * 8}" * slice.size)
-        end
+        end + programs.map(&:compute)
       end
 
       def summary(form, results) = form.bound ? results : [Zlib.crc32(results)].pack("L<")
@@ -39,7 +44,7 @@ module Differential
       def record(path = PATH)
         raise "recording needs a GPU: set SGC_DEVICE=gpu" unless SGC.gpu?
 
-        forms = Forms.all
+        forms = every_form
         entries = forms.zip(compute(forms)).map do |form, results|
           summary(form, results).then { |bytes| [key(form), bytes.bytesize, bytes].pack("L<S<a*") }
         end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "operands"
+require_relative "program"
 
 module Differential
   # Finds the cases in which two devices disagree about a form.
@@ -8,6 +9,8 @@ module Differential
     class << self
       # A line for each such case.
       def differences(form, ours, theirs)
+        return form.differences(ours, theirs) if form.is_a?(Program)
+
         ours.unpack("Q<*").zip(theirs.unpack("Q<*")).each_with_index.filter_map do |(our, their), index|
           next if our == their || (form.bound && within_bound?(form, form.operands(index).first, our, their))
 

@@ -19,7 +19,7 @@ module Differential
     SAT = [nil, "sat"].freeze
     RELU = [nil, "relu"].freeze
     FAMILIES = %w[integers carries bits floats halves underflows nans approximations comparisons integer_conversions
-                  float_conversions memory atomics warps scalar_video packed_video].freeze
+                  float_conversions memory atomics warps scalar_video packed_video minifloats vector_atomics copies].freeze
 
     def self.of(family) = new.tap { |forms| forms.send(family) }.to_a
     def self.all = FAMILIES.flat_map { |family| of(family) }
@@ -253,6 +253,41 @@ module Differential
       end
       spell("cvt", %w[rn rz], RELU, [nil, "satfinite"], %w[f16x2 bf16x2], "f32") do |name, *, to, _|
         plain(name, to, "f32", "f32")
+      end
+    end
+
+    def minifloats
+      spell("cvt.rn.satfinite", RELU, %w[e4m3x2 e5m2x2]) do |name, *, type|
+        plain("#{name}.f32", "b16", "f32", "f32")
+        plain("#{name}.f16x2", "b16", "f16x2")
+        plain("#{name.sub("satfinite.", "").delete_suffix(type)}f16x2.#{type}", "f16x2", "b16")
+      end
+    end
+
+    def vector_atomics
+      narrow = %w[add.noftz min.noftz max.noftz].product(%w[v2 v4], HALVES + BRAINS)
+      [%w[add v2 f32], %w[add v4 f32], %w[add.noftz v8 f16], *narrow].each do |operation, vector, type|
+        count = vector[1].to_i
+        bits = "b#{Operands.bits(type)}"
+        start = "st.global.#{bits} [g], a; st.global.#{bits} [g+#{(count - 1) * Operands.bits(type) / 8}], b"
+        form = "global.#{operation}.#{vector}.#{type}"
+        values = "{#{["c", *["e"] * (count - 1)].join(", ")}}"
+        code("#{start}; red.#{form} [g], #{values}; ld.global.#{bits} d, [g]", *[type] * 5)
+        olds = Array.new(count) { "old#{_1}" }
+        code(".reg .#{bits} old<8>; #{start}; atom.#{form} {#{olds.join(", ")}}, [g], #{values}; " \
+             "ld.global.#{bits} t, [g+#{(count - 1) * Operands.bits(type) / 8}]; xor.#{bits} d, t, #{olds.last}",
+             *[type] * 5)
+      end
+    end
+
+    def copies
+      start = "st.global.v2.b64 [g], {a, b}; st.shared.v2.b64 [s], {b, a}; membar.gl; and.b32 word, c, 3"
+      finish = "ld.shared.v2.b64 {t, u}, [s]; mad.lo.u64 d, t, 3, u"
+      [["ca", 4], ["ca", 8], ["ca", 16], ["cg", 16]].product(["", ", word", ", 0", ", e"]) do |(cache, bytes), given|
+        ["cp.async.wait_all", "cp.async.commit_group; cp.async.commit_group; cp.async.wait_group 1"].each do |wait|
+          code("#{start}; cp.async.#{cache}.shared.global [s], [g], #{bytes}#{given}; #{wait}; #{finish}",
+               "b64", "b64", "b64", "b32", "pred")
+        end
       end
     end
 

@@ -7,7 +7,7 @@ require "rbconfig"
 require_relative "answers"
 require_relative "comparison"
 
-forms = Differential::Forms.all
+forms = Differential::Answers.every_form
 case ARGV.first
 when "record" then Differential::Answers.record
 when "cpu" then $stdout.binmode.write(*Differential::Answers.compute(forms))
@@ -20,7 +20,7 @@ when "diff"
       lines.any?
     end
   end
-  puts "#{differing} of #{forms.size} forms differ, on #{Differential::Operands::CASES} cases each"
+  puts "#{differing} of #{forms.size} forms differ"
   exit differing.zero?
 else abort "usage: #{$PROGRAM_NAME} record|diff"
 end

@@ -121,7 +121,7 @@ impl Queue<'_> {
             PTX.split("\n// module ").skip(1).filter_map(|module| module.split_once('\n')).collect()
         });
         let place = MODULES.iter().position(|module| module.0 == name).expect("rake madison:ptx writes every module");
-        let load = || Ok(Module::load(self.context, MODULES[place].1.as_bytes())?);
+        let load = || Ok(Module::load(self.context, MODULES[place].1.as_bytes(), None)?);
         Ok(Arc::clone(&*self.context.local::<Loaded>().0.of(place).get(|_| true, load)?))
     }
 

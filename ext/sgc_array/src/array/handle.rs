@@ -74,6 +74,13 @@ impl Array {
         Ok(Self { storage, layout: Layout::contiguous(shape) })
     }
 
+    /// An array of one axis over memory that others may change at any time.
+    pub fn over(memory: Arc<Allocation>, dtype: DType) -> Self {
+        let (context, shape) = (memory.context().clone(), [memory.len() / dtype.size() as u64]);
+        let storage = Storage::new(&context, Node::ready(memory, dtype, shape[..].into()), false, true);
+        Self { storage, layout: Layout::contiguous(&shape) }
+    }
+
     /// An array of packed little-endian elements. They are uploaded now, even while a graph is being captured.
     pub fn upload(stream: &Stream, bytes: &[u8], shape: &[u64], dtype: DType, managed: bool) -> Result<Self> {
         let (needed, given) = (checked_size(shape)? * dtype.size() as u64, bytes.len());

@@ -2,6 +2,8 @@
 //!
 //! This is a guess. It supplies parameters' names and tells which kernels to ask the compiler about; no type rests on it.
 
+use sgc_ptx::TextureUse;
+
 use super::tokens::{Token, tokens};
 use crate::image::{Contents, names};
 
@@ -34,6 +36,8 @@ pub struct Declaration {
     pub name: String,
     pub is_extern_c: bool,
     pub param_names: Vec<Option<String>>,
+    /// For each parameter that is declared as a texture or a surface, whether it is a surface.
+    pub param_surfaces: Vec<Option<bool>>,
 }
 
 impl Declaration {
@@ -96,8 +100,9 @@ fn declaration(tokens: &[Token], block: &Block) -> Option<Declaration> {
                 let (items, after) = list(rest)?;
                 if rest[0] == Mark(b'(') && !ATTRIBUTES.contains(&name.as_str()) {
                     let params = items.into_iter().filter(|item| !matches!(item, [] | [Word("void")]));
+                    let (param_names, param_surfaces) = params.map(|it| (param_name(it), is_surface(it))).unzip();
                     let (name, is_extern_c) = (format!("{}{name}", block.prefix), block.is_extern_c);
-                    return Some(Declaration { name, is_extern_c, param_names: params.map(param_name).collect() });
+                    return Some(Declaration { name, is_extern_c, param_names, param_surfaces });
                 }
                 rest = after;
                 continue;
@@ -133,6 +138,14 @@ fn list<'t, 'a>(tokens: Tokens<'t, 'a>) -> Option<(Vec<Tokens<'t, 'a>>, Tokens<'
     None
 }
 
+fn is_surface(tokens: &[Token]) -> Option<bool> {
+    match tokens.strip_prefix(&[Word("const")]).unwrap_or(tokens) {
+        [Word("cudaTextureObject_t" | "CUtexObject"), Word(_)] => Some(false),
+        [Word("cudaSurfaceObject_t" | "CUsurfObject"), Word(_)] => Some(true),
+        _ => None,
+    }
+}
+
 fn param_name(tokens: &[Token]) -> Option<String> {
     let tokens = tokens.split(|token| *token == Mark(b'=')).next()?;
     let in_parentheses = tokens.windows(4).find_map(|window| match window {
@@ -148,8 +161,8 @@ fn param_name(tokens: &[Token]) -> Option<String> {
     in_parentheses.or(last).filter(|name| !TYPE_WORDS.contains(name)).map(String::from)
 }
 
-/// Names each parameter on whose name the declarations that could be its kernel's agree.
-pub fn name_params(contents: &mut Contents, declared: &[Declaration]) {
+/// Names each parameter on whose name the declarations that could be its kernel's agree, and tells textures likewise.
+pub fn describe_params(contents: &mut Contents, declared: &[Declaration]) {
     for kernel in &mut contents.kernels {
         let Some(params) = &mut kernel.params else { continue };
         let name = names::without_arguments(&kernel.name);
@@ -159,6 +172,13 @@ pub fn name_params(contents: &mut Contents, declared: &[Declaration]) {
         for (index, param) in params.iter_mut().enumerate() {
             let mut names = candidates.iter().filter_map(|it| it.param_names[index].as_ref());
             param.name = names.next().filter(|first| names.all(|other| other == *first)).cloned();
+            let mut kinds = candidates.iter().map(|it| it.param_surfaces[index]);
+            if let Some(Some(surface)) =
+                kinds.next().filter(|first| param.size == 8 && kinds.all(|other| other == *first))
+            {
+                param.texture.get_or_insert(TextureUse { surface, ..TextureUse::default() });
+                param.spelling = if surface { "cudaSurfaceObject_t" } else { "cudaTextureObject_t" }.into();
+            }
         }
     }
 }

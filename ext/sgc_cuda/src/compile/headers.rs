@@ -1,10 +1,14 @@
-//! The small headers of standard C, which kernels include by habit and NVRTC does not have.
+//! The small standard headers, which kernels include by habit and NVRTC does not have.
 
 /// For headers whose device functions NVRTC declares by itself.
 const BUILT_IN: &str = include_str!("include/stddef.h");
 
+/// libcu++ has these for the device.
+const TYPE_TRAITS: &str = "#include <cuda/std/type_traits>\nnamespace std { using namespace ::cuda::std; }\n";
+const UTILITY: &str = "#include <cuda/std/utility>\n#include <type_traits>\n";
+
 /// Each header's name and text.
-pub const ALL: [(&str, &str); 26] = [
+pub const ALL: [(&str, &str); 30] = [
     ("assert.h", ""),
     ("cassert", ""),
     ("cuda.h", include_str!("include/cuda.h")),
@@ -14,6 +18,7 @@ pub const ALL: [(&str, &str); 26] = [
     ("cinttypes", "#include <cstdint>\n"),
     ("limits.h", include_str!("include/limits.h")),
     ("climits", "#include <limits.h>\n"),
+    ("limits", include_str!("include/limits_cxx.h")),
     ("math.h", include_str!("include/math.h")),
     ("cmath", include_str!("include/cmath.h")),
     ("stdarg.h", ""),
@@ -29,6 +34,9 @@ pub const ALL: [(&str, &str); 26] = [
     ("cstdlib", "#include <cstddef>\nnamespace std { using ::abs; using ::free; using ::malloc; }\n"),
     ("string.h", BUILT_IN),
     ("cstring", "#include <cstddef>\nnamespace std { using ::memcpy; using ::memset; }\n"),
+    ("sys/types.h", include_str!("include/types.h")),
+    ("type_traits", TYPE_TRAITS),
+    ("utility", UTILITY),
     ("time.h", BUILT_IN),
     ("ctime", "#include <cstddef>\nnamespace std { using ::clock; using ::clock_t; }\n"),
 ];

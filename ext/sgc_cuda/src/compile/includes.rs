@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
-use super::locate::{Installation, stamp};
+use super::locate::stamp;
 use super::source::Source;
 use super::tokens::{Token, tokens};
 use super::{headers, options};
@@ -38,11 +38,13 @@ struct Directive {
 }
 
 impl<'a> Includes<'a> {
-    pub fn scan(source: &Source, installation: &'a Installation) -> Self {
-        let flagged = options::values(source, &["-I", "--include-path"]).into_iter().map(PathBuf::from);
+    pub fn scan(source: &Source, toolkit: &'a [PathBuf]) -> Self {
+        let flagged = options::values(source, &["-I", "--include-path", "-isystem", "--system-include"])
+            .into_iter()
+            .map(PathBuf::from);
         let mut includes = Self {
             paths: source.include_paths.iter().cloned().chain(flagged).collect(),
-            toolkit: &installation.header_directories,
+            toolkit,
             mended_directories: Vec::new(),
             headers: Vec::new(),
             files: Vec::new(),

@@ -40,6 +40,11 @@ pub(super) fn stamp(metadata: &fs::Metadata) -> Stamp {
     (metadata.len(), metadata.mtime(), metadata.mtime_nsec())
 }
 
+/// The folder in which `sgc-cuda install curand` puts headers, if it has.
+pub(super) fn added_headers(settings: &Settings) -> impl Iterator<Item = PathBuf> {
+    settings.places.own.iter().map(|own| own.join("curand/include")).filter(|folder| folder.is_dir())
+}
+
 impl Installation {
     /// The first copy that suits the hardware, or else the first of all. A process keeps to what it has found.
     pub fn find(hardware: Option<Hardware>, settings: &Settings) -> Result<Arc<Self>> {
@@ -57,6 +62,7 @@ impl Installation {
         {
             found.header_directories = other.header_directories;
         }
+        found.header_directories.extend(added_headers(settings));
         let found = Arc::new(found);
         FOUND.lock().push((hardware, found.clone()));
         Ok(found)

@@ -1,16 +1,12 @@
-//! NVRTC's log, made the same in every version, and the error that carries it.
+//! A compiler's log, made the same in every version.
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::locate::Installation;
 use super::source::Source;
-use crate::Error;
 
 /// The file in which NVRTC reports the faults of names to instantiate, one `#pragma` each.
 pub const NAME_FILE: &str = "__nv_name_map";
 const NAME_PRAGMA: &str = "#pragma nv_mangled_name ";
-/// The most lines of the log that an error's message shows.
-const MESSAGE_LINES: usize = 60;
 
 /// Puts the line of source under each message that lacks it, as those of NVRTC 12.0 do, and drops the noise.
 pub fn tidy(log: &str, source: &Source) -> String {
@@ -57,32 +53,4 @@ fn source_line(source: &Source, file: &str, number: usize) -> Option<String> {
     };
     let line = text.split(b'\n').nth(number.checked_sub(1)?)?.ok()?;
     Some(String::from_utf8_lossy(&line).trim_end().to_owned())
-}
-
-pub fn failure(log: String, source: &Source, installation: &Installation) -> Error {
-    let mut lines: Vec<_> = log.lines().take(MESSAGE_LINES).map(|line| line.chars().take(400).collect()).collect();
-    if log.lines().nth(MESSAGE_LINES).is_some() {
-        lines.push("... (the exception's #log has the rest)".into());
-    }
-    lines.extend(advice(&log, installation).map(String::from));
-    Error::Compile { message: format!("could not compile {}:\n{}", source.name, lines.join("\n")), log }
-}
-
-fn advice(log: &str, installation: &Installation) -> Option<&'static str> {
-    const OPTIONAL_HEADERS: [&str; 4] = ["nv/", "crt/", "cuda/", "cub/"];
-
-    if let Some((_, name)) = log.split_once("open source file \"") {
-        let is_cuda = OPTIONAL_HEADERS.iter().any(|start| name.starts_with(start))
-            || (name.starts_with("cu") && !installation.has_headers());
-        return Some(match is_cuda {
-            true => "Some of CUDA's headers are missing; `sgc-cuda install-nvrtc` installs them.",
-            false => {
-                "include_paths: takes the folders to search. Of the host's headers, only C's small ones exist in a kernel."
-            }
-        });
-    }
-    if log.contains('\u{a0}') {
-        return Some("The source has a no-break space (U+00A0), as text copied from a web page may; use a plain one.");
-    }
-    log.contains("-default-device").then_some("Mark the function __device__, or pass options: [\"-default-device\"].")
 }

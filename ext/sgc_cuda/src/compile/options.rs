@@ -1,14 +1,14 @@
-//! The options that NVRTC is given, and the checks on what a user may put in them.
+//! The options that a compiler is given, and the checks on what a user may put in them.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::nvrtc::Nvrtc;
-use super::source::Source;
-use super::target::Target;
-use crate::{Error, Result, status};
+use super::source::{Compiler, Source};
+use super::target::Architecture;
+use crate::{Error, Result};
 
-const ARCHITECTURE: [&str; 2] = ["-arch", "--gpu-architecture"];
+pub const LINES: [&str; 4] = ["-lineinfo", "--generate-line-info", "-G", "--device-debug"];
+pub const ARCHITECTURE: [&str; 2] = ["-arch", "--gpu-architecture"];
 const MAX_NAME_BYTES: usize = 4096;
 const MAX_SPLIT_THREADS: u32 = 256;
 
@@ -25,7 +25,9 @@ pub fn check(source: &Source) -> Result<()> {
         )));
     }
     source.options.iter().try_for_each(|option| one_line("an option", option))?;
-    check_fatal_options(source)?;
+    if source.compiler == Compiler::Nvrtc {
+        check_fatal_options(source)?;
+    }
     source.include_paths.iter().try_for_each(|path| one_line("an include path", &path.to_string_lossy()))?;
     for name in &source.instantiate {
         one_line("a name to instantiate", name)?;
@@ -98,19 +100,33 @@ pub fn values<'a>(source: &'a Source, flags: &[&str]) -> Vec<&'a str> {
     found
 }
 
-/// Our options, but for those that the user sets, and then the user's.
+pub fn gives(source: &Source, flags: &[&str]) -> bool {
+    source.options.iter().any(|option| flags.contains(&flag_of(option)))
+}
+
+/// The user's options, but for those that choose an architecture, and their values.
+pub fn without_architecture(source: &Source) -> impl Iterator<Item = &String> {
+    let chooses =
+        |option: &str| ARCHITECTURE.iter().chain(&["-gencode", "--generate-code"]).any(|flag| *flag == option);
+    let previous = std::iter::once("").chain(source.options.iter().map(String::as_str));
+    let kept =
+        source.options.iter().zip(previous).filter(move |(own, before)| !chooses(flag_of(own)) && !chooses(before));
+    kept.map(|(option, _)| option)
+}
+
+/// Our options for NVRTC, but for those that the user sets, and then the user's.
 pub fn assemble<'a>(
     source: &Source,
-    target: Target,
+    architecture: Architecture,
     directories: impl Iterator<Item = &'a PathBuf>,
-    nvrtc: &Nvrtc,
-) -> Result<Vec<OsString>> {
-    let given = |flags: &[&str]| source.options.iter().any(|option| flags.contains(&flag_of(option)));
+    version: (i32, i32),
+) -> Vec<OsString> {
+    let given = |flags: &[&str]| gives(source, flags);
     let mut options: Vec<OsString> = Vec::new();
     if !given(&ARCHITECTURE) {
-        options.push(format!("-arch={}", architecture(target, nvrtc)?).into());
+        options.push(format!("-arch={architecture}").into());
     }
-    if target == Target::Cpu && !given(&["-lineinfo", "--generate-line-info", "-G", "--device-debug"]) {
+    if architecture.is_of_cpu() && !given(&LINES) {
         options.push("-lineinfo".into());
     }
     // NVRTC would change the whole process's stack limit; it gets a large stack of its own instead.
@@ -118,7 +134,7 @@ pub fn assemble<'a>(
         options.push("-modify-stack-limit=false".into());
     }
     // NVRTC's own cache initialises the driver, after which a forked child could not use a GPU.
-    if nvrtc.version >= (12, 9) && !given(&["-no-cache", "--no-cache"]) {
+    if version >= (12, 9) && !given(&["-no-cache", "--no-cache"]) {
         options.push("-no-cache".into());
     }
     options.extend(source.defines.iter().map(|(name, value)| match value {
@@ -127,22 +143,5 @@ pub fn assemble<'a>(
     }));
     options.extend(directories.map(|path| OsString::from_iter(["-I".as_ref(), path.as_os_str()])));
     options.extend(source.options.iter().map(OsString::from));
-    Ok(options)
-}
-
-fn architecture(target: Target, nvrtc: &Nvrtc) -> Result<String> {
-    let Target::Gpu { major, minor } = target else { return Ok("compute_80".into()) };
-    let card = major * 10 + minor;
-    match nvrtc.architectures.iter().filter(|&&known| known <= card).max() {
-        Some(&known) if known == card => Ok(format!("sm_{card}")),
-        Some(older) => Ok(format!("compute_{older}")),
-        None => Err(Error::cuda(
-            status::NO_BINARY_FOR_GPU,
-            format!(
-                "NVRTC {}.{} cannot compile for compute capability {major}.{minor}; \
-                 `sgc-cuda install-nvrtc` installs one that suits any card from 5.0 on",
-                nvrtc.version.0, nvrtc.version.1
-            ),
-        )),
-    }
+    options
 }

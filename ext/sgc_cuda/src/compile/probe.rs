@@ -2,16 +2,18 @@
 //!
 //! NVRTC mangles any instance that it is asked to name. So a kernel template is declared after the source, and the
 //! symbol of its instance for `decltype(kernel)` spells the kernel's type. It has no body, and leaves no code behind.
+//! For nvcc it is a variable template, whose instances are taken out of the PTX.
 
 use std::collections::BTreeSet;
 
 use super::declarations::Declaration;
 use super::log::NAME_FILE;
-use super::nvrtc::Output;
+use super::output::Output;
+use super::source::Compiler;
 use crate::image::{Contents, Kernel, names};
 
 /// Starts every name in the probes, and so shows in any message about them.
-const MARK: &str = "__sgc_probe";
+pub const MARK: &str = "__sgc_probe";
 
 type Lowered = [(String, String)];
 
@@ -51,13 +53,17 @@ impl Probes {
     }
 
     /// What to append to the source.
-    pub fn code(&self) -> String {
+    pub fn code(&self, compiler: Compiler) -> String {
         if self.is_empty() {
             return String::new();
         }
         // Qualified lookup follows a using-directive only when the namespace itself lacks the name. A guess that the
         // preprocessor has removed then finds a stand-in, and is no error.
-        let mut code = format!("\n\n#line 1 \"{MARK}\"\ntemplate <class> __global__ void {MARK}();\n");
+        let template = match compiler {
+            Compiler::Nvrtc => format!("__global__ void {MARK}()"),
+            Compiler::Nvcc => format!("__device__ char {MARK} = 0"),
+        };
+        let mut code = format!("\n\n#line 1 \"{MARK}\"\ntemplate <class> {template};\n");
         for (index, guess) in self.guesses.iter().enumerate() {
             let mut scopes: Vec<_> = guess.split("::").collect();
             let name = scopes.pop().unwrap_or_default();

@@ -4,6 +4,13 @@ use std::path::PathBuf;
 
 use crate::image;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Compiler {
+    #[default]
+    Nvrtc,
+    Nvcc,
+}
+
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Source {
     pub text: Vec<u8>,
@@ -11,10 +18,11 @@ pub struct Source {
     pub name: String,
     pub defines: Vec<(String, Option<String>)>,
     pub include_paths: Vec<PathBuf>,
-    /// Passed to NVRTC as they are.
+    /// Passed to the compiler as they are.
     pub options: Vec<String>,
     /// Template instances to compile, such as `scale<float>`.
     pub instantiate: Vec<String>,
+    pub compiler: Compiler,
 }
 
 impl Source {

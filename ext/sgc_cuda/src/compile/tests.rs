@@ -1,5 +1,6 @@
 use super::*;
 use crate::DType::*;
+use crate::image;
 use crate::signature::ParamKind::*;
 use crate::signature::{Param, Pointee};
 
@@ -18,7 +19,9 @@ const TYPES: &str = r#"
 
 fn uncached(source: &Source, target: Target) -> Program {
     let installation = Installation::find(target.hardware(), &settings()).unwrap();
-    Job { source, target, installation: &installation }.run(None).unwrap_or_else(|error| panic!("{error}"))
+    Job { source, target, toolchain: &Toolchain::Nvrtc(installation) }
+        .run(None)
+        .unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn params(program: &Program, name: &str) -> Vec<Param> {

@@ -8,7 +8,8 @@ use sgc_ptx::LostBytes;
 
 use super::host_work::{HostOp, HostWork, Region};
 use super::interface::Driver;
-use super::op::Op;
+use super::op::{GraphPlan, Op};
+use super::texels::{TexelShape, TexelView};
 use super::types::*;
 use crate::host::Caller;
 use crate::sync::Lock;
@@ -110,9 +111,13 @@ impl Driver for Faulty {
         1, [] memory_allocate(context: RawContext, bytes: u64, kind: MemoryKind) -> Addresses;
         -1, [] memory_free(context: RawContext, address: u64, bytes: u64, kind: MemoryKind) -> ();
         0, [] memory_trim(context: RawContext) -> ();
+        1, [] memory_export(context: RawContext, bytes: u64) -> (u64, IpcHandle);
+        1, [] memory_import(context: RawContext, handle: &IpcHandle) -> u64;
+        1, [] texels_create(context: RawContext, shape: &TexelShape) -> u64;
+        1, [] texels_view(context: RawContext, memory: u64, shape: &TexelShape, view: TexelView) -> u64;
         1, [unsafe] host_register(context: RawContext, host: usize, bytes: usize) -> u64;
         -1, [] host_unregister(context: RawContext, host: usize) -> ();
-        1, [unsafe] module_load(context: RawContext, image: &[u8]) -> RawModule;
+        1, [unsafe] module_load(context: RawContext, loading: &Loading) -> (RawModule, String);
         -1, [] module_unload(context: RawContext, module: RawModule) -> ();
         0, [] module_function(context: RawContext, module: RawModule, symbol: &str) -> RawFunction;
         0, [] module_global(context: RawContext, module: RawModule, symbol: &str) -> (u64, u64);
@@ -138,8 +143,8 @@ impl Driver for Faulty {
         0, [unsafe] host_work_try(context: RawContext, stream: RawStream, work: &dyn HostWork, at: &[Region]) -> bool;
         0, [] host_work_advance(context: RawContext, stream: RawStream) -> bool;
         0, [] host_work_lose(context: RawContext, stream: RawStream, op: &Arc<HostOp>) -> ();
-        1, [unsafe] graph_create(context: RawContext, ops: &[Op<'_>]) -> RawGraph;
+        1, [unsafe] graph_create(context: RawContext, plan: &GraphPlan) -> RawGraph;
         -1, [] graph_destroy(context: RawContext, graph: RawGraph) -> ();
-        0, [] graph_launch(context: RawContext, graph: RawGraph, stream: RawStream) -> ();
+        0, [unsafe] graph_launch(context: RawContext, graph: RawGraph, stream: RawStream, plan: Option<&GraphPlan>) -> ();
     }
 }

@@ -1,6 +1,7 @@
 //! Native code that the CPU device runs on its memory, in a stream's order.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -35,12 +36,14 @@ pub struct Region {
     pub device: u64,
     /// The host's address for it, if it is managed.
     pub host: usize,
+    /// The offset in it that the work takes for its start.
+    pub origin: usize,
     pub bytes: Range<usize>,
     pub usage: Usage,
 }
 
 pub struct HostOp {
-    pub work: Box<dyn HostWork>,
+    pub work: Arc<dyn HostWork>,
     pub regions: SmallVec<[Region; 4]>,
 }
 

@@ -12,7 +12,8 @@ use std::sync::Arc;
 use sgc_ptx::LostBytes;
 
 use super::host_work::{HostOp, HostWork, Region};
-use super::op::Op;
+use super::op::{GraphPlan, Op};
+use super::texels::{TexelShape, TexelView};
 use super::types::*;
 use crate::Result;
 use crate::host::Caller;
@@ -60,6 +61,15 @@ pub trait Driver: Send + Sync {
     /// Gives the pool's idle memory back to the device. Called when the context is idle.
     fn memory_trim(&self, context: RawContext) -> Result<()>;
 
+    /// Memory of the kind [`MemoryKind::Exported`].
+    fn memory_export(&self, context: RawContext, bytes: u64) -> Result<(u64, IpcHandle)>;
+    fn memory_import(&self, context: RawContext, handle: &IpcHandle) -> Result<u64>;
+
+    /// Makes a CUDA array, whose shape is within the device's limits.
+    fn texels_create(&self, context: RawContext, shape: &TexelShape) -> Result<u64>;
+    /// Makes an object over a CUDA array of this shape, or over as much linear memory.
+    fn texels_view(&self, context: RawContext, memory: u64, shape: &TexelShape, view: TexelView) -> Result<u64>;
+
     /// Page-locks host memory for every context, and gives the address at which kernels reach it.
     ///
     /// # Safety
@@ -72,11 +82,11 @@ pub trait Driver: Send + Sync {
         None
     }
 
-    /// Loads PTX, a cubin or one fat binary. May wait.
+    /// Gives the module, and what the driver's compiler said. May wait.
     ///
     /// # Safety
-    /// The image must come from [`crate::image::prepare`] or from NVRTC, since the sizes inside it are trusted.
-    unsafe fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule>;
+    /// The images must come from [`crate::image`] or from a compiler, since the sizes inside them are trusted.
+    unsafe fn module_load(&self, context: RawContext, loading: &Loading) -> Result<(RawModule, String)>;
     /// May wait for the device.
     fn module_unload(&self, context: RawContext, module: RawModule) -> Result<()>;
     fn module_function(&self, context: RawContext, module: RawModule, symbol: &str) -> Result<RawFunction>;
@@ -158,12 +168,20 @@ pub trait Driver: Send + Sync {
         Ok(())
     }
 
-    /// Makes a graph that runs the operations in order. None is a prefetch.
-    ///
     /// # Safety
     /// As for [`Self::submit`], for as long as the graph can run.
-    unsafe fn graph_create(&self, context: RawContext, ops: &[Op<'_>]) -> Result<RawGraph>;
+    unsafe fn graph_create(&self, context: RawContext, plan: &GraphPlan) -> Result<RawGraph>;
     /// Replays already queued still run.
     fn graph_destroy(&self, context: RawContext, graph: RawGraph) -> Result<()>;
-    fn graph_launch(&self, context: RawContext, graph: RawGraph, stream: RawStream) -> Result<()>;
+    /// Replays it, with the varying operations of `plan` if it has any.
+    ///
+    /// # Safety
+    /// As for [`Self::submit`]. The plan must be the graph's own, but for the operands of those operations.
+    unsafe fn graph_launch(
+        &self,
+        context: RawContext,
+        graph: RawGraph,
+        stream: RawStream,
+        plan: Option<&GraphPlan>,
+    ) -> Result<()>;
 }

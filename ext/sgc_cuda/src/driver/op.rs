@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::host_work::HostOp;
+use super::texels::TexelShape;
 use super::types::{RawContext, RawFunction};
 
 /// One side of a copy.
@@ -28,11 +29,13 @@ pub struct Geometry {
     /// Bytes of dynamic shared memory for each block.
     pub shared: u32,
     pub cooperative: bool,
+    /// The blocks of a cluster along each axis, if the launch names that.
+    pub cluster: Option<[u8; 3]>,
 }
 
 impl Geometry {
     pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        Self { grid, block, shared: 0, cooperative: false }
+        Self { grid, block, shared: 0, cooperative: false, cluster: None }
     }
 }
 
@@ -70,6 +73,13 @@ pub enum Op<'a> {
         size: u8,
         count: u64,
     },
+    /// Copies packed device memory into a CUDA array if it `fills`, and otherwise out of one.
+    Texels {
+        texels: u64,
+        shape: TexelShape,
+        linear: u64,
+        fills: bool,
+    },
     /// For the CPU device alone.
     Host(&'a Arc<HostOp>),
     /// Moves managed memory to a device, or to the host.
@@ -78,4 +88,28 @@ pub enum Op<'a> {
         bytes: u64,
         device: Option<i32>,
     },
+}
+
+impl Op<'_> {
+    /// Bytes that differ if a graph's arguments have changed the operation.
+    pub fn operands(&self) -> Vec<u8> {
+        match self {
+            Self::Launch { params, .. } => params.to_vec(),
+            other => format!("{other:?}").into_bytes(),
+        }
+    }
+}
+
+/// The operations of a graph. None is a prefetch.
+pub struct GraphPlan<'a> {
+    /// Each with the earlier ones that it follows.
+    pub steps: Vec<(Op<'a>, &'a [usize])>,
+    /// Those whose addresses and parameters may differ from one replay to the next.
+    pub varying: &'a [usize],
+}
+
+impl GraphPlan<'_> {
+    pub fn is_chain(&self) -> bool {
+        self.steps.iter().enumerate().skip(1).all(|(index, (_, after))| *after == [index - 1])
+    }
 }

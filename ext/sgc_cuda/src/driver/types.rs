@@ -25,6 +25,40 @@ pub enum MemoryKind {
     Pooled,
     /// Shared with the host. Freeing it may wait for the device.
     Managed,
+    /// This and the rest have calls of their own that make them, and freeing them may wait for the device.
+    Exported,
+    /// Another process's exported memory.
+    Imported,
+    /// A CUDA array, whose handle stands for its address.
+    Texels,
+    /// A texture object, likewise.
+    Texture,
+    /// A surface object, likewise.
+    Surface,
+}
+
+/// What lets another process open exported memory.
+pub type IpcHandle = [u8; 64];
+
+/// The options of the driver's compiler that take a number, as `CUjit_option` numbers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JitOption {
+    MaxRegisters = 0,
+    ThreadsPerBlock = 1,
+    OptimizationLevel = 7,
+    Target = 9,
+    FallbackStrategy = 10,
+}
+
+/// The code of a module.
+#[derive(Clone, Copy)]
+pub struct Loading<'a> {
+    /// Each is PTX, a cubin or one fat binary, and has a name for messages.
+    pub images: &'a [(String, Vec<u8>)],
+    /// Whether they are linked. Otherwise there is one.
+    pub links: bool,
+    /// If there are any, even none, the compiler also says what it made.
+    pub options: Option<&'a [(JitOption, u32)]>,
 }
 
 /// Memory that both sides can reach, under each side's address.
@@ -82,4 +116,5 @@ pub(crate) mod attribute {
     pub const MINOR: u32 = 76;
     pub const CONCURRENT_MANAGED_ACCESS: u32 = 89;
     pub const MAX_SHARED_OPT_IN: u32 = 97;
+    pub const CLUSTER_LAUNCH: u32 = 120;
 }

@@ -26,12 +26,15 @@ pub struct Kernel {
     pub params: Option<Vec<Param>>,
     /// Whether the parameters' offsets are those of the very machine code that will run.
     pub laid_out: bool,
+    /// The shape of its clusters, if the source fixes that.
+    pub cluster: Option<[u32; 3]>,
 }
 
 impl Kernel {
     /// Adds to the parameters that an image lays out whatever the symbol's mangling says of them.
     pub(super) fn new(symbol: &str, params: Option<Vec<Param>>) -> Self {
-        let mut kernel = Self { name: demangle(symbol), symbol: symbol.to_owned(), params, laid_out: false };
+        let mut kernel =
+            Self { name: demangle(symbol), symbol: symbol.to_owned(), params, laid_out: false, cluster: None };
         if let Some(declaration) = names::declaration(symbol) {
             kernel.declare(&declaration);
         }
@@ -40,7 +43,7 @@ impl Kernel {
 
     /// One that the image may have, although we could not read it there.
     pub(crate) fn unread(symbol: &str) -> Self {
-        Self { name: symbol.to_owned(), symbol: symbol.to_owned(), params: None, laid_out: false }
+        Self { name: symbol.to_owned(), symbol: symbol.to_owned(), params: None, laid_out: false, cluster: None }
     }
 
     /// Takes the parameters' types from a demangled declaration, if it has as many.
@@ -65,11 +68,12 @@ impl Kernel {
 
 /// Whether the variable is the compiler's or a CUDA header's, and so a constant.
 fn is_built_in(name: &str) -> bool {
-    const PREFIXES: [&str; 9] = [
+    const PREFIXES: [&str; 10] = [
         "$",
         "__unnamed_",
         "__cudart_",
         "__nv_",
+        "__sgc_",
         "nv::target::",
         "cuda::",
         "thrust::",
@@ -98,6 +102,15 @@ impl Contents {
                 params.iter_mut().zip(placed).for_each(|(param, placed)| param.offset = placed.offset);
             }
         }
+    }
+
+    /// Adds what another image of the same module holds.
+    pub(crate) fn absorb(&mut self, mut other: Self) {
+        other.kernels.retain(|kernel| self.kernels.iter().all(|known| known.symbol != kernel.symbol));
+        self.kernels.extend(other.kernels);
+        self.globals.extend(other.globals);
+        self.has_globals |= other.has_globals;
+        self.aliases.extend(other.aliases);
     }
 
     pub(crate) fn alias(&mut self, name: &str, symbol: &str) {

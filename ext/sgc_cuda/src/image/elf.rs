@@ -65,6 +65,12 @@ impl<'a> Elf<'a> {
         section.data(LE, self.bytes).map_err(damaged)
     }
 
+    /// The fat binaries that an object file keeps for the device's linker, if it has any.
+    pub fn relocatable_binaries(&self) -> Result<Option<&'a [u8]>> {
+        let section = self.sections.section_by_name(LE, b"__nv_relfatbin");
+        section.map(|(_, section)| section.data(LE, self.bytes).map_err(damaged)).transpose()
+    }
+
     /// The kernels and variables of a cubin.
     pub fn contents(&self) -> Result<Contents> {
         let name_of = |section| self.sections.section_name(LE, section).unwrap_or_default();
@@ -126,7 +132,7 @@ fn params(mut info: &[u8]) -> Option<Vec<Param>> {
         }
         end = offset + size;
         let spelling = if size == 1 { "1 byte".into() } else { format!("{size} bytes") };
-        params.push(Param { name: None, spelling, kind: ParamKind::Unknown, offset, size, align: None });
+        params.push(Param { name: None, spelling, kind: ParamKind::Unknown, offset, size, align: None, texture: None });
     }
     (end == total).then_some(params)
 }

@@ -7,6 +7,7 @@ mod bytes;
 mod contents;
 mod elf;
 mod fatbin;
+mod linkable;
 pub(crate) mod names;
 mod text;
 
@@ -14,12 +15,13 @@ use std::borrow::Cow;
 
 use bytes::{copied, invalid, terminated};
 pub use contents::{Contents, Kernel};
-pub use names::demangle;
+pub use linkable::linkable;
+pub use names::{demangle, demangle_all};
 pub(crate) use text::BOM;
 
 use crate::{Error, Result, status};
 
-enum Format {
+pub(crate) enum Format {
     Cubin,
     FatBinary,
     /// A host library, program or object file that nvcc built.
@@ -28,7 +30,7 @@ enum Format {
 }
 
 impl Format {
-    fn of(bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn of(bytes: &[u8]) -> Result<Self> {
         if bytes.starts_with(&fatbin::MAGIC) {
             Ok(Self::FatBinary)
         } else if bytes.starts_with(&object::elf::ELFMAG) {
@@ -113,6 +115,13 @@ pub(crate) fn describe(ptx: &[u8], cubin: &[u8]) -> Result<Contents> {
     let mut contents = declared.map_or_else(|| compiled.clone(), Ok)?;
     compiled.iter().for_each(|compiled| contents.lay_out_as(compiled));
     Ok(contents)
+}
+
+/// The variables that a kernel of this PTX can reach, by their names in the source. None if that cannot be told.
+pub(crate) fn globals_of(ptx: &[u8], symbol: &str) -> Option<Vec<String>> {
+    let module = sgc_ptx::Module::parse(&String::from_utf8_lossy(text::until_nul(ptx))).ok()?;
+    let reached = Contents::new(Vec::new(), module.globals_reached_by(symbol).ok()?);
+    Some(reached.globals.into_iter().map(|(name, _)| name).collect())
 }
 
 /// Whether a prepared image may call `printf`. A fat binary may be compressed, and so is taken to.

@@ -12,6 +12,22 @@ pub fn demangle(symbol: &str) -> String {
     scopes.collect::<Vec<_>>().join("::")
 }
 
+/// Text with each mangled symbol in it as its source spells it.
+pub fn demangle_all(text: &str) -> String {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let demangled = |piece: &str| {
+        let word = piece.trim_end_matches(|c| !is_word(c));
+        demangle(word) + &piece[word.len()..]
+    };
+    text.split_inclusive(|c| !is_word(c)).map(demangled).collect()
+}
+
+/// Code that can be linked gives its `static` names a prefix, which states its own length.
+fn without_unit(symbol: &str) -> Option<&str> {
+    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse::<usize>().ok()?..)?.strip_prefix('_')
+}
+
 /// A mangled function's name with its parameter list.
 pub fn declaration(symbol: &str) -> Option<String> {
     render(symbol, DemangleOptions::new())
@@ -28,6 +44,7 @@ fn render(symbol: &str, options: DemangleOptions) -> Option<String> {
         }
     }
 
+    let symbol = without_unit(symbol).unwrap_or(symbol);
     // Without this, a kernel named `f` would be read as the type `float`.
     if !symbol.starts_with("_Z") {
         return None;

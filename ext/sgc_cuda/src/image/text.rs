@@ -49,9 +49,18 @@ fn after_comments(mut text: &[u8]) -> &[u8] {
 
 /// What the PTX holds, unless it cannot be parsed.
 pub fn contents(text: &[u8]) -> Option<Contents> {
-    let module = Module::parse(&String::from_utf8_lossy(text)).ok()?;
-    let kernels = module.kernels().map(|kernel| Kernel::new(&kernel.name, kernel.params.iter().map(param).collect()));
-    Some(Contents::new(kernels.collect(), module.globals()))
+    let text = String::from_utf8_lossy(text);
+    let (module, has_textures) =
+        (Module::parse(&text).ok()?, ["tex.", "tld4.", "suld.", "sust."].iter().any(|it| text.contains(it)));
+    let kernel = |declared: &sgc_ptx::Kernel| {
+        let mut kernel = Kernel::new(&declared.name, declared.params.iter().map(param).collect());
+        let uses = has_textures.then(|| module.texture_uses(&declared.name).ok()).flatten().unwrap_or_default();
+        for (index, param) in kernel.params.iter_mut().flatten().enumerate() {
+            param.texture = uses.get(&index).copied();
+        }
+        Kernel { cluster: declared.required_cluster, ..kernel }
+    };
+    Some(Contents::new(module.kernels().map(kernel).collect(), module.globals()))
 }
 
 fn param(declared: &sgc_ptx::Param) -> Option<Param> {
@@ -75,5 +84,6 @@ fn param(declared: &sgc_ptx::Param) -> Option<Param> {
         offset: declared.offset.try_into().ok()?,
         size: declared.size.try_into().ok()?,
         align: declared.align.try_into().ok(),
+        texture: None,
     })
 }

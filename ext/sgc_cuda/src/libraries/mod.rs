@@ -6,4 +6,4 @@ mod search;
 
 pub use self::load::{Loaded, Routine, say_once};
 pub use self::names::Library;
-pub use self::search::{Found, Hardware, MAJORS, find, matching};
+pub use self::search::{Found, Hardware, MAJORS, find, find_nvcc, matching};

@@ -67,11 +67,20 @@ pub struct Found {
 /// Those that suit the hardware come first, and among equals, those of earlier places.
 pub fn find(library: Library, settings: &Settings, hardware: Option<Hardware>) -> impl Iterator<Item = Found> + use<> {
     let chosen = library.chosen(settings);
-    let roots = chosen.map_or_else(|| roots(library, &settings.places), |root| vec![root.to_owned()]);
+    let roots = chosen.map_or_else(|| roots(library.folder(), &settings.places), |root| vec![root.to_owned()]);
     let suits = move |copy: &Found| hardware.is_none_or(|hardware| hardware.objection_to(copy.major).is_none());
     // Searching every place takes milliseconds, so each is searched only when it is reached.
     let all = roots.into_iter().flat_map(move |root| below(&root, library));
     all.clone().filter(suits).chain(all.filter(move |copy| !suits(copy)))
+}
+
+/// The copies of nvcc, in the same places.
+pub fn find_nvcc(settings: &Settings) -> impl Iterator<Item = PathBuf> + use<> {
+    const PATHS: [&str; 4] = ["nvcc", "bin/nvcc", "nvidia/cu*/bin/nvcc", "lib/python3*/*-packages/nvidia/cu*/bin/nvcc"];
+    let roots = settings.nvcc.clone().map_or_else(|| roots("nvcc", &settings.places), |root| vec![root]);
+    let candidates =
+        |root: PathBuf| PATHS.iter().flat_map(|path| matching(&root, path)).chain([root.clone()]).collect::<Vec<_>>();
+    roots.into_iter().flat_map(candidates).filter(|path| path.is_file())
 }
 
 /// The copies in the folders of libraries below `root`, or `root` itself if it is one.
@@ -89,12 +98,12 @@ fn below(root: &Path, library: Library) -> Vec<Found> {
 }
 
 /// The places to search, in order: the gem's own, those that the environment names, the system's, and Python's.
-fn roots(library: Library, places: &Places) -> Vec<PathBuf> {
+fn roots(folder: &str, places: &Places) -> Vec<PathBuf> {
     let prefixes_of = |program: &'static str| {
         let folders = places.path.iter().filter(move |bin| bin.join(program).is_file());
         folders.filter_map(|bin| Some(bin.parent()?.to_owned()))
     };
-    let mut roots = Vec::from_iter(places.own.as_ref().map(|own| own.join(library.folder())));
+    let mut roots = Vec::from_iter(places.own.as_ref().map(|own| own.join(folder)));
     roots.extend(places.prefixes.iter().chain(&places.library_path).cloned().chain(prefixes_of("nvcc")));
     roots.extend(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
     roots.extend(matching(Path::new("/usr/local"), "cuda-*"));

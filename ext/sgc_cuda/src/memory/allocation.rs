@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::lease::Lease;
 use super::reclaim::{human, with_retries};
 use super::users::Users;
 use crate::code::Code;
 use crate::context::{Context, Garbage, HeldIn, Queue};
-use crate::driver::{Addresses, MemoryKind, attribute};
+use crate::driver::{Addresses, Driver, MemoryKind, RawContext, attribute};
 use crate::sync::Lock;
 use crate::{Error, Result, host, status};
 
@@ -19,6 +20,8 @@ pub struct Allocation {
     kind: MemoryKind,
     /// Set for a module's variable, which is freed with the module.
     code: Option<Arc<Code>>,
+    /// Set for memory that processes share.
+    pub(super) lease: OnceLock<Arc<Lease>>,
     pub(crate) held_in: HeldIn,
     when_dropped: OnceLock<fn(&Self)>,
     /// The streams not ordered with the default one that have used it since that one did.
@@ -65,6 +68,20 @@ impl Allocation {
         Self::allocate(context, bytes, MemoryKind::Plain, || Ok(()))
     }
 
+    /// One of the kinds that have a call of their own, which `make` makes.
+    pub(crate) fn special(
+        context: &Arc<Context>,
+        bytes: u64,
+        kind: MemoryKind,
+        make: impl Fn(&dyn Driver, RawContext) -> Result<u64> + Sync,
+    ) -> Result<Arc<Self>> {
+        context.tidy()?;
+        context.pressure.relieve(bytes, || context.tidy())?;
+        let device = with_retries(context, bytes, || host::blocking(|| context.call(&make))?)?;
+        context.pressure.add(bytes);
+        Ok(Arc::new(Self::new(context, Addresses { device, host: 0 }, bytes, kind)))
+    }
+
     #[inline]
     fn allocate(
         context: &Arc<Context>,
@@ -99,8 +116,20 @@ impl Allocation {
     }
 
     fn new(context: &Arc<Context>, addresses: Addresses, len: u64, kind: MemoryKind) -> Self {
-        let (code, held_in, when_dropped, visited, away, users) = Default::default();
-        Self { context: context.clone(), addresses, len, kind, code, held_in, when_dropped, visited, away, users }
+        let (code, lease, held_in, when_dropped, visited, away, users) = Default::default();
+        Self {
+            context: context.clone(),
+            addresses,
+            len,
+            kind,
+            code,
+            lease,
+            held_in,
+            when_dropped,
+            visited,
+            away,
+            users,
+        }
     }
 
     pub(crate) fn of_variable(code: &Arc<Code>, address: u64, len: u64) -> Self {
@@ -152,10 +181,11 @@ impl Allocation {
         self.code.is_some()
     }
 
-    /// Fails if its context or its module is gone.
+    /// Fails if its context, its module or the process that shared it is gone.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.code.as_ref().map_or_else(|| self.context.check(), |code| code.check())
+        self.code.as_ref().map_or_else(|| self.context.check(), |code| code.check())?;
+        self.lease.get().map_or(Ok(()), |lease| lease.check())
     }
 
     #[inline]
@@ -187,6 +217,7 @@ impl Drop for Allocation {
         if let Some(function) = self.when_dropped.get() {
             function(self);
         }
+        self.lease.get().inspect(|lease| lease.end());
         if self.len == 0 || self.code.is_some() {
             return;
         }

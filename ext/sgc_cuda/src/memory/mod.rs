@@ -4,6 +4,8 @@ mod addresses;
 mod allocation;
 pub mod host_copy;
 mod host_memory;
+pub mod ipc;
+mod lease;
 mod reclaim;
 mod rectangle;
 pub mod registry;

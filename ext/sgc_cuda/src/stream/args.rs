@@ -11,12 +11,24 @@ use crate::signature::Param;
 
 const INLINE: usize = 256;
 
+/// A parameter that is given an argument of a graph, and so takes a new value at each replay.
+#[derive(Clone)]
+pub struct Variable {
+    /// The number of the capture, and the argument's place among that graph's.
+    pub capture: u64,
+    pub argument: usize,
+    /// What messages call the parameter.
+    pub title: String,
+    pub param: Param,
+}
+
 /// A block of kernel parameters, and the memory that it points to.
 #[derive(Clone, Default)]
 pub struct Args {
     pub(super) block: SmallVec<[u8; INLINE]>,
     pub(super) device: SmallVec<[Arc<Allocation>; 6]>,
     pub(super) host: Vec<Arc<HostMemory>>,
+    pub(super) variables: Vec<Variable>,
 }
 
 impl Args {
@@ -45,7 +57,7 @@ impl Args {
     #[inline(always)]
     pub fn zeroed(len: usize) -> Self {
         let block = if len <= INLINE { SmallVec::from_buf_and_len([0; INLINE], len) } else { vec![0; len].into() };
-        Self { block, device: SmallVec::new(), host: Vec::new() }
+        Self { block, device: SmallVec::new(), host: Vec::new(), variables: Vec::new() }
     }
 
     /// Sets bytes that lie inside the block.
@@ -88,6 +100,11 @@ impl Args {
     pub fn keep(&mut self, allocation: Arc<Allocation>) -> &mut Self {
         self.device.push(allocation);
         self
+    }
+
+    /// Says that a parameter, which must lie inside the block, varies.
+    pub fn vary(&mut self, variable: Variable) {
+        self.variables.push(variable);
     }
 
     /// Keeps page-locked or managed host memory alive, and gives the address at which kernels reach it.

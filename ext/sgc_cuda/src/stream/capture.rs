@@ -1,42 +1,64 @@
-//! The recording of a graph's operations.
+//! The recording of a graph's operations, and of the order among them.
 //!
-//! They are recorded here and handed to the driver whole. So a capture is private to its stream: nothing that another
+//! They are recorded here and handed to the driver whole. So a capture is private to its streams: nothing that another
 //! thread or the garbage collector does can break it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use foldhash::HashMap;
+
+use super::args::Variable;
+use super::inputs::Inputs;
+use super::step::Step;
 use crate::code::Code;
 use crate::context::Context;
-use crate::driver::{Geometry, HostOp, Op, RawFunction};
+use crate::driver::Op;
+use crate::event::Recorded;
 use crate::function::Function;
+use crate::memory::users::Usage;
 use crate::memory::{Allocation, HostMemory};
 use crate::sync::Lock;
 use crate::{Error, Result, status};
 
-/// What an operation needs kept alive until it ends.
+static CAPTURES: AtomicU64 = AtomicU64::new(0);
+
+/// What an operation needs kept alive until it ends, and the arguments of a graph that it takes.
 #[derive(Clone, Copy, Default)]
 pub struct Uses<'a> {
     pub device: &'a [Arc<Allocation>],
     pub host: &'a [Arc<HostMemory>],
     pub function: Option<&'a Function>,
+    pub variables: &'a [Variable],
 }
 
-/// None once the recording has ended.
-pub struct Capture(Lock<Option<Recording>>);
+struct Capture {
+    number: u64,
+    /// None once the recording has ended.
+    recording: Lock<Option<Recording>>,
+}
+
+/// One stream's part in a capture.
+#[derive(Clone)]
+pub struct Branch {
+    capture: Arc<Capture>,
+    number: usize,
+}
 
 /// Operations, with all that they use.
 #[derive(Default)]
 pub struct Recording {
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
+    /// For each step, those that it follows.
+    pub after: Vec<Vec<usize>>,
+    pub inputs: Inputs,
     pub device: Vec<Arc<Allocation>>,
     host: Vec<Arc<HostMemory>>,
     code: Vec<Arc<Code>>,
-}
-
-enum Step {
-    Launch { function: RawFunction, geometry: Geometry, params: Vec<u8>, offsets: Vec<u32>, one_by_one: bool },
-    Host(Arc<HostOp>),
-    Other(Op<'static>),
+    /// For each branch, the steps that its next one follows.
+    ends: Vec<Vec<usize>>,
+    /// The branches that have used each address, which orders array work as it is ordered among streams.
+    users: HashMap<u64, Vec<(usize, Usage)>>,
 }
 
 pub fn not_recordable(what: &str) -> Error {
@@ -48,33 +70,83 @@ pub fn ended() -> Error {
     Error::cuda(status::INVALID_HANDLE, "the capture has ended, and its stream with it")
 }
 
-impl Capture {
-    pub fn new() -> Self {
-        Self(Lock::new(Some(Recording::default())))
+pub fn stray_variable() -> Error {
+    Error::Argument("an argument of a graph can be given only to the launches that its capture records".into())
+}
+
+impl PartialEq for Branch {
+    fn eq(&self, other: &Self) -> bool {
+        (self.capture.number, self.number) == (other.capture.number, other.number)
+    }
+}
+
+impl Branch {
+    /// The first of a new capture.
+    pub fn begin(stand_ins: &[Arc<Allocation>]) -> Self {
+        // The stand-ins are held to the end, so that no other memory takes their addresses.
+        let (inputs, device) = (Inputs::new(stand_ins), stand_ins.to_vec());
+        let recording = Lock::new(Some(Recording { inputs, device, ends: vec![Vec::new()], ..Recording::default() }));
+        Self { capture: Arc::new(Capture { number: CAPTURES.fetch_add(1, Relaxed), recording }), number: 0 }
     }
 
-    pub fn record(&self, op: &Op<'_>, uses: Uses<'_>) -> Result<()> {
-        let step = match *op {
-            Op::Launch { function, geometry, params, offsets, one_by_one } => {
-                Step::Launch { function, geometry, params: params.to_vec(), offsets: offsets.to_vec(), one_by_one }
-            }
-            // The driver cannot capture its peer calls.
-            Op::Copy { to, from, bytes, .. } => Step::Other(Op::Copy { to, from, bytes, peers: None }),
-            Op::Copy2D { to, to_pitch, from, from_pitch, width, height, .. } => {
-                Step::Other(Op::Copy2D { to, to_pitch, from, from_pitch, width, height, peers: None })
-            }
-            Op::Memset { to, value, size, count } => Step::Other(Op::Memset { to, value, size, count }),
-            Op::Host(op) => Step::Host(op.clone()),
-            Op::Prefetch { .. } => return Err(not_recordable("a prefetch")),
-        };
+    /// Another of the capture that an event was recorded in, which starts there. None if that has ended.
+    pub fn starting_at(point: &Recorded) -> Option<Self> {
+        let capture = point.capture.upgrade()?.downcast::<Capture>().ok()?;
+        let number = capture.recording.lock().as_mut().map(|recording| {
+            recording.ends.push(point.steps.clone());
+            recording.ends.len() - 1
+        })?;
+        Some(Self { capture, number })
+    }
+
+    pub fn capture_number(&self) -> u64 {
+        self.capture.number
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.capture.recording.lock().is_some()
+    }
+
+    fn with_recording<T>(&self, work: impl FnOnce(&mut Recording) -> T) -> Result<T> {
+        self.capture.recording.lock().as_mut().map(work).ok_or_else(ended)
+    }
+
+    /// Where the branch has got to.
+    pub fn point(&self) -> Result<Recorded> {
+        let capture = Arc::downgrade(&self.capture);
+        self.with_recording(|recording| Recorded { capture, steps: recording.ends[self.number].clone() })
+    }
+
+    pub fn follow(&self, point: Option<Recorded>) -> Result<()> {
+        let point = point.filter(|point| std::ptr::addr_eq(point.capture.as_ptr(), Arc::as_ptr(&self.capture)));
+        let point = point.ok_or_else(|| not_recordable("a wait for an event from outside the capture"))?;
+        self.with_recording(|recording| recording.follow(self.number, &point.steps))
+    }
+
+    pub fn claim(&self, allocation: &Allocation, usage: Usage) -> Result<()> {
+        self.with_recording(|recording| recording.claim(self.number, allocation, usage))
+    }
+
+    /// Array work has claimed what it uses.
+    pub fn record(&self, op: &Op<'_>, uses: Uses<'_>, is_array_work: bool) -> Result<()> {
+        let step = Step::of(op).ok_or_else(|| not_recordable("a prefetch"))?;
         uses.device.iter().try_for_each(|allocation| allocation.check())?;
-        let mut open = self.0.lock();
-        let recording = open.as_mut().ok_or_else(ended)?;
-        recording.steps.push(step);
-        recording.device.extend_from_slice(uses.device);
-        recording.host.extend_from_slice(uses.host);
-        recording.code.extend(uses.function.map(|function| function.code.clone()));
-        Ok(())
+        if uses.variables.iter().any(|variable| variable.capture != self.capture.number) {
+            return Err(stray_variable());
+        }
+        self.with_recording(|recording| {
+            let (number, kernel) = (recording.steps.len(), uses.function.filter(|_| !is_array_work));
+            recording.inputs.note(number, &step, uses.device, uses.variables, kernel)?;
+            for allocation in uses.device.iter().filter(|_| !is_array_work) {
+                recording.claim(self.number, allocation, Usage::Other);
+            }
+            recording.steps.push(step);
+            recording.after.push(std::mem::replace(&mut recording.ends[self.number], vec![number]));
+            recording.device.extend_from_slice(uses.device);
+            recording.host.extend_from_slice(uses.host);
+            recording.code.extend(uses.function.map(|function| function.code.clone()));
+            Ok(())
+        })?
     }
 
     pub fn end(&self) -> Result<Recording> {
@@ -83,23 +155,32 @@ impl Capture {
             items.dedup_by_key(|item| Arc::as_ptr(item));
         }
 
-        let mut recording = self.0.lock().take().ok_or_else(ended)?;
+        let mut recording = self.capture.recording.lock().take().ok_or_else(ended)?;
         keep_one_of_each(&mut recording.device);
         keep_one_of_each(&mut recording.host);
         keep_one_of_each(&mut recording.code);
+        recording.users = HashMap::default();
         Ok(recording)
     }
 }
 
 impl Recording {
-    pub fn operations(&self) -> impl ExactSizeIterator<Item = Op<'_>> {
-        self.steps.iter().map(|step| match *step {
-            Step::Launch { function, geometry, ref params, ref offsets, one_by_one } => {
-                Op::Launch { function, geometry, params, offsets, one_by_one }
-            }
-            Step::Host(ref op) => Op::Host(op),
-            Step::Other(op) => op,
-        })
+    fn follow(&mut self, branch: usize, steps: &[usize]) {
+        let ends = &mut self.ends[branch];
+        ends.extend(steps);
+        ends.sort_unstable();
+        ends.dedup();
+    }
+
+    fn claim(&mut self, branch: usize, allocation: &Allocation, usage: Usage) {
+        let users = self.users.entry(allocation.address()).or_default();
+        let leads =
+            |&&(other, earlier): &&(usize, Usage)| other != branch && (earlier != usage || usage == Usage::ArrayWrite);
+        let steps: Vec<_> = users.iter().filter(leads).flat_map(|&(leader, _)| self.ends[leader].clone()).collect();
+        // Whatever follows a write follows all that came before it.
+        users.retain(|&earlier| usage != Usage::ArrayWrite && earlier != (branch, usage));
+        users.push((branch, usage));
+        self.follow(branch, &steps);
     }
 
     /// Fails if page-locked memory has lost its lock with its context.

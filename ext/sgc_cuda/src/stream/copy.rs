@@ -108,7 +108,7 @@ impl Stream {
         let device = [to.allocations(), from.allocations()].concat();
         let host = if to.is_host() { to.host_memories() } else { from.host_memories() };
         // SAFETY: a span has a host place only if it is page-locked memory, which is among the uses.
-        unsafe { self.submit(&op(peers), Uses { device: &device, host, function: None }) }
+        unsafe { self.submit(&op(peers), Uses { device: &device, host, ..Uses::default() }) }
     }
 
     /// A graph cannot use the driver's peer calls, and its other calls reach another device's pool only with access.

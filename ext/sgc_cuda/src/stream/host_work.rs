@@ -30,7 +30,7 @@ pub struct HostOperand<'a> {
 fn regions(operands: &[HostOperand<'_>]) -> SmallVec<[Region; 4]> {
     let region = |HostOperand { memory, bytes, usage }: &HostOperand<'_>| {
         let (device, host) = memory.map_or((0, 0), |memory| (memory.address(), memory.host_address()));
-        Region { device, host, bytes: bytes.clone(), usage: *usage }
+        Region { device, host, origin: 0, bytes: bytes.clone(), usage: *usage }
     };
     operands.iter().map(region).collect()
 }
@@ -68,7 +68,7 @@ impl Stream {
         if unsafe { self.try_on_host(&work, operands) }? {
             return Ok(());
         }
-        let op = Arc::new(HostOp { work: Box::new(work), regions: regions(operands) });
+        let op = Arc::new(HostOp { work: Arc::new(work), regions: regions(operands) });
         // SAFETY: as above.
         unsafe { self.queue_on_host(&op, &allocations(operands)) }
     }

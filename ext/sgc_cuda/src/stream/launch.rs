@@ -34,7 +34,8 @@ impl Stream {
         if let Some(stranger) = args.device.iter().find(|allocation| !self.is_home(allocation)) {
             self.check_strangers(function, stranger, args)?;
         }
-        let uses = Uses { device: &args.device, host: &args.host, function: Some(function) };
+        let uses =
+            Uses { device: &args.device, host: &args.host, function: Some(function), variables: &args.variables };
         // SAFETY: `prepare` has checked the length of the parameters.
         self.profiled(label, || unsafe { self.submit(&op, uses) })
             .map_err(|error| function.explain(error, &geometry))?;

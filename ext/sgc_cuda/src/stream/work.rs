@@ -1,16 +1,18 @@
 //! A stream of work on a device, or a recording of such work: the order of it, and the one way into it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
-use super::capture::{Capture, Recording, Uses, ended, not_recordable};
+use super::capture::{Branch, Recording, Uses, ended, not_recordable, stray_variable};
 use crate::context::{Context, Ledger, Queue};
 use crate::driver::{Driver, MemoryKind, Op, RawContext, RawStream};
 use crate::event::Event;
 use crate::memory::Allocation;
 use crate::memory::users::Usage;
 use crate::profile::{self, Label};
+use crate::sync::Lock;
 use crate::{Error, Result, status};
 
 #[derive(Clone)]
@@ -24,8 +26,15 @@ pub struct Stream {
 #[derive(Clone)]
 enum Kind {
     Default,
-    Own(Arc<Queue>),
-    Capture(Arc<Capture>),
+    Own(Arc<Own>),
+    Capture(Branch),
+}
+
+struct Own {
+    queue: Arc<Queue>,
+    /// A stream that waits for an event of a capture is a branch of that, until the capture ends.
+    joined: Lock<Option<Branch>>,
+    has_joined: AtomicBool,
 }
 
 impl PartialEq for Stream {
@@ -33,7 +42,7 @@ impl PartialEq for Stream {
         match (&self.kind, &other.kind) {
             (Kind::Default, Kind::Default) => Arc::ptr_eq(&self.context, &other.context),
             (Kind::Own(ours), Kind::Own(theirs)) => Arc::ptr_eq(ours, theirs),
-            (Kind::Capture(ours), Kind::Capture(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Kind::Capture(ours), Kind::Capture(theirs)) => ours == theirs,
             _ => false,
         }
     }
@@ -42,7 +51,8 @@ impl PartialEq for Stream {
 impl Stream {
     pub fn create(context: &Arc<Context>, flags: u32, priority: i32) -> Result<Self> {
         let queue = context.queues.create(flags, priority).map_err(|error| context.explain(error))?;
-        Ok(Self { context: context.clone(), kind: Kind::Own(queue), claims: false })
+        let own = Own { queue, joined: Lock::default(), has_joined: AtomicBool::new(false) };
+        Ok(Self { context: context.clone(), kind: Kind::Own(Arc::new(own)), claims: false })
     }
 
     pub fn default_of(context: &Arc<Context>) -> Self {
@@ -73,17 +83,40 @@ impl Stream {
     #[inline]
     pub fn claim(&self, allocation: &Allocation, writes: bool) -> Result<()> {
         let usage = if writes { Usage::ArrayWrite } else { Usage::ArrayRead };
-        if let Kind::Own(_) = self.kind {
+        if let Some(branch) = self.branch() {
+            branch.claim(allocation, usage)
+        } else if let Kind::Own(_) = self.kind {
             self.with_queue(|queue| allocation.users.enter(queue, usage))
         } else {
             Ok(())
         }
     }
 
-    /// A stream that records its work instead of running it.
-    pub fn capture(context: &Arc<Context>) -> Result<Self> {
+    /// A stream that records its work instead of running it. Each replay replaces the memory of the `stand_ins`.
+    pub fn capture(context: &Arc<Context>, stand_ins: &[Arc<Allocation>]) -> Result<Self> {
         context.check()?;
-        Ok(Self { context: context.clone(), kind: Kind::Capture(Arc::new(Capture::new())), claims: false })
+        Ok(Self { context: context.clone(), kind: Kind::Capture(Branch::begin(stand_ins)), claims: false })
+    }
+
+    /// A new branch of this capture, which starts where this stream has got to.
+    pub fn fork(&self) -> Result<Self> {
+        let branch = Branch::starting_at(&self.branch().ok_or_else(ended)?.point()?).ok_or_else(ended)?;
+        Ok(Self { kind: Kind::Capture(branch), ..self.clone() })
+    }
+
+    /// What tells a capture from all others.
+    pub fn capture_number(&self) -> Option<u64> {
+        self.branch().map(|branch| branch.capture_number())
+    }
+
+    /// Where its work is recorded, unless that is run.
+    #[inline]
+    fn branch(&self) -> Option<Branch> {
+        match &self.kind {
+            Kind::Capture(branch) => Some(branch.clone()),
+            Kind::Own(own) if own.has_joined.load(Relaxed) => Some(own.joined.lock().clone()?).filter(Branch::is_open),
+            _ => None,
+        }
     }
 
     pub(super) fn end_recording(&self) -> Result<Recording> {
@@ -116,8 +149,9 @@ impl Stream {
         self.queue().map_or(RawStream::DEFAULT, |queue| queue.raw)
     }
 
+    #[inline]
     pub fn is_capture(&self) -> bool {
-        matches!(self.kind, Kind::Capture(_))
+        self.branch().is_some()
     }
 
     pub fn query(&self) -> Result<bool> {
@@ -159,11 +193,28 @@ impl Stream {
     pub fn record(&self, event: &Event) -> Result<()> {
         event.context().check()?;
         self.same_context(event.context(), "event")?;
+        let point = self.branch().map(|branch| branch.point()).transpose()?;
+        let is_recorded = point.is_some();
+        *event.recorded.lock() = point;
+        if is_recorded {
+            return Ok(());
+        }
         self.enqueue(&[], |driver, context, stream| driver.event_record(context, event.raw(), stream), |_| ())
     }
 
     /// Makes later work wait for the event, which may belong to another context.
     pub fn wait(&self, event: &Event) -> Result<()> {
+        let point = event.recorded.lock().clone();
+        if let Some(branch) = self.branch() {
+            return branch.follow(point);
+        }
+        if let (Kind::Own(own), Some(branch)) = (&self.kind, point.as_ref().and_then(Branch::starting_at)) {
+            self.same_context(event.context(), "event")?;
+            let _left = own.joined.lock().replace(branch);
+            own.has_joined.store(true, Relaxed);
+            return Ok(());
+        }
+        event.check_live()?;
         let wait = |driver: &dyn Driver, context, stream| {
             let _alive = event.context().link.enter()?;
             driver.stream_wait_event(context, stream, event.raw())
@@ -209,8 +260,8 @@ impl Stream {
     pub(super) fn queue(&self) -> Result<&Arc<Queue>> {
         match &self.kind {
             Kind::Default => Ok(&self.context.queues.default),
-            Kind::Own(queue) => Ok(queue),
-            Kind::Capture(_) => Err(not_recordable("a wait, an event or a read of results")),
+            Kind::Own(own) if !self.is_capture() => Ok(&own.queue),
+            _ => Err(not_recordable("a wait or a read of results")),
         }
     }
 
@@ -231,9 +282,12 @@ impl Stream {
     #[inline]
     #[allow(unsafe_code)]
     pub(super) unsafe fn submit(&self, op: &Op<'_>, uses: Uses<'_>) -> Result<()> {
-        if let Kind::Capture(capture) = &self.kind {
+        if let Some(branch) = self.branch() {
             self.context.check()?;
-            return capture.record(op, uses);
+            return branch.record(op, uses, self.claims);
+        }
+        if !uses.variables.is_empty() {
+            return Err(stray_variable());
         }
         let submit = |driver: &dyn Driver, context, stream| {
             uses.host.iter().try_for_each(|memory| memory.lend_to(&self.context))?;

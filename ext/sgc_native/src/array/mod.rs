@@ -7,6 +7,7 @@ mod numerics;
 mod operators;
 mod places;
 mod roaming;
+mod sharing;
 mod transfer;
 mod wrapper;
 
@@ -95,6 +96,7 @@ pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
 
     let functions = classes::native(ruby)?.define_module("Arrays")?;
     transfer::init(functions)?;
+    sharing::init(functions)?;
     files::init(functions)?;
     numerics::init(functions)?;
     places::init(functions)?;

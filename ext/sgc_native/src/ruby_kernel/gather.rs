@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::closure::{Bound, Closure};
 use crate::array;
+use crate::placeholder::Placeholder;
 use crate::support::error::{Result, describe};
 use crate::support::{calls, scalar, typed};
 
@@ -41,6 +42,8 @@ pub struct Gathered {
     pub large: bool,
     /// Whether an Integer is negative, or above it.
     pub wide: bool,
+    /// The slots that are given the arguments of a graph.
+    pub placeholders: Vec<(usize, Placeholder)>,
     /// The functions and Arrays that are being read, one inside the other.
     open: SmallVec<[rb_sys::VALUE; 4]>,
 }
@@ -86,6 +89,13 @@ impl Gathered {
             let message = format!("argument {} of {} is {problem}", index + 1, bound.name);
             let is_integer = Integer::from_value(argument).is_some();
             return Err(if is_integer { Error::Range(message) } else { Error::Type(message) }.into());
+        }
+        if is_map && !self.placeholders.is_empty() {
+            let advice = "pass it as an array of one element, or use a kernel";
+            return Err(Error::Type(format!(
+                "the block of map cannot use a number that is a graph's argument; {advice}"
+            ))
+            .into());
         }
         Ok(())
     }
@@ -137,6 +147,14 @@ impl Gathered {
     fn rare_value(&mut self, ruby: &Ruby, value: Value, is_constant: bool) -> Result<()> {
         if typed::inside::<Closure>(&value).is_some() {
             return self.function(ruby, Closure::of(&value)?);
+        } else if let Some((placeholder, recorded)) = Placeholder::of(value)? {
+            let Some(number) = scalar::plain_number(recorded)? else {
+                self.other("an argument of a graph that is neither a DeviceArray nor a real number".into());
+                return Ok(());
+            };
+            self.placeholders.push((self.inputs.len(), placeholder));
+            self.number(number, false);
+            self.wide = true;
         } else if let Some(number) = scalar::plain_number(value)?.or(scalar::complex_number(value)?) {
             self.number(number, is_constant);
         } else if value.is_nil() {

@@ -7,7 +7,7 @@ use magnus::{Ruby, Value};
 use sgc_array::Array;
 use sgc_cuda::profile::Label;
 use sgc_cuda::{Args, Context, Error, Function, Geometry, Stream, host};
-use sgc_kernel::{NARROW_BLOCKS, NARROW_LIMIT, Request, Translation};
+use sgc_kernel::{NARROW_BLOCKS, NARROW_LIMIT, Pin, Request, Translation};
 
 use super::closure::{Bound, Closure};
 use super::gather::{Datum, Gathered};
@@ -107,7 +107,10 @@ pub fn call(ruby: &Ruby, this: Value, values: &[Value]) -> Result<()> {
     let settled = |block: &mut [u8; Stream::SHORT_BLOCK]| {
         pack(entry, &gathered, tail(), block, |array| array.settled_start(&context).ok_or(())).ok()
     };
-    if stream.is_none() && Stream::launch_settled(&entry.function, geometry, settled)? {
+    if stream.is_none()
+        && gathered.placeholders.is_empty()
+        && Stream::launch_settled(&entry.function, geometry, settled)?
+    {
         return Ok(());
     }
     let (mut block, mut args) = (vec![0; entry.tail + 32], Args::new());
@@ -119,6 +122,16 @@ pub fn call(ruby: &Ruby, this: Value, values: &[Value]) -> Result<()> {
     })
     .map(|()| entry.function.param_bytes().unwrap_or(block.len()))?;
     args.bytes(&block[..len], 1);
+    for &(slot, placeholder) in &gathered.placeholders {
+        let title = format!("a number of kernel {}", bound.name);
+        if variant.pins.iter().any(|(pin, _)| *pin == Pin::Integer { slot }) {
+            let why = "decides the size of an array there, so it cannot be an argument of a graph";
+            return Err(Error::Argument(format!("{title} {why}")).into());
+        }
+        for &(_, ty, offset) in entry.params.iter().filter(|(param, ..)| param.slot == slot) {
+            args.vary(placeholder.variable(title.clone(), variant::number_param(ty, offset)));
+        }
+    }
     let label = || Label { name: bound.name[..].into(), source: None };
     Ok(stream.unwrap_or_else(|| Stream::default_of(&context)).launch_as(label, &entry.function, geometry, &args)?)
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use sgc_array::Array;
 use sgc_cuda::compile::Source;
-use sgc_cuda::{Context, Function, Module, Number, Result, profile};
+use sgc_cuda::signature::{self, ParamKind};
+use sgc_cuda::{Context, DType, Function, Module, Number, Result, profile};
 use sgc_kernel::{Input, Param, Part, Pin, Program, Translation, Ty};
 
 use super::faults::Faults;
@@ -70,6 +71,20 @@ pub fn size_of_param(ty: Ty) -> usize {
         Ty::I32 | Ty::F32 => 4,
         _ => 8,
     }
+}
+
+/// A parameter that takes a number, as a kernel in CUDA C would declare it.
+pub fn number_param(ty: Ty, offset: usize) -> signature::Param {
+    let dtype = match ty {
+        Ty::Bool => DType::Bool,
+        Ty::I32 => DType::Int32,
+        Ty::F32 => DType::Float32,
+        Ty::F64 => DType::Float64,
+        Ty::U64 => DType::UInt64,
+        _ => DType::Int64,
+    };
+    let (kind, offset, size) = (ParamKind::Scalar(dtype), offset as u32, size_of_param(ty) as u32);
+    signature::Param { name: None, spelling: dtype.name().into(), kind, offset, size, align: None, texture: None }
 }
 
 /// One part of a number.

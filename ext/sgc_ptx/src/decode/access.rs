@@ -1,17 +1,17 @@
-//! Loads, stores, atomics and texture fetches.
+//! Loads, stores and atomics.
 
 use smallvec::{SmallVec, smallvec};
 
 use super::float::on_elements;
-use super::{Decoded, Decoder, Problem, invalid};
-use crate::code::{Access, Action, Address, Fetch, LaneFn, Op, Reduction, Reg};
+use super::instruction::rows;
+use super::{Decoded, Decoder, invalid};
+use crate::code::{Access, Action, Address, LaneFn, Op, Reduction, Reg};
 use crate::math::{Float, Int};
-use crate::syntax::Operand;
 use crate::types::Space;
 use crate::types::Type::{self, *};
 
 const STORABLE: &str = "b8 b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f16 f16x2 bf16 bf16x2 f32 f64";
-const VECTORS: [(&str, usize); 3] = [("v2", 2), ("v4", 4), ("v8", 8)];
+pub const VECTORS: [(&str, usize); 3] = [("v2", 2), ("v4", 4), ("v8", 8)];
 
 impl Decoder<'_, '_> {
     pub fn space(&mut self) -> Option<Space> {
@@ -20,7 +20,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Takes the modifiers that only guide caches, with the operand of `.L2::cache_hint`, and the scope.
-    fn drop_hints(&mut self) {
+    pub fn drop_hints(&mut self) {
         if self.take("L2::cache_hint") {
             self.operands.pop();
         }
@@ -28,6 +28,18 @@ impl Decoder<'_, '_> {
         self.take_any("ca cs lu wb");
         self.take("nc");
         self.take_any("cta cluster gpu sys");
+    }
+
+    pub fn note_shared_access(&mut self, bytes: usize) {
+        let narrowest = &mut self.routine().narrowest_access;
+        *narrowest = Some(narrowest.unwrap_or(bytes).min(bytes));
+    }
+
+    /// The same address in a register of its own, for an instruction of several steps that may write its base.
+    pub fn pinned(&mut self, address: Address) -> Address {
+        let mask = address.base_mask;
+        let base = self.row_of_values([address.base; 3], rows(move |base, _, _| base & mask));
+        Address { base, base_mask: if mask == 0 { u64::MAX } else { mask }, ..address }
     }
 
     pub fn emit_access(
@@ -41,8 +53,7 @@ impl Decoder<'_, '_> {
     ) {
         let (bytes, used) = (ty.bytes(), 0..registers.len());
         if matches!(address.space, Space::Shared | Space::Generic) {
-            let narrowest = &mut self.routine().narrowest_access;
-            *narrowest = Some(narrowest.unwrap_or(bytes).min(bytes));
+            self.note_shared_access(bytes);
         }
         let access = Access { action, address, bytes, registers, used, strong, releases, speculative: false };
         self.emit(Op::Access(Box::new(access)));
@@ -81,69 +92,82 @@ impl Decoder<'_, '_> {
         let space = self.space().unwrap_or(Space::Generic);
         self.drop_hints();
         self.take("noftz");
-        if self.pick(&VECTORS).is_some() {
-            return Err(Problem::Unsupported(None));
-        }
+        let count = self.pick(&VECTORS).unwrap_or(1);
         let ordered = matches!(self.take_any("relaxed acquire release acq_rel"), Some("release" | "acq_rel"));
         let reduction = self.pick(&Reduction::NAMES);
         let operation = if reduction.is_some() { "" } else { self.need_any("cas exch inc dec")? };
         let ty = self.ty(STORABLE)?;
-        let int = Int::of(ty);
-        let update: Box<LaneFn> = match (reduction, operation) {
-            (Some(Reduction::Add), _) if ty == F32 => {
-                // The adders in global memory flush subnormals; those in shared memory do not.
-                Box::new(|[old, b, _, global]| Float { flush: global != 0, ..Float::of(F32) }.add(old, b))
-            }
-            (Some(Reduction::Add), _) if ty.is_float() => {
-                on_elements(ty, Box::new(move |[old, b, ..]| Float::of(ty).add(old, b)))
-            }
-            _ if ty.is_float() => return invalid("only .add takes a floating-point type"),
-            (Some(reduction), _) => Box::new(move |[old, b, ..]| reduction.apply(int, old, b)),
-            (_, "cas") => Box::new(move |[old, b, c, _]| if old == b & int.mask { c } else { old }),
-            (_, "exch") => Box::new(|[_, b, ..]| b),
-            (_, "inc") => Box::new(move |[old, b, ..]| if old >= b & int.mask { 0 } else { old + 1 }),
-            _ => Box::new(move |[old, b, ..]| if old == 0 || old > b & int.mask { b } else { old - 1 }),
-        };
         let first = usize::from(self.opcode == "atom");
         self.arity(first + if operation == "cas" { 3 } else { 2 })?;
         let address = self.address(first, space)?;
         if !matches!(address.space, Space::Generic | Space::Global | Space::Shared) {
             return invalid("atomics are for global and shared memory");
         }
+        let releases = ordered || matches!(operation, "cas" | "exch");
+        if count > 1 {
+            return self.vector_atomic(address, first, count, ty, reduction, releases);
+        }
         let operands =
             [self.source(first + 1, ty)?, if operation == "cas" { self.source(first + 2, ty)? } else { Reg::ZERO }];
         let to = if first == 1 { self.destination(0, ty)? } else { Reg::SINK };
-        let releases = ordered || matches!(operation, "cas" | "exch");
-        self.emit_access(Action::Atomic { update, operands }, address, ty, smallvec![to], true, releases);
+        let action = Action::Atomic { update: update(reduction, operation, ty)?, operands };
+        self.emit_access(action, address, ty, smallvec![to], true, releases);
         Ok(())
     }
 
-    pub fn texture(&mut self) -> Decoded {
-        self.take("base");
-        self.need_any("1d")?;
-        let (Some(4), 2) = (self.pick(&VECTORS), self.operands.len()) else { return Err(Problem::Unsupported(None)) };
-        let (ty, coordinate_type) = (self.ty("u32 s32 f16 f32")?, self.ty("s32 f32")?);
-        let (results, Operand::Address(inside)) = (self.elements(self.operand(0)?), self.operand(1)?) else {
-            return invalid("needs a texture and a coordinate in brackets");
-        };
-        let ([texture, .., coordinates], 4) = (&inside[..], results.len()) else {
-            return Err(Problem::Unsupported(None));
-        };
-        let Some(coordinate) = self.elements(coordinates.clone()).into_iter().next() else {
-            return invalid("needs a coordinate");
-        };
-        let (texture, coordinate) = (self.read(texture, B32)?, self.read(&coordinate, coordinate_type)?);
-        let mut to = [Reg::SINK; 4];
-        for (register, result) in to.iter_mut().zip(&results) {
-            *register = self.write(result, ty)?;
+    /// Each element is atomic on its own. `first` is the operand that has the address.
+    fn vector_atomic(
+        &mut self,
+        address: Address,
+        first: usize,
+        count: usize,
+        ty: Type,
+        reduction: Option<Reduction>,
+        releases: bool,
+    ) -> Decoded {
+        let (results, values) = (self.elements(self.operand(0)?), self.elements(self.operand(first + 1)?));
+        if !ty.is_float() || values.len() != count || (first == 1 && results.len() != count) {
+            return invalid(format!("needs vectors of {count} floats"));
         }
-        self.emit(Op::Texture(Box::new(Fetch {
-            to,
-            ty,
-            texture,
-            coordinate,
-            float_coordinate: coordinate_type == F32,
-        })));
+        let (Address { base, offset, .. }, bytes) = (address, (count * ty.bytes()) as u64);
+        self.emit(Op::Aligned { value: base, offset, bytes, what: "the address of a vector atomic" });
+        let mut olds = Vec::new();
+        for (index, value) in values.iter().enumerate() {
+            let action = Action::Atomic { update: update(reduction, "", ty)?, operands: [self.read(value, ty)?; 2] };
+            let address = Address { offset: offset.wrapping_add((index * ty.bytes()) as u64), ..address };
+            olds.push(self.temporary());
+            self.emit_access(action, address, ty, smallvec![olds[index]], true, releases);
+        }
+        for (result, from) in results.iter().zip(olds).filter(|_| first == 1) {
+            let to = self.write(result, ty)?;
+            self.emit(Op::Move { to, from });
+        }
         Ok(())
     }
+}
+
+/// What an atomic makes of the old value.
+fn update(reduction: Option<Reduction>, operation: &str, ty: Type) -> Decoded<Box<LaneFn>> {
+    let int = Int::of(ty);
+    Ok(match (reduction, operation) {
+        (Some(Reduction::Add), _) if ty == F32 => {
+            // The adders in global memory flush subnormals; those in shared memory do not.
+            Box::new(|[old, b, _, global]| Float { flush: global != 0, ..Float::of(F32) }.add(old, b))
+        }
+        (Some(Reduction::Add), _) if ty.is_float() => {
+            on_elements(ty, Box::new(move |[old, b, ..]| Float::of(ty).add(old, b)))
+        }
+        (Some(extreme @ (Reduction::Min | Reduction::Max)), _) if ty.is_float() && ty.element().bits() == 16 => {
+            on_elements(
+                ty,
+                Box::new(move |[old, b, ..]| Float::of(ty).extreme(old, b, extreme == Reduction::Max, false)),
+            )
+        }
+        _ if ty.is_float() => return invalid("this operation takes no such floating-point type"),
+        (Some(reduction), _) => Box::new(move |[old, b, ..]| reduction.apply(int, old, b)),
+        (_, "cas") => Box::new(move |[old, b, c, _]| if old == b & int.mask { c } else { old }),
+        (_, "exch") => Box::new(|[_, b, ..]| b),
+        (_, "inc") => Box::new(move |[old, b, ..]| if old >= b & int.mask { 0 } else { old + 1 }),
+        _ => Box::new(move |[old, b, ..]| if old == 0 || old > b & int.mask { b } else { old - 1 }),
+    })
 }

@@ -2,12 +2,13 @@
 
 use super::instruction::rows;
 use super::scope::Symbol;
-use super::{Decoded, Decoder, Problem, invalid};
+use super::{Decoded, Decoder, Problem, invalid, undefined};
 use crate::address;
 use crate::code::{Barrier, BarrierKind, Call, Callee, Collective, CollectiveKind, Op, Place, Reduction, Reg, Special};
 use crate::math::Int;
 use crate::syntax::Operand;
 use crate::types::Type::{self, *};
+use crate::unsupported::is_of_runtime;
 
 impl<'a> Decoder<'a, '_> {
     fn label_operand(&self, index: usize) -> Decoded<&'a str> {
@@ -46,15 +47,24 @@ impl<'a> Decoder<'a, '_> {
         };
         let results = *index == 0;
         *index += 1;
-        let place = |operand: &Operand| match *operand {
-            Operand::Name { name, .. } => {
-                let symbol = self.symbol(name)?;
-                self.place_of(symbol).map_or_else(|| invalid(format!("`{name}` cannot be passed")), Ok)
+        let mut places = Vec::new();
+        for operand in list {
+            match operand {
+                Operand::Name { name, part: None, .. } => match self.places_of(self.symbol(name)?) {
+                    Some(found) => places.extend(found),
+                    None => return invalid(format!("`{name}` cannot be passed")),
+                },
+                Operand::Name { .. } | Operand::Number(_) | Operand::List(_) => {
+                    for element in self.elements(operand) {
+                        let ty = if matches!(element, Operand::Number(_)) { B64 } else { B8 };
+                        let register = if results { self.write(&element, ty) } else { self.read(&element, ty) };
+                        places.push(Place::Register(register?));
+                    }
+                }
+                _ => return invalid("arguments and results must be registers or .param variables"),
             }
-            Operand::Number(_) if !results => self.read(operand, B64).map(Place::Register),
-            _ => invalid("arguments and results must be registers or .param variables"),
-        };
-        list.iter().map(place).collect()
+        }
+        Ok(places)
     }
 
     pub fn call(&mut self) -> Decoded {
@@ -67,7 +77,9 @@ impl<'a> Decoder<'a, '_> {
                 self.routine().callees.push(routine);
                 Callee::Direct(routine)
             }
-            Symbol::Function { .. } => return Err(Problem::Unsupported(Some(format!("a call to {name}")))),
+            Symbol::Function { callable: true, .. } => return invalid(format!("`{name}` is a kernel")),
+            Symbol::Function { .. } if is_of_runtime(name) => return Err(Problem::Unsupported(Some(name.into()))),
+            Symbol::Function { .. } => return undefined(name),
             Symbol::Register { .. } => {
                 self.routine().calls_indirectly = true;
                 Callee::Indirect(self.source(index, B32)?)

@@ -10,7 +10,7 @@ use super::{Decoded, Decoder, invalid};
 use crate::Program;
 use crate::address::{self, PARAM_WINDOW};
 use crate::code::{LaneFn, Op, Reg};
-use crate::math::{Exact, Float, Format, Int, Rounding};
+use crate::math::{Exact, Float, Format, Int, Minifloat, Rounding};
 use crate::syntax::Operand;
 use crate::types::Space;
 use crate::types::Type::{self, *};
@@ -128,6 +128,9 @@ impl Decoder<'_, '_> {
         if self.take("tf32") {
             return self.convert_to_tensor();
         }
+        if let Some(place) = self.modifiers.iter().position(|word| matches!(*word, "e4m3x2" | "e5m2x2")) {
+            return self.convert_minifloats(place);
+        }
         let (to, from) = (self.ty(NUMBERS)?, self.ty(NUMBERS)?);
         let (rounding, integral) = (self.pick(&ROUNDINGS), self.pick(&TO_INTEGER));
         let (flush, saturate) = (self.flushing(F32).flush, self.take("sat"));
@@ -171,6 +174,27 @@ impl Decoder<'_, '_> {
             (true, true) => Box::new(move |[a, ..]| reformat(source, target, integral, a)),
         };
         self.compute(to, &[from], run)
+    }
+
+    /// To or from a pair of 8-bit floats, whose type is the modifier at `place`.
+    fn convert_minifloats(&mut self, place: usize) -> Decoded {
+        let is_source = self.modifiers[..place].iter().any(|word| Type::named(word).is_some());
+        let mini = if self.modifiers.remove(place) == "e4m3x2" { Minifloat::E4M3 } else { Minifloat::E5M2 };
+        self.need_any("rn")?;
+        let (relu, ty) = (self.take("relu"), self.ty(if is_source { "f16x2 bf16x2" } else { "f32 f16x2 bf16x2" })?);
+        if is_source {
+            let widen = move |bits| Float { relu, ..Float::of(ty) }.encode(mini.value(bits), &[]);
+            return self.compute(ty, &[B16], Box::new(move |[a, ..]| widen(a >> 8) << 16 | widen(a)));
+        }
+        self.need_any("satfinite")?;
+        let narrow = move |bits| match mini.encode(Float::of(ty).value(bits)) {
+            0x80.. if relu => 0,
+            bits => bits,
+        };
+        match ty {
+            F32 => self.compute(B16, &[F32; 2], Box::new(move |[a, b, ..]| narrow(a) << 8 | narrow(b))),
+            _ => self.compute(B16, &[ty], Box::new(move |[a, ..]| narrow(a >> 16) << 8 | narrow(a))),
+        }
     }
 
     fn convert_to_tensor(&mut self) -> Decoded {

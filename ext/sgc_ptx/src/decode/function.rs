@@ -149,29 +149,35 @@ impl<'a, 'l> Decoder<'a, 'l> {
             }
             return Ok(());
         }
-        let mut places = Vec::new();
-        for variable in function.params.iter().chain(&function.results) {
-            let symbol = self.declare(variable)?;
-            let place =
-                self.place_of(symbol).ok_or_else(|| self.error(format!("`{}` cannot be passed", variable.name)))?;
-            places.push(place);
-        }
-        self.routine().results = places.split_off(function.params.len());
-        self.routine().params = places;
+        self.routine().params = self.declare_places(&function.params)?;
+        self.routine().results = self.declare_places(&function.results)?;
         Ok(())
     }
 
-    /// Where an argument or result is kept.
-    pub fn place_of(&mut self, symbol: Symbol) -> Option<Place> {
+    fn declare_places(&mut self, variables: &[Variable]) -> Result<Vec<Place>, LoadError> {
+        let mut all = Vec::new();
+        for variable in variables {
+            let symbol = self.declare(variable)?;
+            let places = self.places_of(symbol);
+            all.extend(places.ok_or_else(|| self.error(format!("`{}` cannot be passed", variable.name)))?);
+        }
+        Ok(all)
+    }
+
+    /// Where an argument or result is kept. A vector register is passed an element at a time.
+    pub fn places_of(&mut self, symbol: Symbol) -> Option<Vec<Place>> {
         match symbol {
-            Symbol::Register { declaration, index, vector: 1, .. } => {
-                let row = self.row_of((declaration, index, 0));
-                self.reads[row.index()].all += 1;
-                Some(Place::Register(row))
+            Symbol::Register { declaration, index, vector, .. } => {
+                let place = |element| {
+                    let row = self.row_of((declaration, index, element));
+                    self.reads[row.index()].all += 1;
+                    Place::Register(row)
+                };
+                Some((0..vector).map(place).collect())
             }
             Symbol::Local { variable, .. } => {
                 let LocalVariable { offset, size, .. } = self.linker.program.locals[variable];
-                Some(Place::Frame { offset, size })
+                Some(vec![Place::Frame { offset, size }])
             }
             _ => None,
         }
@@ -246,9 +252,9 @@ impl<'a, 'l> Decoder<'a, 'l> {
     }
 
     fn locate(&mut self, at: Position, inlined_at: Option<Position>) {
-        let locations = &mut self.linker.program.locations;
+        let (locations, unit) = (&mut self.linker.program.locations, self.linker.unit);
         let mut add = |position: Position, inlined_at| {
-            locations.push(Location { file: position.file, line: position.line, inlined_at });
+            locations.push(Location { file: (unit, position.file), line: position.line, inlined_at });
             locations.len() as u32 - 1
         };
         let caller = inlined_at.map(|caller| *self.positions.entry(caller).or_insert_with(|| add(caller, None)));

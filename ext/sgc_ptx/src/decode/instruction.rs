@@ -4,13 +4,12 @@ use super::{Decoded, Decoder, Problem, invalid};
 use crate::Type;
 use crate::code::{LaneFn, Op, Reg, Row, RowFn};
 
-/// Instructions of the ISA that cannot run here: tensor cores, asynchronous copies, clusters and surfaces.
-const UNSUPPORTED_OPCODES: &str = "clusterlaunchcontrol cp getctarank istypep ldmatrix mapa mma movmatrix multimem \
-    stmatrix suld suq sured sust tcgen05 tensormap tld4 txq wgmma wmma";
+/// Instructions of the ISA that cannot run here.
+const UNSUPPORTED_OPCODES: &str = "clusterlaunchcontrol istypep multimem suq sured tcgen05 tensormap txq wgmma";
 
 /// Likewise for forms of the other instructions.
-const UNSUPPORTED_MODIFIERS: &str = "2d 2dms 3d a1d a2d a2dms acube async b128 bulk cluster cube e2m1x2 e2m1x4 e2m3x2 \
-    e2m3x4 e3m2x2 e3m2x4 e4m3x2 e4m3x4 e5m2x2 e5m2x4 f32x2 grad level oob rs shared::cluster ue8m0x2";
+const UNSUPPORTED_MODIFIERS: &str =
+    "async b128 bulk e2m1x2 e2m1x4 e2m3x2 e2m3x4 e3m2x2 e3m2x4 e4m3x4 e5m2x4 f32x2 oob rs ue8m0x2";
 
 fn lists(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
@@ -24,7 +23,7 @@ impl Decoder<'_, '_> {
             None => Ok(()),
         });
         match result {
-            Err(_) if modifiers.iter().any(|word| lists(UNSUPPORTED_MODIFIERS, word)) => {
+            Err(_) if self.opcode != "cp" && modifiers.iter().any(|word| lists(UNSUPPORTED_MODIFIERS, word)) => {
                 Err(Problem::Unsupported(None))
             }
             result => result,
@@ -63,9 +62,14 @@ impl Decoder<'_, '_> {
             "cvta" | "isspacep" => self.convert_address(),
             "ld" | "ldu" | "st" => self.load_or_store(),
             "atom" | "red" => self.atomic(),
-            "tex" => self.texture(),
+            "tex" | "tld4" => self.texture(),
+            "suld" | "sust" => self.surface(),
+            "cp" => self.copy(),
+            "wmma" | "mma" | "ldmatrix" | "stmatrix" | "movmatrix" => self.matrix(),
+            "mapa" | "getctarank" => self.cluster_address(),
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.jump(),
             "call" => self.call(),
+            "barrier" if self.modifiers.contains(&"cluster") => self.cluster_barrier(),
             "bar" | "barrier" => self.barrier(),
             "mbarrier" => self.mbarrier(),
             "alloca" | "stacksave" | "stackrestore" => self.dynamic_stack(),
@@ -143,6 +147,13 @@ impl Decoder<'_, '_> {
     pub fn intermediate(&mut self, from: [Reg; 4], run: Box<LaneFn>) -> Reg {
         let to = self.temporary();
         self.emit(Op::Lanes { run, to, from });
+        to
+    }
+
+    /// Likewise, computed a row at a time.
+    pub fn row_of_values(&mut self, from: [Reg; 3], run: Box<RowFn>) -> Reg {
+        let to = self.temporary();
+        self.emit(Op::Rows { run, to, from });
         to
     }
 }

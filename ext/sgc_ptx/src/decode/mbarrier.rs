@@ -2,48 +2,40 @@
 
 use smallvec::smallvec;
 
-use super::{Decoded, Decoder, Problem};
-use crate::code::{Action, LaneFn, Op, Reg};
+use super::{Decoded, Decoder};
+use crate::code::{Action, Copying, LaneFn, Op, Reg};
 use crate::math::Int;
+use crate::math::mbarrier::{self, Change, PHASE_SHIFT};
 use crate::types::Space;
 use crate::types::Type::*;
 
-/// The word holds the arrivals still pending, above them the number expected in each phase, and the phase on top.
-const COUNT_BITS: u32 = 20;
-const COUNT: u64 = (1 << COUNT_BITS) - 1;
-const PHASE_SHIFT: u32 = 63;
-
-fn word(phase: u64, expected: u64, pending: u64) -> u64 {
-    phase << PHASE_SHIFT | (expected & COUNT) << COUNT_BITS | pending & COUNT
-}
-
-fn arrive(old: u64, count: u64, leaves: bool) -> u64 {
-    let expected = (old >> COUNT_BITS).wrapping_sub(if leaves { count } else { 0 });
-    match old.wrapping_sub(count) & COUNT {
-        0 => word(!old >> PHASE_SHIFT, expected, expected),
-        pending => word(old >> PHASE_SHIFT, expected, pending),
-    }
-}
-
 impl Decoder<'_, '_> {
     pub fn mbarrier(&mut self) -> Decoded {
-        if self.take_any("expect_tx complete_tx").is_some() {
-            return Err(Problem::Unsupported(None));
-        }
-        let operation = self.need_any("init inval arrive arrive_drop test_wait try_wait pending_count")?;
+        let operation =
+            self.need_any("init inval arrive arrive_drop test_wait try_wait pending_count expect_tx complete_tx")?;
         let space = self.space().unwrap_or(Space::Generic);
         for hints in ["b64", "noComplete", "cta cluster", "relaxed acquire release"] {
             self.take_any(hints);
         }
         let (update, to, at, count): (Box<LaneFn>, _, _, _) = match operation {
             "inval" => return Ok(()),
-            "pending_count" => return self.compute(U32, &[B64], Box::new(|[state, ..]| state & COUNT)),
+            "pending_count" => return self.compute(U32, &[B64], Box::new(|[state, ..]| mbarrier::pending(state))),
             "test_wait" | "try_wait" => return self.test_phase(space),
-            "init" => (Box::new(|[_, count, ..]| word(0, count, count)), Reg::SINK, 0, self.source(1, U32)?),
+            "init" => (Box::new(|[_, count, ..]| mbarrier::initial(count)), Reg::SINK, 0, self.source(1, U32)?),
+            "expect_tx" | "complete_tx" => {
+                let sign = if operation == "expect_tx" { 1 } else { -1 };
+                let change = move |bytes: u64| Change { bytes: sign * i64::from(bytes as u32), ..Change::default() };
+                (Box::new(move |[word, bytes, ..]| change(bytes).apply(word)), Reg::SINK, 0, self.source(1, U32)?)
+            }
             _ => {
                 let count = if self.operands.len() > 2 { self.source(2, U32)? } else { self.linker.constant(1) };
-                let leaves = operation == "arrive_drop";
-                (Box::new(move |[old, count, ..]| arrive(old, count, leaves)), self.destination(0, B64)?, 1, count)
+                let (leaves, counts_bytes) = (operation == "arrive_drop", self.take("expect_tx"));
+                let update = move |[word, count, ..]: [u64; 4]| {
+                    let count = i64::from(count as u32);
+                    let (arrivals, bytes) = if counts_bytes { (1, count) } else { (count, 0) };
+                    Change { pending: -arrivals, expected: if leaves { -arrivals } else { 0 }, bytes }.apply(word)
+                };
+                (Box::new(update), self.destination(0, B64)?, 1, count)
             }
         };
         let address = self.address(at, space)?;
@@ -55,6 +47,7 @@ impl Decoder<'_, '_> {
     fn test_phase(&mut self, space: Space) -> Decoded {
         let (ty, shift) = if self.take("parity") { (U32, 0) } else { (B64, PHASE_SHIFT) };
         let (address, awaited, current) = (self.address(1, space)?, self.source(2, ty)?, self.temporary());
+        self.emit_copying(Copying::Await(address));
         self.emit_access(Action::Load(Int::of(B64)), address, B64, smallvec![current], true, false);
         let run = move |[current, awaited, ..]: [u64; 4]| current >> PHASE_SHIFT ^ awaited >> shift;
         let to = self.destination(0, Pred)?;

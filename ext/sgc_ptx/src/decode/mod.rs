@@ -2,19 +2,23 @@
 
 mod access;
 mod bits;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
+mod copy;
 mod float;
 mod function;
 mod instruction;
 mod integer;
 mod linker;
+mod matrix;
 mod mbarrier;
 mod operand;
 mod order;
 mod scope;
 mod special;
+mod texture;
 mod video;
 
 pub use linker::link;
@@ -32,4 +36,8 @@ type Decoded<T = ()> = Result<T, Problem>;
 
 fn invalid<T>(message: impl Into<String>) -> Decoded<T> {
     Err(Problem::Invalid(message.into()))
+}
+
+fn undefined<T>(name: &str) -> Decoded<T> {
+    invalid(format!("`{name}` is declared, but defined nowhere; give its definition to CUModule.link too"))
 }

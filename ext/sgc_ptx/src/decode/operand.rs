@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::scope::Symbol;
-use super::{Decoded, Decoder, Problem, invalid};
+use super::{Decoded, Decoder, invalid, undefined};
 use crate::address::{self, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW};
 use crate::code::{Address, Guard, Op, Reg};
 use crate::math::Int;
@@ -57,7 +57,7 @@ impl<'a> Decoder<'a, '_> {
 
     pub fn symbol(&self, name: &str) -> Decoded<Symbol> {
         match self.scopes.find(name).or_else(|| self.linker.symbols.get(name).copied()) {
-            Some(Symbol::Undefined) => Err(Problem::Unsupported(Some(format!("the external variable {name}")))),
+            Some(Symbol::Undefined) => undefined(name),
             Some(symbol) => Ok(symbol),
             None => invalid(format!("`{name:.80}` is not declared")),
         }
@@ -124,13 +124,7 @@ impl<'a> Decoder<'a, '_> {
         if offset == 0 {
             return base;
         }
-        let to = self.temporary();
-        self.emit(Op::Rows {
-            run: super::instruction::rows(move |a, _, _| a.wrapping_add(offset)),
-            to,
-            from: [base; 3],
-        });
-        to
+        self.row_of_values([base; 3], super::instruction::rows(move |a, _, _| a.wrapping_add(offset)))
     }
 
     pub fn guard(&mut self, operand: &Operand) -> Decoded<Guard> {

@@ -19,6 +19,18 @@ impl Decoder<'_, '_> {
             ("%ntid", Some(axis)) => self.fetch_special(Special::BlockSize(axis)),
             ("%ctaid", Some(axis)) => self.fetch_special(Special::Block(axis)),
             ("%nctaid", Some(axis)) => self.fetch_special(Special::GridSize(axis)),
+            ("%clusterid" | "%nclusterid" | "%cluster_ctaid" | "%cluster_nctaid", Some(3)) => Reg::ZERO,
+            ("%cluster_nctaid", Some(axis)) => self.fetch_special(Special::ClusterSize(axis)),
+            ("%clusterid" | "%nclusterid" | "%cluster_ctaid", Some(axis)) => {
+                let blocks = if name == "%nclusterid" { Special::GridSize(axis) } else { Special::Block(axis) };
+                let [blocks, size] = [blocks, Special::ClusterSize(axis)].map(|which| self.fetch_special(which));
+                let is_within = name == "%cluster_ctaid";
+                let run = move |[blocks, size, ..]: [u64; 4]| if is_within { blocks % size } else { blocks / size };
+                self.intermediate([blocks, size, size, size], Box::new(run))
+            }
+            ("%cluster_ctarank", _) => self.fetch_special(Special::ClusterRank),
+            ("%cluster_nctarank", _) => self.fetch_special(Special::ClusterBlocks),
+            ("%is_explicit_cluster", _) => self.fetch_special(Special::HasClusters),
             ("%laneid", _) => self.fetch_special(Special::Lane),
             ("%warpid", _) => self.fetch_special(Special::Warp),
             ("%smid", _) => self.fetch_special(Special::Multiprocessor),
@@ -44,14 +56,14 @@ impl Decoder<'_, '_> {
                 self.linker.constant(slot_address(RESERVED_SLOT))
             }
             _ if name.starts_with("%envreg") || name.starts_with("%pm") => Reg::ZERO,
-            _ if ["cluster", "%reserved_smem", "%current_graph"].iter().any(|word| name.contains(word)) => {
+            _ if ["%reserved_smem", "%current_graph"].iter().any(|word| name.contains(word)) => {
                 return Err(Problem::Unsupported(Some(name.to_owned())));
             }
             _ => return Ok(None),
         }))
     }
 
-    fn fetch_special(&mut self, which: Special) -> Reg {
+    pub fn fetch_special(&mut self, which: Special) -> Reg {
         let to = self.temporary();
         self.emit(Op::Special { to, which });
         to

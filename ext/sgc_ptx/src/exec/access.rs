@@ -6,7 +6,7 @@ use super::object::Object;
 use super::races::{Conflict, Detector};
 use super::step::{Core, first};
 use super::{Stepped, stop};
-use crate::code::{Access, Action, LANES, Reg, Row, each, lanes};
+use crate::code::{Access, Action, Address, LANES, Reg, Row, each, lanes};
 use crate::math::{Int, from_bytes};
 use crate::memory::Storage;
 use crate::types::Space;
@@ -142,7 +142,7 @@ fn check_races(
 
 impl Core<'_> {
     pub fn access(&mut self, access: &Access, mask: u32) -> Stepped {
-        let (offset, width) = self.displacement(access);
+        let (offset, width) = self.displacement(&access.address);
         let (bases, base_mask) = (self.row(access.address.base), access.address.base_mask);
         let addresses = each(|lane| (bases[lane] & base_mask).wrapping_add(offset) & width);
         let (space, (skip, length)) = (access.address.space, access.span());
@@ -174,8 +174,7 @@ impl Core<'_> {
 
     /// What is added to each lane's base, and the bits of the sum that count.
     #[inline]
-    pub fn displacement(&self, access: &Access) -> (u64, u64) {
-        let address = &access.address;
+    pub fn displacement(&self, address: &Address) -> (u64, u64) {
         let frame = if address.in_frame { address::frame_address(self.group.frame.stack) } else { 0 };
         let offset = address.offset.wrapping_add(frame);
         let narrow =
@@ -183,18 +182,43 @@ impl Core<'_> {
         (offset, if narrow { u32::MAX.into() } else { u64::MAX })
     }
 
+    pub fn address_in(&self, address: &Address, lane: usize) -> u64 {
+        let (offset, width) = self.displacement(address);
+        (self.row(address.base)[lane] & address.base_mask).wrapping_add(offset) & width
+    }
+
+    /// Faults if an asynchronous copy is bound for any of the bytes.
+    fn check_landed(&mut self, access: &Access, object: Object, offsets: &Offsets, mask: u32) -> Stepped {
+        let (owner, (skip, length)) = (self.owner_of(object), access.span());
+        if owner.in_flight.is_empty() || owner.races.is_none() || access.speculative {
+            return Ok(());
+        }
+        let mut starts = lanes(mask).map(|lane| (lane, offsets[lane].wrapping_add(skip)));
+        match starts.find_map(|(lane, start)| Some((lane, start, owner.in_flight.bound_for(start..start + length)?))) {
+            Some((lane, offset, copy)) => self.report_in_flight(access.verb(), object, lane, offset, copy),
+            None => Ok(()),
+        }
+    }
+
     fn apply(&mut self, access: &Access, object: Object, offsets: &Offsets, mask: u32) -> Stepped {
+        if object.space == Space::Shared {
+            self.check_landed(access, object, offsets, mask)?;
+        }
         let reads = matches!(access.action, Action::Load(_));
         let (pc, warp) = (self.group.pc, &mut *self.warp);
         let registers =
             &mut Registers { rows: &mut warp.rows[self.group.frame.first_row..], constants: &self.program.constants };
         match object.space {
+            Space::Shared if object.peer.is_some() => {
+                let bytes = &mut self.peers[object.peer.unwrap_or(0)].shared;
+                warp.spin.wrote |= perform(access, registers, bytes, offsets, mask, false);
+            }
             Space::Shared => {
                 let bytes = &mut self.block.shared[..];
                 if let Some(races) = self.block.races.as_mut().filter(|_| !access.strong && !access.speculative)
                     && let Err(conflict) = check_races(races, (warp.index, pc), access, registers, bytes, offsets, mask)
                 {
-                    return self.report_race(access, object, conflict);
+                    return self.report_race(access.verb(), object, conflict);
                 }
                 warp.spin.wrote |= perform(access, registers, bytes, offsets, mask, false);
             }

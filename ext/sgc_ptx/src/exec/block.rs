@@ -1,5 +1,6 @@
 //! A block: its warps take turns, and meet at barriers.
 
+use super::common::{BARRIERS, BarrierState, Common};
 use super::launch::unflatten;
 use super::races::Detector;
 use super::step::{Core, WarpTurn};
@@ -9,39 +10,16 @@ use crate::code::{BarrierKind, LANES, Op, Reg, Row, lanes};
 use crate::fault::coordinates;
 use crate::{Fault, FaultKind};
 
-pub const BARRIERS: usize = 16;
-
 /// How long a block's loops may poll the same addresses, while doing other work too, before it makes way.
 const PATIENCE: u32 = 1 << 16;
 
 /// The most callers that a fault lists.
 const MAX_SOURCE_LINES: usize = 12;
 
-#[derive(Clone, Copy, Default)]
-pub struct BarrierState {
-    /// The threads that it waits for, if not all.
-    pub threads: Option<u32>,
-    /// The warps that have arrived.
-    arrived: u32,
-    /// For `bar.red`: the threads that have arrived, and those whose predicate was true.
-    pub voters: u32,
-    pub votes: u32,
-}
-
-/// What the warps of a block share.
-#[derive(Default)]
-pub struct Common {
-    pub number: u64,
-    pub id: [u32; 3],
-    pub shared: Vec<u8>,
-    pub barriers: [BarrierState; BARRIERS],
-    pub races: Option<Detector>,
-}
-
 #[derive(Default)]
 pub struct Block {
-    common: Common,
-    warps: Vec<Warp>,
+    pub common: Common,
+    pub warps: Vec<Warp>,
     next: usize,
     /// In this round of turns: whether any warp could run, and whether any did more than spin.
     ran: bool,
@@ -53,6 +31,8 @@ pub enum BlockTurn {
     Running,
     /// Only another block, or the host, can let it go on.
     Waiting,
+    /// No warp can run until the barrier of its cluster opens.
+    Blocked,
     Finished,
 }
 
@@ -62,15 +42,23 @@ impl Block {
         warps * (context.kernel.rows * size_of::<Row>() + context.kernel.frame_bytes * LANES)
     }
 
-    /// Makes this the launch's block `number`, keeping the buffers of the block that it was.
-    pub fn start(&mut self, context: &mut Context, number: u64, mut has_room: bool) -> Result<(), Box<Fault>> {
+    /// Makes this a block of the launch's cluster `number`, keeping the buffers of the block that it was.
+    pub fn start(
+        &mut self,
+        context: &mut Context,
+        number: u64,
+        rank: usize,
+        mut has_room: bool,
+    ) -> Result<(), Box<Fault>> {
         if context.grid.launch.cooperative && context.grid.workspace.is_none() {
             context.grid.workspace = context.memory.allocate(16, "barrier of the grid").ok();
         }
         let (launch, kernel) = (&context.grid.launch, context.kernel);
         let (threads, shared_bytes) = (launch.threads() as usize, context.plan.dynamic_start + launch.dynamic_shared);
         let common = &mut self.common;
-        (common.number, common.id, common.barriers) = (number, unflatten(number, launch.grid), Default::default());
+        (common.number, common.id, common.barriers) = (number, launch.block_id(number, rank), Default::default());
+        (common.rank, common.has_exited) = (rank, false);
+        common.in_flight.clear();
         common.shared.clear();
         common.shared.resize(shared_bytes, POISON);
         for index in self.warps.len()..threads.div_ceil(LANES) {
@@ -93,6 +81,7 @@ impl Block {
         for warp in &mut self.warps {
             has_room = has_room && warp.reserve(kernel.rows, kernel.frame_bytes);
             warp.live = u32::MAX >> (LANES - (threads - warp.index * LANES).min(LANES));
+            (warp.at_cluster, warp.past_cluster) = (0, 0);
             warp.groups.push(Group { mask: warp.live, ..everyone });
         }
         (self.next, self.ran, self.progressed, self.repeats) = (0, false, false, 0);
@@ -104,11 +93,11 @@ impl Block {
         Ok(())
     }
 
-    /// Gives the next warp its turn.
-    pub fn turn(&mut self, context: &mut Context) -> Result<BlockTurn, Box<Fault>> {
+    /// Gives the next warp its turn. The `peers` are the other blocks of its cluster, in order.
+    pub fn turn(&mut self, context: &mut Context, peers: Vec<&mut Common>) -> Result<BlockTurn, Box<Fault>> {
         let index = self.next;
         if self.warps[index].groups.iter().any(|group| group.state == State::Ready) {
-            let mut core = Core::new(context, &mut self.common, &mut self.warps[index]);
+            let mut core = Core::new(context, &mut self.common, peers, &mut self.warps[index]);
             let (turn, group) = (core.turn(), core.group);
             let turn = turn.map_err(|stop| self.fault(context, index, group, *stop))?;
             self.ran = true;
@@ -124,7 +113,15 @@ impl Block {
             return Ok(BlockTurn::Running);
         }
         match (std::mem::take(&mut self.ran), std::mem::take(&mut self.progressed)) {
-            _ if self.warps.iter().all(|warp| warp.live == 0) => Ok(BlockTurn::Finished),
+            _ if self.warps.iter().all(|warp| warp.live == 0) => {
+                self.common.has_exited = true;
+                Ok(BlockTurn::Finished)
+            }
+            (false, _)
+                if self.warps.iter().flat_map(|warp| &warp.groups).any(|group| group.state == State::AtCluster) =>
+            {
+                Ok(BlockTurn::Blocked)
+            }
             (false, _) => Err(self.deadlock(context)),
             (true, true) if self.repeats < PATIENCE => Ok(BlockTurn::Running),
             _ => {
@@ -175,7 +172,7 @@ impl Block {
         }
     }
 
-    fn deadlock(&self, context: &Context) -> Box<Fault> {
+    pub fn deadlock(&self, context: &Context) -> Box<Fault> {
         let mut stuck = self.warps.iter().flat_map(|warp| warp.groups.iter().map(|&group| (warp.index, group)));
         let (warp, group) = stuck.next().unwrap_or_default();
         let place = |group: Group| match group.state {
@@ -183,6 +180,7 @@ impl Block {
                 Some(threads) => format!("at barrier {id}, for {threads} threads"),
                 None => format!("at barrier {id}, for the whole block"),
             },
+            State::AtCluster => "at the barrier of its cluster".to_owned(),
             _ => "for other lanes of its warp".to_owned(),
         };
         let others = match stuck.find(|(_, other)| other.state != group.state) {

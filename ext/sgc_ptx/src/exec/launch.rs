@@ -1,13 +1,17 @@
 //! What a launch is given, and the limits on it.
 
-use super::Texture;
-use crate::Program;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::address::MAPPED_SLOTS;
 use crate::fault::coordinates;
+use crate::{Program, Texture, unsupported};
 
 /// The most shared memory that a block may have, static and dynamic together.
 pub const MAX_SHARED_BYTES: usize = 227 << 10;
 
 const MAX_THREADS: u32 = 1024;
+const MAX_CLUSTER_BLOCKS: u64 = 16;
 const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 
@@ -18,6 +22,8 @@ pub struct Launch {
     pub grid: [u32; 3],
     /// `blockDim`.
     pub block: [u32; 3],
+    /// The blocks of a cluster along each axis, if the launch has clusters.
+    pub cluster: Option<[u32; 3]>,
     /// The bytes of dynamic shared memory for each block.
     pub dynamic_shared: usize,
     /// The arguments, each at its parameter's offset.
@@ -27,7 +33,7 @@ pub struct Launch {
     /// Whether every block may be resident at once, and the grid has a barrier.
     pub cooperative: bool,
     /// What each texture reference or object is bound to, by handle.
-    pub textures: Vec<(u64, Texture)>,
+    pub textures: Arc<BTreeMap<u64, Texture>>,
 }
 
 /// Why a launch was refused.
@@ -52,6 +58,21 @@ impl Launch {
         self.grid.into_iter().map(u64::from).product()
     }
 
+    pub(super) fn cluster_shape(&self) -> [u32; 3] {
+        self.cluster.unwrap_or([1; 3])
+    }
+
+    pub(super) fn cluster_blocks(&self) -> usize {
+        self.cluster_shape().into_iter().product::<u32>() as usize
+    }
+
+    /// The `blockIdx` of the block with this rank in a cluster.
+    pub(super) fn block_id(&self, cluster: u64, rank: usize) -> [u32; 3] {
+        let Some(shape) = self.cluster else { return unflatten(cluster, self.grid) };
+        let first = unflatten(cluster, std::array::from_fn(|axis| self.grid[axis] / shape[axis]));
+        std::array::from_fn(|axis| first[axis] * shape[axis] + unflatten(rank as u64, shape)[axis])
+    }
+
     pub(super) fn threads(&self) -> u32 {
         self.block.into_iter().product()
     }
@@ -61,9 +82,23 @@ impl Launch {
         let Some(kernel) = program.kernels.get(index) else { return invalid(format!("there is no kernel {index}")) };
         let (name, plan) = (&kernel.name, program.plan(index));
         if let Some((what, site)) = &plan.unsupported {
-            let place = program.describe(*site);
-            let message = format!("kernel {name} uses {what} ({place}), which the CPU device does not support");
-            return Err(LaunchError::Unsupported(message));
+            let refusal = unsupported::explain(what, &program.describe(*site));
+            return Err(LaunchError::Unsupported(format!("kernel {name} uses {refusal}")));
+        }
+        if plan.maps_shared && plan.shared_slots.len() > MAPPED_SLOTS {
+            let refusal = unsupported::explain("distributed shared memory", "in more than 250 variables");
+            return Err(LaunchError::Unsupported(format!("kernel {name} uses {refusal}")));
+        }
+        let cluster = self.cluster_shape();
+        let blocks = cluster.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        if !(1..=MAX_CLUSTER_BLOCKS).contains(&blocks)
+            || (0..3).any(|axis| !self.grid[axis].is_multiple_of(cluster[axis]))
+        {
+            let (cluster, grid) = (coordinates(cluster), coordinates(self.grid));
+            return invalid(format!("a cluster of {cluster} must divide the grid of {grid}, and have 1 to 16 blocks"));
+        }
+        if let Some(required) = kernel.required_cluster.filter(|&required| required != cluster) {
+            return invalid(format!("kernel {name} needs a cluster of {}", coordinates(required)));
         }
         for (what, shape, limit) in [("grid", self.grid, MAX_GRID), ("block", self.block, MAX_BLOCK)] {
             if shape.iter().zip(limit).any(|(size, limit)| !(1..=limit).contains(size)) {

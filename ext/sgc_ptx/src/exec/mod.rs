@@ -1,16 +1,21 @@
 //! Running a launch, a slice at a time.
 //!
 //! The order of everything is fixed by the kernel and its data, never by the clock or by how the work is sliced.
-//! Blocks run one after another. Only when one waits for something outside itself is the next let in beside it.
+//! Blocks, or clusters of them, run one after another. Only when one waits for something outside itself is the next let in beside it.
 
 mod access;
 mod block;
 mod builtin;
 mod call;
+mod cluster;
 mod collective;
+mod common;
+mod copy;
+mod in_flight;
 mod launch;
 mod object;
 mod printf;
+mod product;
 mod races;
 mod report;
 mod scalar;
@@ -21,11 +26,12 @@ mod warp;
 use std::sync::Arc;
 
 use block::{Block, BlockTurn};
+use cluster::Cluster;
 pub use launch::{Launch, LaunchError, MAX_SHARED_BYTES};
-pub use texture::Texture;
 
+use crate::math::from_bytes;
 use crate::program::{Plan, Routine};
-use crate::{Fault, FaultKind, Loss, Memory, Program, targets};
+use crate::{Fault, FaultKind, Loss, Memory, Program, Purpose, targets};
 
 /// How many multiprocessors kernels are told that there are.
 pub const MULTIPROCESSORS: u32 = 4;
@@ -88,10 +94,10 @@ pub struct Execution {
     program: Arc<Program>,
     kernel: usize,
     grid: Grid,
-    resident: Vec<Block>,
+    resident: Vec<Cluster>,
     current: usize,
-    /// A finished block, kept for its buffers.
-    spare: Option<Block>,
+    /// A finished cluster, kept for its buffers.
+    spare: Option<Cluster>,
     started: u64,
     fault: Option<Box<Fault>>,
 }
@@ -118,7 +124,10 @@ impl Execution {
     /// Ends the launch where it is, and marks all that it may write as lost.
     pub fn abandon(&mut self, memory: &mut Memory, loss: &Arc<Loss>) {
         self.grid.workspace.take().and_then(|address| memory.free(address));
-        for start in targets::of(&self.program, self.kernel, &self.grid.launch.params, memory) {
+        let Launch { params, textures, .. } = &self.grid.launch;
+        let named = params.chunks_exact(8).filter_map(|word| textures.get(&from_bytes(word)));
+        let surfaces = named.filter(|texture| texture.purpose == Purpose::Surface).map(|surface| surface.address);
+        for start in targets::of(&self.program, self.kernel, params, memory).into_iter().chain(surfaces) {
             memory.lose(start, memory.find(start).map_or(0, |(_, size)| size), loss);
         }
     }
@@ -146,17 +155,18 @@ impl Execution {
     fn advance(&mut self, memory: &mut Memory, budget: u64) -> Result<Progress, Box<Fault>> {
         let program = &*self.program;
         let (kernel, plan) = (&program.routines[program.entries[self.kernel].0], program.plan(self.kernel));
-        let (blocks, end) = (self.grid.launch.blocks(), self.grid.work.saturating_add(budget));
+        let together = self.grid.launch.cluster_blocks();
+        let (clusters, end) = (self.grid.launch.blocks() / together as u64, self.grid.work.saturating_add(budget));
         let mut context = Context { program, kernel, plan, grid: &mut self.grid, memory };
-        let block_bytes = Block::register_bytes(&context);
+        let cluster_bytes = together * Block::register_bytes(&context);
         loop {
             if self.current == self.resident.len() {
-                let (count, bytes) = (self.resident.len(), self.resident.len() * block_bytes);
+                let (count, bytes) = (self.resident.len(), self.resident.len() * cluster_bytes);
                 let has_room = count < MAX_RESIDENT_BLOCKS && bytes < MAX_RESIDENT_BYTES;
-                if self.started < blocks && (has_room || context.grid.launch.cooperative) {
-                    let mut block = self.spare.take().unwrap_or_default();
-                    block.start(&mut context, self.started, bytes + block_bytes <= MAX_REGISTER_BYTES)?;
-                    self.resident.push(block);
+                if self.started < clusters && (has_room || context.grid.launch.cooperative) {
+                    let mut cluster = self.spare.take().unwrap_or_default();
+                    cluster.start(&mut context, self.started, bytes + cluster_bytes <= MAX_REGISTER_BYTES)?;
+                    self.resident.push(cluster);
                     self.started += 1;
                 } else if self.resident.is_empty() {
                     return Ok(Progress::Done);
@@ -166,10 +176,10 @@ impl Execution {
             }
             match self.resident[self.current].turn(&mut context)? {
                 BlockTurn::Running => {}
-                BlockTurn::Waiting => self.current += 1,
+                BlockTurn::Waiting | BlockTurn::Blocked => self.current += 1,
                 BlockTurn::Finished => {
                     self.spare = Some(self.resident.remove(self.current));
-                    if self.resident.is_empty() && self.started == blocks {
+                    if self.resident.is_empty() && self.started == clusters {
                         return Ok(Progress::Done);
                     }
                 }

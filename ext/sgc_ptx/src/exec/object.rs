@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::common::Common;
 use super::step::Core;
 use super::{Stepped, stop};
 use crate::address::{self, DYNAMIC_SLOT, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW};
@@ -18,6 +19,14 @@ pub struct Object<'a> {
     pub size: usize,
     /// Where it lies in its space's bytes; for global memory, its address.
     pub position: usize,
+    /// For the shared memory of another block, its place among the peers.
+    pub peer: Option<usize>,
+}
+
+impl Object<'_> {
+    pub fn holds(&self, at: u64, length: usize) -> bool {
+        (at.wrapping_sub(self.start) as usize).checked_add(length).is_some_and(|end| end <= self.size)
+    }
 }
 
 impl<'a> Core<'a> {
@@ -31,6 +40,9 @@ impl<'a> Core<'a> {
             (space, _) => (space, 0),
         };
         let (program, at) = (self.program, at - window);
+        if space == Space::Shared && self.plan.maps_shared && address::block_of(at).is_some() {
+            return self.find_in_peer(at, window);
+        }
         let (name, start, size, position) = match space {
             Space::Shared => match address::slot_of(at) {
                 DYNAMIC_SLOT => {
@@ -65,10 +77,30 @@ impl<'a> Core<'a> {
                     start: at.wrapping_sub(global - start),
                     size,
                     position,
+                    peer: None,
                 });
             }
         };
-        Some(Object { space, name, start: start + window, size, position })
+        Some(Object { space, name, start: start + window, size, position, peer: None })
+    }
+
+    #[inline(never)]
+    fn find_in_peer(&mut self, at: u64, window: u64) -> Option<Object<'a>> {
+        let (rank, own) = (address::block_of(at)?, address::in_block(at, None));
+        let object = self.find(Space::Shared, own)?;
+        let peer = match rank == self.block.rank {
+            true => None,
+            false => Some(self.peers.iter().position(|peer| peer.rank == rank && !peer.has_exited)?),
+        };
+        Some(Object { start: object.start + (at - own) + window, peer, ..object })
+    }
+
+    /// The block whose shared memory holds an object.
+    pub fn owner_of(&mut self, object: Object) -> &mut Common {
+        match object.peer {
+            Some(peer) => self.peers[peer],
+            None => self.block,
+        }
     }
 
     pub fn global_address(&self, space: Space, at: u64) -> u64 {
@@ -86,14 +118,11 @@ impl<'a> Core<'a> {
     /// Reads from a generic address for the driver's functions, which ask no alignment.
     pub fn read_bytes(&mut self, lane: usize, at: u64, into: &mut [u8]) -> Stepped {
         let length = into.len();
-        let holds = |object: &Object| {
-            (at.wrapping_sub(object.start) as usize).checked_add(length).is_some_and(|end| end <= object.size)
-        };
-        let Some(object) = self.find(Space::Generic, at).filter(holds) else {
+        let Some(object) = self.find(Space::Generic, at).filter(|object| object.holds(at, length)) else {
             return self.refuse("read", Space::Generic, at, 0..length, 1, lane);
         };
         let bytes = match object.space {
-            Space::Shared => &self.block.shared[..],
+            Space::Shared => &self.owner_of(object).shared[..],
             Space::Local => &self.warp.stacks[lane * self.warp.stack_bytes..],
             Space::Param => &self.grid.launch.params[..],
             _ => {

@@ -256,6 +256,30 @@ impl Detector {
         Ok(())
     }
 
+    /// Checks that a thread may start an asynchronous copy, which can land at any time from now.
+    pub fn claim(&mut self, thread: usize, offset: usize, length: usize) -> Result<(), Conflict> {
+        self.catch_up()?;
+        for index in offset >> self.shift..(offset + length) >> self.shift {
+            let Cell { write, reads: [first, second] } = self.cells[index];
+            let accesses = [(write, true), (first, false), (second, false)];
+            if let Some((other, wrote)) = accesses.into_iter().find(|&(other, _)| !self.order.is_before(other, thread))
+            {
+                return Err(conflict(index << self.shift, thread, other, wrote));
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the end of such a copy. Whatever could race with it has been reported, at its start or since.
+    pub fn land(&mut self, thread: usize, pc: usize, offset: usize, old: &[u8], new: &[u8]) {
+        let _ = self.catch_up();
+        self.written = true;
+        let (record, cell) = (Record::new(self.order.now, pc, thread), 1 << self.shift);
+        for (part, (old, new)) in old.chunks(cell).zip(new.chunks(cell)).enumerate() {
+            let _ = self.overwrite((offset >> self.shift) + part, record, old != new);
+        }
+    }
+
     #[inline]
     fn overwrite(&mut self, index: usize, write: Record, changed: bool) -> Result<(), Conflict> {
         let (cell, thread) = (&mut self.cells[index], write.thread());

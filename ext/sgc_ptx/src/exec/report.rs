@@ -27,7 +27,7 @@ impl Access {
 impl Core<'_> {
     /// Says why the `used` bytes from an address cannot be accessed.
     #[cold]
-    pub fn refuse(
+    pub fn refuse<T>(
         &mut self,
         verb: &str,
         space: Space,
@@ -35,7 +35,7 @@ impl Core<'_> {
         used: Range<usize>,
         alignment: usize,
         lane: usize,
-    ) -> Stepped {
+    ) -> Stepped<T> {
         let (skip, length) = (used.start, used.len());
         let (misaligned, at) = (!at.is_multiple_of(alignment as u64), at.wrapping_add(skip as u64));
         let window = if space == Space::Generic { address::window_of(at) } else { 0 };
@@ -50,9 +50,7 @@ impl Core<'_> {
                     false,
                 )
             }
-            None if space == Space::Shared || window == SHARED_WINDOW => {
-                (format!("at shared address {:#x}, which is in no variable", at - window), false, false)
-            }
+            None if space == Space::Shared || window == SHARED_WINDOW => (self.stray_shared(at - window), false, false),
             None if space == Space::Local || window == LOCAL_WINDOW => {
                 let (stack, _) = address::split_local(at - window);
                 let returned = stack > self.group.frame.stack && stack < self.warp.stack_bytes;
@@ -79,11 +77,47 @@ impl Core<'_> {
         }
     }
 
+    /// Where a shared address lies that is in no variable which the thread can reach.
+    fn stray_shared(&self, at: u64) -> String {
+        let blocks = self.peers.len() + 1;
+        match address::block_of(at).filter(|_| self.plan.maps_shared) {
+            Some(rank) if rank >= blocks => {
+                format!("in the shared memory of block {rank} of a cluster of {blocks}; check the rank, and cluster:")
+            }
+            Some(rank) if self.peers.iter().any(|peer| peer.rank == rank && peer.has_exited) => format!(
+                "in the shared memory of block {rank} of the cluster, which has exited; \
+                 call cluster.sync() before a block ends"
+            ),
+            _ => format!("at shared address {at:#x}, which is in no variable"),
+        }
+    }
+
+    /// For an access at `offset` in shared memory, which the copy by a thread at a step is bound for.
     #[cold]
-    pub fn report_race(&self, access: &Access, object: Object, conflict: Conflict) -> Stepped {
+    pub fn report_in_flight(
+        &self,
+        verb: &str,
+        object: Object,
+        lane: usize,
+        offset: usize,
+        copy: (usize, usize),
+    ) -> Stepped {
+        let other = coordinates(unflatten(copy.0 as u64, self.grid.launch.block));
+        let site = self.program.describe(self.program.steps[copy.1].site);
+        let detail = format!(
+            "shared-memory race: this {verb}, at offset {} of {}, meets the asynchronous copy by thread {other} \
+             ({site}), which has not been waited for; commit it and wait, then __syncthreads() if another thread reads it",
+            offset - object.position,
+            object.title()
+        );
+        stop(FaultKind::Race, lane, detail)
+    }
+
+    #[cold]
+    pub fn report_race(&self, own: &str, object: Object, conflict: Conflict) -> Stepped {
         let other = coordinates(unflatten(conflict.other_thread as u64, self.grid.launch.block));
         let site = self.program.describe(self.program.steps[conflict.other_pc].site);
-        let (own, earlier) = (access.verb(), if conflict.other_wrote { "write" } else { "read" });
+        let earlier = if conflict.other_wrote { "write" } else { "read" };
         let (offset, title) = (conflict.offset - object.position, object.title());
         let same_warp = conflict.thread / LANES == conflict.other_thread / LANES;
         let cure = if same_warp { "__syncthreads() or __syncwarp()" } else { "__syncthreads()" };

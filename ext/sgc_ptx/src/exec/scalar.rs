@@ -56,7 +56,7 @@ impl Core<'_> {
     /// False if the access must take the long way.
     #[inline]
     pub fn scalar_access(&mut self, access: &Access, mask: u32) -> Stepped<bool> {
-        let (address, (offset, width)) = (&access.address, self.displacement(access));
+        let (address, (offset, width)) = (&access.address, self.displacement(&access.address));
         let (&[register], false) = (&access.registers[..], access.strong) else { return Ok(false) };
         if register == address.base || (address.base_mask & width != width && address.base != Reg::ZERO) {
             return Ok(false);
@@ -67,6 +67,7 @@ impl Core<'_> {
         let races = self.block.races.as_mut().filter(|_| object.space == Space::Shared && !access.speculative);
         let warp = &mut *self.warp;
         let (bytes, stride) = match object.space {
+            Space::Shared if object.peer.is_some() || !self.block.in_flight.is_empty() => return Ok(false),
             Space::Shared if loads || races.is_none() => (&mut self.block.shared[object.position..], 0),
             Space::Local => (&mut warp.stacks[object.position..], warp.stack_bytes),
             Space::Global => {
@@ -96,7 +97,7 @@ impl Core<'_> {
         if let Some(races) = races {
             let offsets = each(|lane| places.offset(lane).wrapping_add(object.position) as u32);
             if let Err(conflict) = races.read(warp.index, self.group.pc, mask, offsets, access.bytes) {
-                self.report_race(access, object, conflict)?;
+                self.report_race(access.verb(), object, conflict)?;
             }
         }
         Ok(true)

@@ -1,12 +1,12 @@
 //! The inner loop: one warp's turn, a step at a time.
 
-use super::block::{BARRIERS, Common};
+use super::common::{BARRIERS, Common};
 use super::warp::{Group, State, Warp, mask_of};
 use super::{Context, Grid, MULTIPROCESSORS, Stepped, stop};
 use crate::code::{Barrier, LANES, Op, Reg, Row, Special, each, lanes};
 use crate::math::{Int, from_bytes};
 use crate::program::Plan;
-use crate::{FaultKind, Memory, Program, address};
+use crate::{FaultKind, Memory, Program, address, unsupported};
 
 /// The steps in a turn.
 const QUANTUM: u32 = 1024;
@@ -28,6 +28,8 @@ pub struct Core<'a> {
     pub grid: &'a mut Grid,
     pub memory: &'a mut Memory,
     pub block: &'a mut Common,
+    /// The other blocks of its cluster, in order.
+    pub peers: Vec<&'a mut Common>,
     pub warp: &'a mut Warp,
     pub group: Group,
     fuel: u32,
@@ -39,9 +41,14 @@ pub fn first(mask: u32) -> usize {
 }
 
 impl<'a> Core<'a> {
-    pub fn new(context: &'a mut Context, block: &'a mut Common, warp: &'a mut Warp) -> Self {
+    pub fn new(
+        context: &'a mut Context,
+        block: &'a mut Common,
+        peers: Vec<&'a mut Common>,
+        warp: &'a mut Warp,
+    ) -> Self {
         let Context { program, plan, grid, memory, .. } = context;
-        Core { program, plan, grid, memory, block, warp, group: Group::default(), fuel: QUANTUM }
+        Core { program, plan, grid, memory, block, peers, warp, group: Group::default(), fuel: QUANTUM }
     }
 
     pub fn turn(&mut self) -> Stepped<WarpTurn> {
@@ -169,7 +176,41 @@ impl<'a> Core<'a> {
                 };
                 self.set(to, mask, &[Int::of(ty).extend(from_bytes(bytes)); LANES]);
             }
+            &Op::Aligned { value, offset, bytes, what } => {
+                if let Some(lane) =
+                    lanes(mask).find(|&lane| !self.row(value)[lane].wrapping_add(offset).is_multiple_of(bytes))
+                {
+                    return stop(
+                        FaultKind::Misaligned,
+                        lane,
+                        format!("misaligned access: {what} must be a multiple of {bytes}"),
+                    );
+                }
+            }
             Op::Texture(fetch) => self.fetch(fetch, mask)?,
+            Op::Surface(access) => self.surface(access, mask)?,
+            Op::Copying(copying) => self.copying(copying, mask)?,
+            Op::WholeWarp if mask != u32::MAX => {
+                let detail = format!(
+                    "a tensor-core operation needs all 32 lanes of a warp, and only those of {mask:#010x} are here; \
+                     launch whole warps, and keep it out of conditions that differ within one"
+                );
+                return stop(FaultKind::IllegalInstruction, first(mask), detail);
+            }
+            Op::Product(product) => self.multiply(product),
+            Op::ClusterArrive => {
+                self.warp.at_cluster |= mask;
+                self.block.races.iter_mut().for_each(|races| races.release(self.warp.index));
+            }
+            Op::ClusterWait if mask & !self.warp.past_cluster != 0 => {
+                let waiting = Group { state: State::AtCluster, ..self.detach(mask) };
+                self.warp.set_aside(waiting);
+                return Ok(false);
+            }
+            Op::ClusterWait => {
+                self.warp.past_cluster &= !mask;
+                self.block.races.iter_mut().for_each(|races| races.synchronize(self.warp.index, true, false));
+            }
             Op::Fence => {
                 self.warp.spin.poll(0);
                 self.block.races.iter_mut().for_each(|races| races.release(self.warp.index));
@@ -180,7 +221,8 @@ impl<'a> Core<'a> {
             }
             Op::Trap => return stop(FaultKind::Trap, first(mask), "the kernel executed a trap"),
             Op::Unsupported(what) => {
-                return stop(FaultKind::Unsupported, first(mask), format!("the CPU device does not support {what}"));
+                let refusal = unsupported::explain(what, "in a function that it calls through a pointer");
+                return stop(FaultKind::Unsupported, first(mask), format!("the kernel uses {refusal}"));
             }
             Op::Collective(collective) => return Ok(self.collective(collective, mask)),
             Op::Call(call) => return self.call(call, mask).map(|()| false),
@@ -209,6 +251,10 @@ impl<'a> Core<'a> {
             Special::BlockSize(axis) => launch.block[axis].into(),
             Special::Block(axis) => self.block.id[axis].into(),
             Special::GridSize(axis) => launch.grid[axis].into(),
+            Special::ClusterSize(axis) => launch.cluster_shape()[axis].into(),
+            Special::ClusterBlocks => launch.cluster_blocks() as u64,
+            Special::ClusterRank => self.block.rank as u64,
+            Special::HasClusters => launch.cluster.is_some().into(),
             Special::Warp => self.warp.index as u64,
             Special::Multiprocessor => self.block.number % u64::from(MULTIPROCESSORS),
             Special::ActiveMask => self.group.mask.into(),

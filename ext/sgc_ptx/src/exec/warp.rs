@@ -37,6 +37,7 @@ pub enum State {
     Yielded,
     AtBarrier(usize),
     AtCollective,
+    AtCluster,
 }
 
 /// Tells a loop that waits for another thread from one that works.
@@ -91,6 +92,9 @@ pub struct Warp {
     pub groups: Vec<Group>,
     /// The barrier at which the whole warp has arrived.
     pub arrived: Option<usize>,
+    /// The lanes that have arrived at the cluster's barrier, and those for which it has opened and that have yet to wait.
+    pub at_cluster: u32,
+    pub past_cluster: u32,
     pub rows: Vec<Row>,
     /// Each lane's stack, one after another.
     pub stacks: Vec<u8>,
@@ -144,6 +148,18 @@ impl Warp {
                 && other.pc > group.pc
         });
         Some((group, ahead.map(|other| other.pc).min().unwrap_or(usize::MAX)))
+    }
+
+    /// The lanes that wait for the cluster's barrier try again.
+    pub fn pass_cluster_barrier(&mut self) {
+        self.past_cluster |= std::mem::take(&mut self.at_cluster);
+        for group in std::mem::take(&mut self.groups) {
+            self.set_aside(if group.state == State::AtCluster {
+                Group { state: State::Ready, ..group }
+            } else {
+                group
+            });
+        }
     }
 
     /// Lets the lanes that yielded run again. False if there are none.

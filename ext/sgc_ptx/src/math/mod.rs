@@ -1,10 +1,15 @@
 //! Arithmetic on the bits of one value, as a GPU does it.
 
 mod float;
+pub mod mbarrier;
+mod minifloat;
 mod rounding;
+mod tensor;
 
 pub use float::{Float, fused_f32, single};
+pub use minifloat::Minifloat;
 pub use rounding::{Exact, Format, Rounding};
+pub use tensor::{Element, Matrix, multiply};
 
 use crate::Type;
 

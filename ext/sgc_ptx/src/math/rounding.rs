@@ -38,6 +38,10 @@ impl Format {
     pub const SINGLE: Format = Format { exponent_bits: 8, fraction_bits: 23 };
     pub const DOUBLE: Format = Format { exponent_bits: 11, fraction_bits: 52 };
 
+    pub const fn new(exponent_bits: u32, fraction_bits: u32) -> Format {
+        Format { exponent_bits, fraction_bits }
+    }
+
     pub fn of(ty: Type) -> Format {
         match ty.element() {
             Type::F16 => Format::HALF,

@@ -6,6 +6,7 @@ mod expression;
 mod lexer;
 mod module;
 mod statement;
+mod survey;
 mod variable;
 
 pub(crate) use expression::Number;
@@ -13,7 +14,8 @@ pub(crate) use lexer::Lexer;
 pub(crate) use module::Function;
 pub use module::{Kernel, Module, Param};
 pub(crate) use statement::{Instruction, Operand, Position, Statement};
-pub(crate) use variable::Variable;
+pub use survey::TextureUse;
+pub(crate) use variable::{Linkage, Variable};
 
 /// The longest PTX text that is accepted.
 pub const MAX_SOURCE_BYTES: usize = 64 << 20;

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::lexer::{Bookmark, Lexer, Token};
-use super::{MAX_SOURCE_BYTES, ParseError, Parsed, Variable};
+use super::{Linkage, MAX_SOURCE_BYTES, ParseError, Parsed, Variable};
 use crate::types::{Space, Type};
 
 const MAX_PARAM_BYTES: usize = 32_764;
@@ -34,6 +34,8 @@ pub struct Kernel {
     pub max_threads: Option<u32>,
     /// The only shape a block may have, from `.reqntid`.
     pub required_block: Option<[u32; 3]>,
+    /// The only shape a cluster may have, from `.reqnctapercluster`.
+    pub required_cluster: Option<[u32; 3]>,
 }
 
 /// One parameter of a kernel.
@@ -59,6 +61,7 @@ pub struct Param {
 pub(crate) struct Function {
     pub name: String,
     pub line: u32,
+    pub linkage: Linkage,
     pub results: Vec<Variable>,
     pub params: Vec<Variable>,
     /// Where its `{` is, unless it is only declared.
@@ -123,13 +126,17 @@ impl Module {
     }
 
     fn directive(&mut self, lexer: &mut Lexer) -> Parsed<()> {
-        let mut external = false;
-        while let Token::Dot(linkage @ ("visible" | "extern" | "weak" | "common")) = lexer.token {
-            external |= linkage == "extern";
+        let mut linkage = Linkage::Local;
+        while let Token::Dot(word @ ("visible" | "extern" | "weak" | "common")) = lexer.token {
+            linkage = match word {
+                "visible" => Linkage::Visible,
+                "extern" => Linkage::External,
+                _ => Linkage::Weak,
+            };
             lexer.advance()?;
         }
         if lexer.at_variable() {
-            self.variables.extend(lexer.variables(external)?);
+            self.variables.extend(lexer.variables(linkage)?);
             return Ok(());
         }
         let before = lexer.clone();
@@ -148,7 +155,7 @@ impl Module {
                 lexer.expect(b',')?;
                 self.aliases.push((alias, lexer.name()?.to_owned()));
             }
-            Token::Dot(kind @ ("entry" | "func")) => self.functions.push(lexer.function(kind == "entry")?),
+            Token::Dot(kind @ ("entry" | "func")) => self.functions.push(lexer.function(kind == "entry", linkage)?),
             Token::Mark(b';') => {}
             _ => return Err(before.expected("a directive")),
         }
@@ -197,7 +204,7 @@ impl Lexer<'_> {
         Ok((number, path))
     }
 
-    fn function(&mut self, entry: bool) -> Parsed<Function> {
+    fn function(&mut self, entry: bool, linkage: Linkage) -> Parsed<Function> {
         if self.token == Token::Dot("attribute") {
             self.advance().and_then(|_| self.skip_parentheses())?;
         }
@@ -215,6 +222,7 @@ impl Lexer<'_> {
                 "pragma" => self.skip_statement()?,
                 "maxntid" => kernel.max_threads = Some(self.dimensions()?.into_iter().fold(1, u32::saturating_mul)),
                 "reqntid" => kernel.required_block = Some(self.dimensions()?),
+                "reqnctapercluster" => kernel.required_cluster = Some(self.dimensions()?),
                 _ => drop(self.dimensions()?),
             }
         }
@@ -223,7 +231,7 @@ impl Lexer<'_> {
             self.skip_braces()?;
         }
         let kernel = if entry { Some(lay_out(kernel, &params)?) } else { None };
-        Ok(Function { name, line, results, params, body, kernel })
+        Ok(Function { name, line, linkage, results, params, body, kernel })
     }
 
     /// Up to three numbers; those left out are 1.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::lexer::{Lexer, Token};
-use super::{Number, Parsed, Variable};
+use super::{Linkage, Number, Parsed, Variable};
 
 /// A place in the CUDA source, as `.loc` gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,14 +61,14 @@ pub enum Operand<'a> {
 impl<'a> Lexer<'a> {
     pub fn statement(&mut self) -> Parsed<Statement<'a>> {
         if self.at_variable() {
-            return self.variables(false).map(Statement::Declaration);
+            return self.variables(Linkage::Local).map(Statement::Declaration);
         }
         let unexpected = self.clone();
         match self.advance()? {
             Token::Mark(b'{') => Ok(Statement::Open),
             Token::Mark(b'}') => Ok(Statement::Close),
             Token::Mark(b';') => Ok(Statement::Ignored),
-            Token::Dot("extern") => self.variables(true).map(Statement::Declaration),
+            Token::Dot("extern") => self.variables(Linkage::External).map(Statement::Declaration),
             Token::Dot("loc") => self.location(),
             Token::Dot("file") => self.file().map(|_| Statement::Ignored),
             Token::Dot("pragma") => self.skip_statement().map(|()| Statement::Ignored),

@@ -6,6 +6,17 @@ use crate::types::{Space, Type};
 
 const MAX_VARIABLE_BYTES: usize = 1 << 40;
 
+/// What other modules see of a function or variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Local,
+    Visible,
+    /// It gives way to another definition.
+    Weak,
+    /// It is only declared here.
+    External,
+}
+
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: String,
@@ -19,7 +30,7 @@ pub struct Variable {
     /// The `N` of `%r<N>`.
     pub range: Option<u32>,
     pub align: usize,
-    pub external: bool,
+    pub linkage: Linkage,
     pub pointer: bool,
     pub values: Vec<Initial>,
     pub addresses: Vec<InitialAddress>,
@@ -55,8 +66,8 @@ impl Lexer<'_> {
     }
 
     /// A declaration of one or more names, up to and including its `;`.
-    pub(super) fn variables(&mut self, external: bool) -> Parsed<Vec<Variable>> {
-        let kind = Variable { external, ..self.qualifiers()? };
+    pub(super) fn variables(&mut self, linkage: Linkage) -> Parsed<Vec<Variable>> {
+        let kind = Variable { linkage, ..self.qualifiers()? };
         let mut variables = vec![self.declarator(kind.clone())?];
         while self.eat(b',')? {
             variables.push(self.declarator(kind.clone())?);
@@ -128,7 +139,7 @@ impl Lexer<'_> {
             count: None,
             range: None,
             align: align.max(ty.bytes() * vector),
-            external: false,
+            linkage: Linkage::Local,
             pointer,
             values: Vec::new(),
             addresses: Vec::new(),

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "sgc/cu/legacy/jit_options"
 require "sgc/cu/legacy/launches"
 require "sgc/cu/legacy/texref"
 require "sgc/cu/module"
@@ -13,7 +14,7 @@ module SGC
         private
 
         def native_function(name) = super.send(:share_stored, stored)
-        def native_load(image) = super.tap { @stored&.clear }
+        def native_load(image, options) = super.tap { @stored&.clear }
         def native_unload = super.tap { @stored&.clear }
         def stored = frozen? ? @stored || {} : @stored ||= {}
 
@@ -25,16 +26,18 @@ module SGC
       private_constant :StoredState
       prepend StoredState
 
-      # As {#load_data}. The options are hints: they are checked, and the driver compiles with its defaults.
+      # As {#load_data}, with the options of the driver's compiler. {#log} then says what that made.
       #
       # @param image [String]
-      # @param options [Hash] keyed by {CUJitOption}
+      # @param options [Hash] keyed by {CUJitOption}. A String for either log buffer receives that log. For `WALL_TIME`,
+      #   or a log buffer without a String, the Hash receives the answer
       # @return [self]
       def load_data_ex(image, options = {})
-        raise TypeError, "expected a Hash of options, got #{options.class}" unless options.is_a?(Hash)
-
-        options.each_key { |option| CUJitOption.number(option) }
-        load_data(image)
+        JitOptions.new(options).reporting do |numbers|
+          native_load(image, numbers)
+          log
+        end
+        self
       end
 
       # As {#load_data}, which takes fat binaries too.
@@ -52,9 +55,9 @@ module SGC
         texref&.send(:usable?) ? texref : stored[text(name)] = CUTexRef.new.send(:open_for, native)
       end
 
-      # @raise [NotImplementedError] always: a surface needs a CUDA array, which this API has never been able to make
+      # @raise [NotImplementedError] always: CUDA 12 removed surface references, and this API never had a class for one
       def surfref(_name)
-        raise NotImplementedError, "surface references are not supported; pass the kernel a pointer instead"
+        raise NotImplementedError, "CUDA no longer has surface references; pass a CUSurface for a cudaSurfaceObject_t"
       end
     end
   end

@@ -17,11 +17,13 @@ module SGC
     def self.type(declared)
       case declared
       in :pointer then Pointer
+      in :texture | :surface then Texture
       in Record then declared
       in Symbol then vector(declared) || Scalar.new(declared)
       in [element, Integer => count] if count.positive? then List.new(type(element), count)
       in Class if declared < CU::CUStruct then Nested.new(declared)
-      else raise ArgumentError, "a field is a dtype, :pointer, a struct class or [type, count], not #{declared.inspect}"
+      else raise ArgumentError, "a field is a dtype, :pointer, :texture, :surface, a struct class or [type, count], " \
+                                "not #{declared.inspect}"
       end
     end
 
@@ -75,7 +77,24 @@ module SGC
         CU::CUDevicePtr.new(address) unless address.zero?
       end
 
-      def self.address(value) = CU::CUDevicePtr.new(value).send(:kernel_address)
+      def self.address(value)
+        Native::Texels === value ? value.handle : CU::CUDevicePtr.new(value).send(:kernel_address)
+      end
+    end
+
+    # A texture or a surface, which a launch fills in and keeps alive as it does a pointer.
+    module Texture
+      def self.size = 8
+      def self.alignment = 8
+      def self.zero = nil
+      def self.write(...) = Pointer.write(...)
+      def self.read(_binary, _offset) = nil
+
+      def self.checked(value)
+        return value if value.nil? || Native::Texels === value
+
+        raise TypeError, "expected a CUTexture, a CUSurface or nil, got #{value.class}"
+      end
     end
 
     # An array or a vector.

@@ -37,7 +37,7 @@ pub fn kernel(context: &Arc<Context>, module: &str, name: &'static str) -> Resul
         None => {
             let missing =
                 || Error::cuda(status::NOT_FOUND, format!("kernels/array.ptx lacks {module}: run rake array:ptx"));
-            let code = Module::load(context, text(module).ok_or_else(missing)?.as_bytes())?;
+            let code = Module::load(context, text(module).ok_or_else(missing)?.as_bytes(), None)?;
             let replaced = loaded.modules.lock().insert(module.into(), code.clone());
             drop(replaced);
             code

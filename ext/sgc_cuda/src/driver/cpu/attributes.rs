@@ -50,8 +50,8 @@ pub fn device_attribute(device: i32, attribute: u32) -> Option<i32> {
         111 => RESERVED_SHARED,
 
         // Overlapped copies, mapped host memory, concurrent kernels, unified addressing, stream priorities,
-        // L1 caches, managed memory, preemption, registered host memory, cooperative launch, memory pools.
-        15 | 19 | 31 | 41 | 78..=80 | 83 | 89..=91 | 95 | 99 | 115 | 126 => 1,
+        // L1 caches, managed memory, preemption, registered host memory, cooperative launch, memory pools, clusters.
+        15 | 19 | 31 | 41 | 78..=80 | 83 | 89..=91 | 95 | 99 | 115 | 120 | 126 => 1,
 
         // The extents of textures and surfaces.
         21 | 22 | 56 | 70 => 1 << 17,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sgc_ptx::LostBytes;
 
-use super::errors::{copy_fault, invalid, lost_error};
+use super::errors::{copy_fault, invalid, lost_error, no_sharing};
 use super::event::{Event, Mark};
 use super::function::Function;
 use super::memory::check_range;
@@ -12,10 +12,11 @@ use super::module::{self, Module, look_up};
 use super::queues::Lane;
 use super::state::{Retired, State};
 use super::task::{Recipe, STEP_BYTES, Task};
-use super::{attributes, context, native, output};
+use super::{attributes, context, native, output, texture};
 use crate::driver::host_work::{HostOp, HostWork, Region};
 use crate::driver::interface::Driver;
-use crate::driver::op::Op;
+use crate::driver::op::{GraphPlan, Op};
+use crate::driver::texels::{TexelShape, TexelView};
 use crate::driver::types::*;
 use crate::host::{self, Caller};
 use crate::settings::CpuSettings;
@@ -165,10 +166,13 @@ impl Driver for Cpu {
 
     fn memory_free(&self, context: RawContext, address: u64, _bytes: u64, kind: MemoryKind) -> Result<()> {
         self.with(|state| {
+            if matches!(kind, MemoryKind::Texture | MemoryKind::Surface) {
+                return state.textures.remove(address);
+            }
             let block = state.ledger.retire(address)?;
             match kind {
                 MemoryKind::Pooled => state.enqueue(Lane::default_of(context), Task::Free(block)),
-                MemoryKind::Plain | MemoryKind::Managed => state.retire(Retired::Block(block)),
+                _ => state.retire(Retired::Block(block)),
             }
             Ok(())
         })
@@ -177,6 +181,23 @@ impl Driver for Cpu {
     fn memory_trim(&self, _context: RawContext) -> Result<()> {
         self.with(|state| state.memory.trim());
         Ok(())
+    }
+
+    fn memory_export(&self, _context: RawContext, _bytes: u64) -> Result<(u64, IpcHandle)> {
+        Err(no_sharing())
+    }
+
+    fn memory_import(&self, _context: RawContext, _handle: &IpcHandle) -> Result<u64> {
+        Err(no_sharing())
+    }
+
+    fn texels_create(&self, context: RawContext, shape: &TexelShape) -> Result<u64> {
+        self.memory_allocate(context, shape.bytes(), MemoryKind::Texels).map(|addresses| addresses.device)
+    }
+
+    fn texels_view(&self, context: RawContext, memory: u64, shape: &TexelShape, view: TexelView) -> Result<u64> {
+        let texture = texture::object(memory, shape, view)?;
+        Ok(self.with(|state| state.textures.insert(context, texture)))
     }
 
     unsafe fn host_register(&self, context: RawContext, host: usize, bytes: usize) -> Result<u64> {
@@ -192,9 +213,13 @@ impl Driver for Cpu {
         self.with(|state| state.memory.lost_bytes(host as u64))
     }
 
-    unsafe fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
-        let parsed = module::parse(image)?;
-        self.with(|state| Ok(RawModule(state.modules.insert(context, Module::load(&parsed, &mut state.memory)?))))
+    unsafe fn module_load(&self, context: RawContext, loading: &Loading) -> Result<(RawModule, String)> {
+        let parsed = module::parse(loading)?;
+        self.with(|state| {
+            let module = Module::load(&parsed, loading.options.unwrap_or_default(), &mut state.memory)?;
+            let log = loading.options.map(|_| module.summary()).unwrap_or_default();
+            Ok((RawModule(state.modules.insert(context, module)), log))
+        })
     }
 
     fn module_unload(&self, _context: RawContext, module: RawModule) -> Result<()> {
@@ -209,9 +234,9 @@ impl Driver for Cpu {
 
     fn module_function(&self, context: RawContext, module: RawModule, symbol: &str) -> Result<RawFunction> {
         self.with(|state| {
-            let Module { program, functions, .. } = state.modules.get_mut(module.0)?;
+            let Module { program, functions, max_registers, .. } = state.modules.get_mut(module.0)?;
             let index = look_up("kernel", symbol, program.kernel_index(symbol))?;
-            let function = Function::new(module, program.clone(), index)?;
+            let function = Function::new(module, program.clone(), index, *max_registers)?;
             Ok(RawFunction(*functions.entry(index).or_insert_with(|| state.functions.insert(context, function))))
         })
     }
@@ -394,10 +419,11 @@ impl Driver for Cpu {
         self.with(|state| state.lane(context, stream).map(|lane| state.enqueue(lane, Task::DroppedHost(op.clone()))))
     }
 
-    unsafe fn graph_create(&self, context: RawContext, ops: &[Op<'_>]) -> Result<RawGraph> {
+    /// Branches run one after another, in the order in which they were recorded.
+    unsafe fn graph_create(&self, context: RawContext, plan: &GraphPlan) -> Result<RawGraph> {
         self.with(|state| {
-            let recipes: Vec<_> = ops.iter().filter_map(|op| state.prepare(op).transpose()).collect::<Result<_>>()?;
-            recipes.iter().try_for_each(|recipe| recipe.clone().start().map(drop))?;
+            let recipes: Vec<_> = plan.steps.iter().map(|(op, _)| state.prepare(op)).collect::<Result<_>>()?;
+            recipes.iter().flatten().try_for_each(|recipe| recipe.clone().start().map(drop))?;
             Ok(RawGraph(state.graphs.insert(context, recipes)))
         })
     }
@@ -406,9 +432,21 @@ impl Driver for Cpu {
         self.with(|state| state.graphs.remove(graph.0).map(drop))
     }
 
-    fn graph_launch(&self, context: RawContext, graph: RawGraph, stream: RawStream) -> Result<()> {
+    unsafe fn graph_launch(
+        &self,
+        context: RawContext,
+        graph: RawGraph,
+        stream: RawStream,
+        plan: Option<&GraphPlan>,
+    ) -> Result<()> {
         self.with_caller(|state, caller| {
-            let tasks: Vec<_> = state.graphs.get(graph.0)?.iter().cloned().map(Recipe::start).collect::<Result<_>>()?;
+            let mut recipes = state.graphs.get(graph.0)?.clone();
+            if let Some(plan) = plan {
+                for &step in plan.varying {
+                    recipes[step] = state.prepare(&plan.steps[step].0)?;
+                }
+            }
+            let tasks: Vec<_> = recipes.into_iter().flatten().map(Recipe::start).collect::<Result<_>>()?;
             state.submit(state.lane(context, stream)?, caller, tasks)
         })
     }

@@ -10,7 +10,7 @@ pub fn invalid(message: impl Into<String>) -> Error {
     Error::cuda(status::INVALID_VALUE, message)
 }
 
-pub fn kernel_fault(mut fault: Fault) -> Error {
+pub fn kernel_fault(fault: Fault) -> Error {
     const HARDWARE_STACK_ERROR: u32 = 714;
     const ILLEGAL_INSTRUCTION: u32 = 715;
 
@@ -22,8 +22,13 @@ pub fn kernel_fault(mut fault: Fault) -> Error {
         FaultKind::IllegalInstruction | FaultKind::Unsupported => ILLEGAL_INSTRUCTION,
         _ => status::LAUNCH_FAILED,
     };
-    fault.kernel = image::demangle(&fault.kernel);
-    Error::cuda(status, fault.to_string())
+    Error::cuda(status, image::demangle_all(&fault.to_string()))
+}
+
+pub fn no_sharing() -> Error {
+    let message = "the CPU device cannot share memory with another process (CUDA IPC); \
+                   send the array's bytes with Marshal, or run this on a GPU";
+    Error::cuda(status::NOT_SUPPORTED, message)
 }
 
 pub fn copy_fault(error: AccessError) -> Error {

@@ -15,6 +15,7 @@ use crate::{Error, Result, status};
 
 const MAX_DYNAMIC_SHARED: u32 = 8;
 const SHARED_CARVEOUT: u32 = 9;
+const LARGE_CLUSTERS: u32 = 14;
 
 pub struct Function {
     pub module: RawModule,
@@ -23,6 +24,7 @@ pub struct Function {
     resources: Resources,
     max_dynamic_shared: u32,
     carveout: i32,
+    large_clusters: i32,
 }
 
 fn check_dims(what: &str, dims: [u32; 3], limits: [u32; 3]) -> Result<u64> {
@@ -33,17 +35,18 @@ fn check_dims(what: &str, dims: [u32; 3], limits: [u32; 3]) -> Result<u64> {
 }
 
 impl Function {
-    pub fn new(module: RawModule, program: Arc<Program>, index: usize) -> Result<Self> {
-        let resources = program.resources(index);
+    pub fn new(module: RawModule, program: Arc<Program>, index: usize, max_registers: u32) -> Result<Self> {
+        let mut resources = program.resources(index);
+        resources.registers = resources.registers.min(max_registers);
         let declared = resources.shared_bytes;
         let room = (BLOCK_SHARED as usize).checked_sub(declared).ok_or_else(|| {
             let problem = format!("the kernel declares {declared} bytes of shared memory");
             invalid(format!("{problem}; to use more than {BLOCK_SHARED}, make it `extern __shared__`"))
         })?;
-        Ok(Self { module, index, program, resources, max_dynamic_shared: room as u32, carveout: -1 })
+        Ok(Self { module, index, program, resources, max_dynamic_shared: room as u32, carveout: -1, large_clusters: 0 })
     }
 
-    fn kernel(&self) -> &Kernel {
+    pub fn kernel(&self) -> &Kernel {
         &self.program.kernels()[self.index]
     }
 
@@ -73,7 +76,10 @@ impl Function {
             6 => ARCHITECTURE as i32,
             MAX_DYNAMIC_SHARED => self.max_dynamic_shared as i32,
             SHARED_CARVEOUT => self.carveout,
-            7 | 10..=15 => 0, // cache mode; clusters
+            10 => self.kernel().required_cluster.is_some().into(),
+            11..=13 => self.kernel().required_cluster.map_or(0, |shape| shape[attribute as usize - 11] as i32),
+            LARGE_CLUSTERS => self.large_clusters,
+            7 | 15 => 0, // cache mode; scheduling of clusters
             _ => return Err(invalid(format!("{attribute} is not a function attribute"))),
         })
     }
@@ -91,6 +97,7 @@ impl Function {
                     })?;
             }
             FunctionSetting::Attribute(SHARED_CARVEOUT) if (-1..=100).contains(&value) => self.carveout = value,
+            FunctionSetting::Attribute(LARGE_CLUSTERS) => self.large_clusters = value,
             FunctionSetting::Attribute(attribute) => {
                 return Err(invalid(format!("function attribute {attribute} cannot be set to {value}")));
             }

@@ -133,7 +133,7 @@ impl Ledger {
         let addresses = match kind {
             MemoryKind::Managed => allocate_managed(memory, bytes as usize),
             MemoryKind::Pooled => memory.allocate_used(bytes as usize, "allocation").ok().map(on_device),
-            MemoryKind::Plain => memory.allocate(bytes as usize, "allocation").ok().map(on_device),
+            _ => memory.allocate(bytes as usize, "allocation").ok().map(on_device),
         };
         let addresses = addresses.ok_or_else(|| exhausted("the host has no more to give the CPU device"))?;
         self.used[device as usize] += bytes;

@@ -23,6 +23,7 @@ mod table;
 mod task;
 #[cfg(test)]
 mod tests;
+mod texture;
 
 pub use device::Cpu;
 pub use errors::lost_error;

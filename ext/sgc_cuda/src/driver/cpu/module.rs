@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sgc_ptx::{LoadError, Memory, Program, Type};
+use sgc_ptx::{LoadError, Memory, Program, Resources, Type};
 
 use super::attributes::TEXTURE_ALIGNMENT;
 use super::errors::invalid;
-use crate::driver::Texture;
+use super::texture::texel_type;
+use crate::driver::{JitOption, Loading, Texture};
 use crate::{Error, Result, image, status};
 
 const UNSUPPORTED_PTX_VERSION: u32 = 222;
@@ -20,15 +21,23 @@ pub struct Module {
     pub functions: BTreeMap<usize, usize>,
     pub texrefs: BTreeMap<u64, usize>,
     /// What is bound to each texture reference, by the program's handle for it.
-    textures: BTreeMap<u64, sgc_ptx::Texture>,
+    pub textures: BTreeMap<u64, sgc_ptx::Texture>,
+    pub max_registers: u32,
 }
 
 fn bad_ptx(problem: impl std::fmt::Display) -> Error {
-    Error::cuda(status::INVALID_PTX, format!("invalid PTX: {problem}"))
+    Error::cuda(status::INVALID_PTX, image::demangle_all(&format!("invalid PTX: {problem}")))
 }
 
 /// The part of loading that needs no device.
-pub fn parse(image: &[u8]) -> Result<sgc_ptx::Module> {
+pub fn parse(loading: &Loading) -> Result<Vec<sgc_ptx::Module>> {
+    let named = |name: &str, error: Error| {
+        if loading.links { error.reworded(|cause| format!("{name}: {cause}")) } else { error }
+    };
+    loading.images.iter().map(|(name, image)| parse_one(image).map_err(|error| named(name, error))).collect()
+}
+
+fn parse_one(image: &[u8]) -> Result<sgc_ptx::Module> {
     let parsed = sgc_ptx::Module::parse(&image::ptx(image)?).map_err(bad_ptx)?;
     match parsed.version() {
         (major, minor) if major > NEWEST_PTX_MAJOR => Err(Error::cuda(
@@ -46,23 +55,9 @@ pub fn look_up<T>(what: &str, symbol: &str, found: Option<T>) -> Result<T> {
     }
 }
 
-fn texel_type(format: u32) -> Result<Type> {
-    Ok(match format {
-        1 => Type::U8,
-        2 => Type::U16,
-        3 => Type::U32,
-        8 => Type::S8,
-        9 => Type::S16,
-        10 => Type::S32,
-        16 => Type::F16,
-        32 => Type::F32,
-        _ => return Err(invalid(format!("{format} is not an array format"))),
-    })
-}
-
 impl Module {
-    pub fn load(parsed: &sgc_ptx::Module, memory: &mut Memory) -> Result<Self> {
-        let program = Program::load(parsed, memory).map_err(|error| match error {
+    pub fn load(parsed: &[sgc_ptx::Module], options: &[(JitOption, u32)], memory: &mut Memory) -> Result<Self> {
+        let program = Program::link(parsed, memory).map_err(|error| match error {
             LoadError::Invalid(error) => bad_ptx(error),
             LoadError::OutOfMemory(error) => Error::cuda(status::OUT_OF_MEMORY, format!("out of memory: {error}")),
         })?;
@@ -71,6 +66,10 @@ impl Module {
             functions: BTreeMap::new(),
             texrefs: BTreeMap::new(),
             textures: BTreeMap::new(),
+            max_registers: options
+                .iter()
+                .find(|&&(option, most)| option == JitOption::MaxRegisters && most > 0)
+                .map_or(u32::MAX, |it| it.1),
         })
     }
 
@@ -88,11 +87,17 @@ impl Module {
         let offset = address % u64::from(TEXTURE_ALIGNMENT);
         let (address, bytes) = (address - offset, bytes.saturating_add(offset) as usize);
         let read_as_integer = texture.flags & READ_AS_INTEGER != 0;
-        self.textures.insert(handle, sgc_ptx::Texture { address, bytes, format, channels, read_as_integer });
+        self.textures.insert(handle, sgc_ptx::Texture::reference(address, bytes, format, channels, read_as_integer));
         Ok(offset)
     }
 
-    pub fn textures(&self) -> Vec<(u64, sgc_ptx::Texture)> {
-        self.textures.iter().map(|(&handle, &texture)| (handle, texture)).collect()
+    /// What a GPU's compiler would say of each kernel, as far as that has a meaning here.
+    pub fn summary(&self) -> String {
+        let line = |(index, kernel): (usize, &sgc_ptx::Kernel)| {
+            let Resources { shared_bytes, local_bytes, registers, .. } = self.program.resources(index);
+            let (name, registers) = (&kernel.name, registers.min(self.max_registers));
+            format!("'{name}': {registers} registers, {shared_bytes} bytes smem, {local_bytes} bytes stack frame")
+        };
+        self.program.kernels().iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
     }
 }

@@ -38,6 +38,7 @@ pub unsafe fn step(
         starts.iter_mut().filter(|earlier| **earlier == start).for_each(|earlier| *earlier = start);
         starts.push(start);
     }
+    starts.iter_mut().zip(regions).for_each(|(start, region)| *start = start.wrapping_add(region.origin));
     // SAFETY: these are the starts of the work's allocations, all live, and `memory` is not used during the call.
     let done = unsafe { work.advance(&starts, progress) };
     for region in regions.iter().filter(|region| done && any_marks && region.usage == Usage::WritesAll) {

@@ -16,6 +16,7 @@ use super::module::Module;
 use super::queues::{Lane, Queued, Queues, Ticket};
 use super::table::Table;
 use super::task::{Fill, Recipe, Task, Transfer};
+use super::texture::Objects;
 use crate::driver::{Op, Place, RawContext, RawModule, RawStream};
 use crate::host::Caller;
 use crate::settings::CpuSettings;
@@ -45,7 +46,8 @@ pub struct State {
     /// Whether each stream is ordered with the default one.
     pub streams: Table<bool>,
     pub events: Table<Event>,
-    pub graphs: Table<Vec<Recipe>>,
+    pub graphs: Table<Vec<Option<Recipe>>>,
+    pub textures: Objects,
     pub queues: Queues,
     /// Each with the last task that may use it.
     retired: VecDeque<(Ticket, Retired)>,
@@ -78,6 +80,7 @@ impl State {
             streams: Table::new("stream"),
             events: Table::new("event"),
             graphs: Table::new("graph"),
+            textures: Objects::default(),
             queues: Queues::default(),
             retired: VecDeque::new(),
             output: Vec::new(),
@@ -107,6 +110,7 @@ impl State {
         self.streams.remove_owned(context, |_| ());
         self.events.remove_owned(context, |_| ());
         self.graphs.remove_owned(context, |_| ());
+        self.textures.remove_owned(context);
         self.settle();
         self.ledger.release_context(&mut self.memory, context)
     }
@@ -138,11 +142,12 @@ impl State {
                 let launch = Launch {
                     grid: geometry.grid,
                     block: geometry.block,
+                    cluster: geometry.cluster.map(|shape| shape.map(u32::from)).or(function.kernel().required_cluster),
                     dynamic_shared: geometry.shared as usize,
                     params: params.to_vec(),
                     check_races: self.settings.check_races,
                     cooperative: geometry.cooperative,
-                    textures: module.textures(),
+                    textures: self.textures.with(&module.textures),
                 };
                 Recipe::Kernel(module.program.clone(), function.index, launch)
             }
@@ -154,6 +159,10 @@ impl State {
                 Recipe::Copy(Transfer::pitched(memory, to, from, width, height)?)
             }
             Op::Memset { to, value, size, count } => Recipe::Fill(Fill::new(memory, to, value, size, count)?),
+            Op::Texels { texels, shape, linear, fills } => {
+                let (to, from) = if fills { (texels, linear) } else { (linear, texels) };
+                Recipe::Copy(Transfer::linear(memory, to, from, shape.bytes())?)
+            }
             Op::Host(op) => Recipe::Host(op.clone()),
             Op::Prefetch { address, bytes, device } => {
                 device.map(|device| check_device(&self.settings, device)).transpose()?;

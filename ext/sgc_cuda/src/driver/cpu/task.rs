@@ -11,7 +11,7 @@ use super::event::Mark;
 use super::memory::{Block, check_range};
 use super::native;
 use crate::driver::host_work::HostOp;
-use crate::{Error, Result, status};
+use crate::{Error, Result, image, status};
 
 /// A step is about a tenth of a millisecond of either kind of work.
 const STEP_INSTRUCTIONS: u64 = 50_000;
@@ -132,8 +132,10 @@ impl Recipe {
         Ok(match self {
             Self::Kernel(program, index, launch) => {
                 Task::Kernel(Box::new(Execution::new(program, index, launch).map_err(|error| match error {
-                    LaunchError::Invalid(message) => invalid(message),
-                    LaunchError::Unsupported(message) => Error::cuda(status::NOT_SUPPORTED, message),
+                    LaunchError::Invalid(message) => invalid(image::demangle_all(&message)),
+                    LaunchError::Unsupported(message) => {
+                        Error::cuda(status::NOT_SUPPORTED, image::demangle_all(&message))
+                    }
                 })?))
             }
             Self::Copy(transfer) => Task::Copy(transfer),

@@ -42,8 +42,9 @@ impl Rig {
     fn new() -> Self {
         let cpu = Cpu::new(CpuSettings { devices: 2, ..CpuSettings::default() });
         let context = cpu.context_create(0, None).unwrap();
+        let loading = Loading { images: &[(String::new(), PTX.into())], links: false, options: None };
         // SAFETY: it is PTX that ends in a NUL.
-        let module = unsafe { cpu.module_load(context, PTX.as_bytes()) }.unwrap();
+        let (module, _) = unsafe { cpu.module_load(context, &loading) }.unwrap();
         Self { cpu, context, module }
     }
 
@@ -63,7 +64,7 @@ impl Rig {
     fn launch(&self, stream: RawStream, kernel: &str, address: u64, turns: u32, digit: u32) -> Result<()> {
         let function = self.cpu.module_function(self.context, self.module, kernel)?;
         let params = [&address.to_le_bytes()[..], &turns.to_le_bytes(), &digit.to_le_bytes()].concat();
-        let geometry = Geometry { grid: [1; 3], block: [1; 3], shared: 0, cooperative: false };
+        let geometry = Geometry { grid: [1; 3], block: [1; 3], shared: 0, cooperative: false, cluster: None };
         self.submit(stream, Op::Launch { function, geometry, params: &params, offsets: &[], one_by_one: false })
     }
 

@@ -9,6 +9,7 @@ use std::ptr;
 use cudarc::driver::sys;
 use libloading::Library;
 
+use crate::driver::IpcHandle;
 use crate::{Error, Result, status};
 
 /// Any of the driver's opaque handles, which are all pointers.
@@ -22,9 +23,31 @@ pub struct LaunchConfig {
     pub block: [u32; 3],
     pub shared: u32,
     pub stream: Handle,
-    pub attributes: *const c_void,
+    pub attributes: *const LaunchAttribute,
     pub attribute_count: u32,
 }
+
+/// `CUlaunchAttribute`.
+#[repr(C, align(8))]
+pub struct LaunchAttribute {
+    pub id: u64,
+    pub value: [u32; 16],
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[repr(C)]
+pub struct KernelNode {
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared: u32,
+    pub params: *const *const c_void,
+    pub extra: *const *const c_void,
+}
+
+/// `CUipcMemHandle`.
+#[repr(C)]
+pub struct IpcMemory(pub IpcHandle);
 
 macro_rules! symbols {
     ($($name:ident($($arg:ident: $type:ty),*);)*) => {
@@ -111,6 +134,17 @@ symbols! {
     cuMemHostRegister_v2(host: usize, bytes: usize, flags: u32);
     cuMemHostUnregister(host: usize);
     cuMemHostGetDevicePointer_v2(address: &mut u64, host: usize, flags: u32);
+    cuIpcGetMemHandle(handle: &mut IpcMemory, address: u64);
+    cuIpcOpenMemHandle_v2(address: &mut u64, handle: IpcMemory, flags: u32);
+    cuIpcCloseMemHandle(address: u64);
+
+    cuArray3DCreate_v2(array: &mut u64, descriptor: &[u64; 5]);
+    cuArrayDestroy(array: u64);
+    cuTexObjectCreate(object: &mut u64, resource: &[u64; 18], texture: &[u32; 26], view: usize);
+    cuTexObjectDestroy(object: u64);
+    cuSurfObjectCreate(object: &mut u64, resource: &[u64; 18]);
+    cuSurfObjectDestroy(object: u64);
+    cuMemcpy3DAsync_v2(copy: &[u64; 25], stream: Handle);
 
     cuMemcpyAsync(to: u64, from: u64, bytes: u64, stream: Handle);
     cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: u64, stream: Handle);
@@ -125,6 +159,13 @@ symbols! {
     cuMemPrefetchAsync(address: u64, bytes: u64, device: i32, stream: Handle);
 
     cuModuleLoadDataEx(module: &mut Handle, image: *const u8, count: u32, options: *const u32, values: *mut usize);
+    cuLinkCreate_v2(count: u32, options: *const u32, values: *mut usize, linker: &mut Handle);
+    cuLinkAddData_v2(
+        linker: Handle, kind: u32, image: *const u8, bytes: usize, name: *const c_char, count: u32, options: usize,
+        values: usize
+    );
+    cuLinkComplete(linker: Handle, cubin: &mut usize, bytes: &mut usize);
+    cuLinkDestroy(linker: Handle);
     cuModuleUnload(module: Handle);
     cuModuleGetFunction(function: &mut Handle, module: Handle, name: *const c_char);
     cuModuleGetGlobal_v2(address: &mut u64, bytes: &mut u64, module: Handle, name: *const c_char);
@@ -157,6 +198,10 @@ symbols! {
     cuStreamQuery(stream: Handle);
     cuStreamBeginCapture_v2(stream: Handle, mode: u32);
     cuStreamEndCapture(stream: Handle, graph: &mut Handle);
+    cuStreamUpdateCaptureDependencies(stream: Handle, nodes: *const Handle, count: usize, flags: u32);
+    cuStreamGetCaptureInfo_v2(
+        stream: Handle, status: &mut u32, id: &mut u64, graph: &mut Handle, nodes: &mut *const Handle, count: &mut usize
+    );
     cuEventCreate(event: &mut Handle, flags: u32);
     cuEventDestroy_v2(event: Handle);
     cuEventRecord(event: Handle, stream: Handle);
@@ -167,6 +212,8 @@ symbols! {
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);
     cuGraphDestroy(graph: Handle);
     cuGraphExecDestroy(executable: Handle);
+    cuGraphExecKernelNodeSetParams(executable: Handle, node: Handle, kernel: &KernelNode);
+    cuGraphExecUpdate(executable: Handle, graph: Handle, culprit: &mut Handle, result: &mut u32);
     cuGraphLaunch(executable: Handle, stream: Handle);
 }
 

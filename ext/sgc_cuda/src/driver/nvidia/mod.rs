@@ -1,31 +1,42 @@
 //! The [`Driver`] of a real GPU.
 
 mod api;
+mod graph;
+mod load;
 mod pool;
 mod submit;
+mod texels;
 
 use std::collections::hash_map::Entry;
-use std::ffi::{CStr, CString};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
-use self::api::{Api, cu, out};
+use self::api::{Api, IpcMemory, cu, out};
+use self::graph::Graph;
+use self::load::text;
 use self::pool::Pool;
 use super::interface::Driver;
-use super::op::Op;
+use super::op::{GraphPlan, Op};
+use super::texels::{TexelShape, TexelView};
 use super::types::*;
 use crate::{Error, Result, status};
 
 const ATTACH_GLOBAL: u32 = 1;
 const REGISTER_PORTABLE_AND_MAPPED: u32 = 1 | 2;
-const JIT_ERROR_LOG_AND_ITS_SIZE: [u32; 2] = [5, 6];
+const LAZY_PEER_ACCESS: u32 = 1;
+
+type Graphs = HashMap<(RawContext, RawGraph), Arc<Mutex<Graph>>>;
+
+static GRAPHS_MADE: AtomicUsize = AtomicUsize::new(0);
 
 /// A forked child never calls the driver, so the locks here need not survive `fork`.
 pub struct Nvidia {
     api: Api,
     pools: Mutex<HashMap<RawContext, Pool>>,
+    graphs: Mutex<Graphs>,
     /// Written while a graph is captured, and read by the calls that would break a capture.
     capture: RwLock<()>,
     /// Whether a module that may call `printf` has been loaded.
@@ -44,7 +55,8 @@ impl Nvidia {
                 format!("the NVIDIA driver did not start: {cause}. Check `nvidia-smi`, or set SGC_DEVICE=cpu")
             }),
         })?;
-        Ok(Self { api, pools: Mutex::default(), capture: RwLock::default(), prints: AtomicBool::new(false) })
+        let (pools, graphs, capture, prints) = Default::default();
+        Ok(Self { api, pools, graphs, capture, prints })
     }
 
     /// Makes the context current. Every call does so, since Ruby reuses native threads.
@@ -64,6 +76,10 @@ impl Nvidia {
         }
     }
 
+    fn graphs(&self) -> MutexGuard<'_, Graphs> {
+        self.graphs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Reads a query's answer. A query does not flush what kernels printed, but a wait does, even for finished work.
     fn ready(&self, answer: Result<()>, wait: impl FnOnce() -> Result<()>) -> Result<bool> {
         match answer {
@@ -76,10 +92,6 @@ impl Nvidia {
 
 fn c_string(symbol: &str) -> Result<CString> {
     CString::new(symbol).map_err(|_| Error::cuda(status::INVALID_VALUE, "a name cannot hold a NUL byte"))
-}
-
-fn text(bytes: &[u8]) -> String {
-    CStr::from_bytes_until_nul(bytes).map(|text| text.to_string_lossy().trim().to_owned()).unwrap_or_default()
 }
 
 impl Driver for Nvidia {
@@ -133,6 +145,7 @@ impl Driver for Nvidia {
         if let (Some(pool), Ok(api)) = (pool, self.bind(context)) {
             pool.destroy(api);
         }
+        self.graphs().retain(|&(owner, _), _| owner != context);
         let _ = self.bind(RawContext(0));
         match primary_of {
             Some(device) => {
@@ -194,6 +207,7 @@ impl Driver for Nvidia {
             MemoryKind::Plain => out(|address| cu!(api, cuMemAlloc_v2(address, bytes))),
             MemoryKind::Pooled => self.with_pool(context, |pool, api| pool.allocate(api, bytes)),
             MemoryKind::Managed => out(|address| cu!(api, cuMemAllocManaged(address, bytes, ATTACH_GLOBAL))),
+            _ => Err(Error::cuda(status::INVALID_VALUE, format!("{kind:?} memory has a call of its own"))),
         }?;
         Ok(Addresses { device, host: if kind == MemoryKind::Managed { device as usize } else { 0 } })
     }
@@ -203,7 +217,35 @@ impl Driver for Nvidia {
             return self.with_pool(context, |pool, api| pool.free(api, address, bytes));
         }
         let api = self.bind(context)?;
-        cu!(api, cuMemFree_v2(address))
+        match kind {
+            MemoryKind::Imported => cu!(api, cuIpcCloseMemHandle(address)),
+            MemoryKind::Texels => cu!(api, cuArrayDestroy(address)),
+            MemoryKind::Texture => cu!(api, cuTexObjectDestroy(address)),
+            MemoryKind::Surface => cu!(api, cuSurfObjectDestroy(address)),
+            _ => cu!(api, cuMemFree_v2(address)),
+        }
+    }
+
+    fn memory_export(&self, context: RawContext, bytes: u64) -> Result<(u64, IpcHandle)> {
+        // Smaller allocations share a block, all of which the other process would get.
+        const BLOCK: u64 = 2 << 20;
+        let (api, mut handle) = (self.bind(context)?, IpcMemory([0; _]));
+        let address = out(|address| cu!(api, cuMemAlloc_v2(address, bytes.next_multiple_of(BLOCK))))?;
+        cu!(api, cuIpcGetMemHandle(&mut handle, address)).inspect_err(|_| _ = cu!(api, cuMemFree_v2(address)))?;
+        Ok((address, handle.0))
+    }
+
+    fn memory_import(&self, context: RawContext, handle: &IpcHandle) -> Result<u64> {
+        let api = self.bind(context)?;
+        out(|address| cu!(api, cuIpcOpenMemHandle_v2(address, IpcMemory(*handle), LAZY_PEER_ACCESS)))
+    }
+
+    fn texels_create(&self, context: RawContext, shape: &TexelShape) -> Result<u64> {
+        texels::create(self.bind(context)?, shape)
+    }
+
+    fn texels_view(&self, context: RawContext, memory: u64, shape: &TexelShape, view: TexelView) -> Result<u64> {
+        texels::view(self.bind(context)?, memory, shape, view)
     }
 
     fn memory_trim(&self, context: RawContext) -> Result<()> {
@@ -224,16 +266,10 @@ impl Driver for Nvidia {
         cu!(api, cuMemHostUnregister(host))
     }
 
-    unsafe fn module_load(&self, context: RawContext, image: &[u8]) -> Result<RawModule> {
-        let api = self.bind(context)?;
-        self.prints.fetch_or(crate::image::may_print(image), Relaxed);
-        let mut log = [0_u8; 4096];
-        let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
-        let options = JIT_ERROR_LOG_AND_ITS_SIZE.as_ptr();
-        // SAFETY: the caller vouches that the image ends inside the slice, and the log is as long as stated.
-        let loaded =
-            out(|module| unsafe { api.cuModuleLoadDataEx(module, image.as_ptr(), 2, options, values.as_mut_ptr()) });
-        loaded.map(RawModule).map_err(|error| error.reworded(|cause| format!("{cause}\n{}", text(&log)).trim().into()))
+    unsafe fn module_load(&self, context: RawContext, loading: &Loading) -> Result<(RawModule, String)> {
+        self.prints.fetch_or(loading.images.iter().any(|(_, image)| crate::image::may_print(image)), Relaxed);
+        // SAFETY: the caller meets the same contract.
+        unsafe { load::load(self.bind(context)?, loading) }
     }
 
     fn module_unload(&self, context: RawContext, module: RawModule) -> Result<()> {
@@ -386,19 +422,32 @@ impl Driver for Nvidia {
         cu!(api, cuStreamSynchronize(stream.0))
     }
 
-    unsafe fn graph_create(&self, context: RawContext, ops: &[Op<'_>]) -> Result<RawGraph> {
+    unsafe fn graph_create(&self, context: RawContext, plan: &GraphPlan) -> Result<RawGraph> {
         let _alone = self.capture.write();
         // SAFETY: the caller meets the same contract.
-        unsafe { submit::instantiate(self.bind(context)?, ops) }.map(RawGraph)
+        let graph = unsafe { Graph::build(self.bind(context)?, plan) }?;
+        let raw = RawGraph(GRAPHS_MADE.fetch_add(1, Relaxed));
+        self.graphs().insert((context, raw), Arc::new(Mutex::new(graph)));
+        Ok(raw)
     }
 
     fn graph_destroy(&self, context: RawContext, graph: RawGraph) -> Result<()> {
-        let api = self.bind(context)?;
-        cu!(api, cuGraphExecDestroy(graph.0))
+        let Some(graph) = self.graphs().remove(&(context, graph)) else { return Ok(()) };
+        graph.lock().unwrap_or_else(PoisonError::into_inner).destroy(self.bind(context)?)
     }
 
-    fn graph_launch(&self, context: RawContext, graph: RawGraph, stream: RawStream) -> Result<()> {
-        let api = self.bind(context)?;
-        cu!(api, cuGraphLaunch(graph.0, stream.0))
+    unsafe fn graph_launch(
+        &self,
+        context: RawContext,
+        graph: RawGraph,
+        stream: RawStream,
+        plan: Option<&GraphPlan>,
+    ) -> Result<()> {
+        let (api, graph) = (self.bind(context)?, self.graphs().get(&(context, graph)).cloned());
+        let graph = graph.ok_or_else(|| Error::cuda(status::INVALID_HANDLE, "the graph no longer exists"))?;
+        let mut graph = graph.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the caller meets the same contract.
+        plan.map_or(Ok(()), |plan| unsafe { graph.update(api, plan, || self.capture.write()) })?;
+        graph.launch(api, stream.0)
     }
 }

@@ -1,4 +1,4 @@
-//! Turns an [`Op`] into the driver call that queues it, and a list of them into a graph.
+//! Turns an [`Op`] into the driver call that queues it.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -7,20 +7,27 @@ use std::ptr;
 use cudarc::driver::sys;
 use smallvec::SmallVec;
 
-use super::api::{Api, LaunchConfig, cu, out};
-use crate::driver::{Geometry, NON_BLOCKING, Op, Place};
+use super::api::{Api, LaunchAttribute, LaunchConfig, cu};
+use super::texels;
+use crate::driver::{Geometry, Op, Place};
 use crate::{Error, Result, status};
 
 const HOST_DEVICE: i32 = -1;
-const CAPTURE_RELAXED: u32 = 2;
+const COOPERATIVE: u64 = 2;
+const CLUSTER_DIMENSION: u64 = 4;
+
+type Pointers = *const *const c_void;
 
 /// # Safety
 /// As for [`crate::driver::Driver::submit`], with the context bound.
 #[inline(always)]
 pub unsafe fn submit(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
     match *op {
-        Op::Launch { function, geometry, params, one_by_one: false, .. } if !geometry.cooperative => {
-            launch_block(api, stream, function.0, geometry, params)
+        Op::Launch { function, geometry, params, one_by_one: false, .. }
+            if !geometry.cooperative && geometry.cluster.is_none() =>
+        {
+            // SAFETY: there are no offsets.
+            unsafe { launch(api, stream, function.0, geometry, params, &[]) }
         }
         // SAFETY: the caller meets the same contract.
         _ => unsafe { submit_rare(api, stream, op) },
@@ -33,7 +40,7 @@ unsafe fn submit_rare(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
     match *op {
         // SAFETY: the caller vouches for the length of `params`.
         Op::Launch { function, geometry, params, offsets, .. } => unsafe {
-            launch_one_by_one(api, stream, function.0, geometry, params, offsets)
+            launch(api, stream, function.0, geometry, params, offsets)
         },
         // The plain calls fail between the pools of two devices.
         Op::Copy { to: Place::Device(to), from: Place::Device(from), bytes, peers: Some(peers) } => {
@@ -98,6 +105,7 @@ unsafe fn submit_rare(api: &Api, stream: usize, op: &Op<'_>) -> Result<()> {
         Op::Memset { to, value, size: 1, count } => cu!(api, cuMemsetD8Async(to, value as u8, count, stream)),
         Op::Memset { to, value, size: 2, count } => cu!(api, cuMemsetD16Async(to, value as u16, count, stream)),
         Op::Memset { to, value, count, .. } => cu!(api, cuMemsetD32Async(to, value, count, stream)),
+        Op::Texels { texels, shape, linear, fills } => texels::copy(api, stream, texels, &shape, linear, fills),
         Op::Host(_) => Err(crate::Error::cuda(crate::status::NOT_SUPPORTED, "a GPU cannot run host work")),
         Op::Prefetch { address, bytes, device } => {
             cu!(api, cuMemPrefetchAsync(address, bytes, device.unwrap_or(HOST_DEVICE), stream))
@@ -112,10 +120,15 @@ fn side(place: Place) -> (sys::CUmemorytype, *mut c_void, u64) {
     }
 }
 
-/// Hands the driver the whole block of parameters, whose length it checks.
+/// Calls `launch` with the two ways of giving the driver parameters, of which one is null: the address of each, if
+/// there are `offsets`, or else the whole block, whose length it checks.
 #[inline(always)]
-fn launch_block(api: &Api, stream: usize, function: usize, geometry: Geometry, params: &[u8]) -> Result<()> {
-    let Geometry { grid: grid @ [gx, gy, gz], block: [bx, by, bz], shared, .. } = geometry;
+pub fn with_params<T>(params: &[u8], offsets: &[u32], launch: impl FnOnce(Pointers, Pointers) -> T) -> T {
+    if !offsets.is_empty() {
+        let each: SmallVec<[*const c_void; 16]> =
+            offsets.iter().map(|&offset| params.as_ptr().wrapping_add(offset as usize).cast()).collect();
+        return launch(each.as_ptr(), ptr::null());
+    }
     let size = params.len();
     // CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE and CU_LAUNCH_PARAM_END.
     let block: [*const c_void; 5] = [
@@ -125,22 +138,13 @@ fn launch_block(api: &Api, stream: usize, function: usize, geometry: Geometry, p
         (&raw const size).cast(),
         ptr::null(),
     ];
-    let extra = if size == 0 { ptr::null() } else { block.as_ptr() };
-    if api.launches_by_config() {
-        let config =
-            LaunchConfig { grid, block: geometry.block, shared, stream, attributes: ptr::null(), attribute_count: 0 };
-        // SAFETY: the driver reads the configuration, and `size` bytes of `params`, before it returns.
-        return unsafe { api.cuLaunchKernelEx(&config, function, ptr::null(), extra) };
-    }
-    // SAFETY: as above.
-    unsafe { api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, ptr::null(), extra) }
+    launch(ptr::null(), if size == 0 { ptr::null() } else { block.as_ptr() })
 }
 
-/// Hands the driver the address of each parameter. A cooperative launch takes nothing else.
-///
 /// # Safety
 /// If there are `offsets`, there is one for each of the kernel's parameters, and `params` holds them all.
-unsafe fn launch_one_by_one(
+#[inline(always)]
+unsafe fn launch(
     api: &Api,
     stream: usize,
     function: usize,
@@ -148,44 +152,32 @@ unsafe fn launch_one_by_one(
     params: &[u8],
     offsets: &[u32],
 ) -> Result<()> {
-    if offsets.is_empty() && !params.is_empty() {
+    let Geometry { grid: grid @ [gx, gy, gz], block: block @ [bx, by, bz], shared, cooperative, cluster } = geometry;
+    if cooperative && offsets.is_empty() && !params.is_empty() {
         let message = "a cooperative launch needs the kernel's signature; load it from source or PTX";
         return Err(Error::cuda(status::NOT_SUPPORTED, message));
     }
-    let Geometry { grid: [gx, gy, gz], block: [bx, by, bz], shared, cooperative } = geometry;
-    let pointers: SmallVec<[*const c_void; 16]> =
-        offsets.iter().map(|&offset| params.as_ptr().wrapping_add(offset as usize).cast()).collect();
-    let each = if offsets.is_empty() { ptr::null() } else { pointers.as_ptr() };
-    // SAFETY: the driver copies each parameter, all of which lie inside `params`, before it returns.
-    unsafe {
-        if cooperative {
-            api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each)
-        } else {
-            api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each, ptr::null())
+    let config = LaunchConfig { grid, block, shared, stream, attributes: ptr::null(), attribute_count: 0 };
+    // SAFETY: the driver reads the configuration and each parameter, all of which lie inside `params`, before it returns.
+    with_params(params, offsets, |each, extra| unsafe {
+        match cluster {
+            Some(cluster) => {
+                let mut attributes = [CLUSTER_DIMENSION, COOPERATIVE].map(|id| LaunchAttribute { id, value: [0; 16] });
+                attributes[0].value[..3].copy_from_slice(&cluster.map(u32::from));
+                attributes[1].value[0] = 1;
+                let attribute_count = 1 + u32::from(cooperative);
+                api.cuLaunchKernelEx(
+                    &LaunchConfig { attributes: attributes.as_ptr(), attribute_count, ..config },
+                    function,
+                    each,
+                    extra,
+                )
+            }
+            None if cooperative => {
+                api.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each)
+            }
+            None if api.launches_by_config() => api.cuLaunchKernelEx(&config, function, each, extra),
+            None => api.cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, each, extra),
         }
-    }
-}
-
-/// Captures the operations on a stream of its own, and gives the executable graph.
-///
-/// # Safety
-/// As for [`crate::driver::Driver::graph_create`], with the context bound.
-pub unsafe fn instantiate(api: &Api, ops: &[Op<'_>]) -> Result<usize> {
-    let stream = out(|stream| cu!(api, cuStreamCreateWithPriority(stream, NON_BLOCKING, 0)))?;
-    let captured = cu!(api, cuStreamBeginCapture_v2(stream, CAPTURE_RELAXED)).map(|()| {
-        // SAFETY: the caller vouches for the operations.
-        let queued = ops.iter().try_for_each(|op| unsafe { submit(api, stream, op) });
-        (queued, out(|graph| cu!(api, cuStreamEndCapture(stream, graph))))
-    });
-    let _ = cu!(api, cuStreamDestroy_v2(stream));
-    let graph = match captured? {
-        (Ok(()), graph) => graph?,
-        (Err(error), graph) => {
-            let _ = graph.and_then(|graph| cu!(api, cuGraphDestroy(graph)));
-            return Err(error);
-        }
-    };
-    let executable = out(|executable| cu!(api, cuGraphInstantiateWithFlags(executable, graph, 0)));
-    let _ = cu!(api, cuGraphDestroy(graph));
-    executable
+    })
 }
