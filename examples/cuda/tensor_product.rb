@@ -5,7 +5,8 @@ require "rubycu"
 include SGC::CU
 
 TILE_M = 128
-TILE_N = 128
+# Wider tiles are quicker, on cards that have room for them. Attribute 97 is the most shared memory for a block.
+TILE_N = CUDevice.get(0).attribute(97) >= 144 * 1024 ? 256 : 128
 STAGES = 3
 TENSOR_PRODUCT = CUModule.compile_file(File.join(__dir__, "tensor_product.cu"), defines: { TILE_M:, TILE_N:, STAGES: })
                          .function("product")

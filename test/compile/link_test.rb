@@ -46,7 +46,7 @@ class LinkTest < Minitest::Test
   def test_objects_and_static_libraries_from_nvcc
     nvcc, = native.nvcc(native.survey)
     object, library = %w[helper.o libhelper.a].map { File.join(@dir, _1) }
-    assert system(nvcc.to_s, "-dc", "-arch=sm_75", "-o", object, write("helper.cu", HELPER))
+    assert system(nvcc.to_s, "-dc", "-w", "-arch=sm_75", "-o", object, write("helper.cu", HELPER))
     assert system("ar", "rcs", library, object)
     paths = [write("main.cu", "#{MAIN}int main() {}"), write("rest.ptx", PTX)]
     [object, library].each { assert_equal 1023, result(CUModule.link_files(*paths, _1, compiler: :nvcc), "k", 3) }

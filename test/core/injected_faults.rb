@@ -47,6 +47,10 @@ module InjectedFaults
       CUEvent.measure { add.call(x, block: 2) }
     end,
     graphs: -> { array.then { |x| CUGraph.capture { add.call(x, block: 2) }.launch.destroy || x.to_a } },
+    varying_graphs: -> { CUGraph.capture(array) { add.call(_1, block: 2) }.launch(array).destroy || array.to_a },
+    texture_objects: -> { [CUTexture.new(array).to_a, CUTexture.new(CUSurface.new(array)).free] },
+    linking: -> { CUModule.link(ADD, TEXTURE).function("add") },
+    sharing: -> { SGC.gpu? && array.to_shared.free },
     textures: lambda do
       @textured << (code = CUModule.new.load_data(TEXTURE))
       code.texref("image").set_address(array.ptr, 8)

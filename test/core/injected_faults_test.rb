@@ -17,7 +17,7 @@ class InjectedFaultsTest < Minitest::Test
 
   def driver_calls
     listed = File.read(File.join(ROOT, "ext/sgc_cuda/src/driver/faulty.rs")).scan(/\] (\w+)\(.*\) ->/).flatten
-    # Only cuBLAS needs a context bound, and only an interrupt loses host work.
-    listed - %w[context_bind host_work_lose]
+    # Only cuBLAS needs a context bound, only an interrupt loses host work, and only a GPU shares memory.
+    listed - %w[context_bind host_work_lose memory_export memory_import]
   end
 end

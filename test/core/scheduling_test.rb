@@ -120,7 +120,7 @@ class SchedulingTest < Minitest::Test
   def test_what_a_graph_cannot_hold_is_refused_and_ends_the_capture
     x = ints([1])
     [-> { CUStream.current.synchronize }, -> { read(x, 4) }, -> { CUMemory.transfer(from: "1234", to: x) },
-     -> { CUEvent.create.record }].each do |work|
+     -> { CUEvent.create.record.synchronize }].each do |work|
       assert_raises_with(CUStandardError, /cannot be part of a graph/) { CUGraph.capture { work.call } }
     end
     assert_raises(ArgumentError) { CUGraph.capture { CUGraph.capture { nil } } }

@@ -35,7 +35,7 @@ class CudaExamplesTest < Minitest::Test
       image = DeviceArray.from(Array.new(67) { Array.new(101) { rng.rand } }, dtype: :float32)
       print Zlib.crc32(rotate(image, 33).to_binary)
     RUBY
-    assert_equal "3134520067", checksum
+    assert_equal "811353283", checksum
   end
 
   def test_the_whole_file

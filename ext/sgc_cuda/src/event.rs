@@ -44,8 +44,8 @@ impl Event {
 
     /// Fails if it only orders the branches of a graph.
     pub(crate) fn check_live(&self) -> Result<()> {
-        let message = "an event that was recorded in a capture cannot be part of anything else: it only orders that \
-                       graph's branches; record it again, before or after the capture";
+        let message = "an event that was recorded in a capture only orders that graph's branches, and a wait for it or its \
+                       time cannot be part of a graph; record it again, before or after the capture";
         if self.recorded.lock().is_some() {
             Err(Error::cuda(status::STREAM_CAPTURE_UNSUPPORTED, message))
         } else {

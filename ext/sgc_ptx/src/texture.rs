@@ -100,17 +100,20 @@ impl Texture {
         std::array::from_fn(|axis| self.position(axis, point[axis]).floor() as i64)
     }
 
-    /// The first of the two texels to blend along each axis, and the weight of the second.
-    pub(crate) fn between(&self, point: [f32; 3]) -> [(i64, i64); 3] {
+    /// The first of the two texels to blend along each axis, and the weight of the second. If it `clamps`, a point beyond
+    /// a clamped edge is moved onto that.
+    pub(crate) fn between(&self, point: [f32; 3], clamps: bool) -> [(i64, i64); 3] {
         std::array::from_fn(|axis| {
             let steps = ((self.position(axis, point[axis]) - 0.5) * WHOLE as f64 + 0.5).floor() as i64;
+            let last = (self.extent[axis].max(1) as i64 - 1).saturating_mul(WHOLE);
+            let steps = if clamps && self.edges[axis] == Edge::Clamp { steps.clamp(0, last) } else { steps };
             if axis < self.axes() { (steps.div_euclid(WHOLE), steps.rem_euclid(WHOLE)) } else { (0, 0) }
         })
     }
 
     /// The texels round a point, each with its weight. The weights are split along z, then x, then y.
     pub(crate) fn blend(&self, point: [f32; 3]) -> SmallVec<[([i64; 3], f64); 8]> {
-        let [(x, along_x), (y, along_y), (z, along_z)] = self.between(point);
+        let [(x, along_x), (y, along_y), (z, along_z)] = self.between(point, true);
         let share = |weight: i64, part: i64| (weight * part + WHOLE / 2) / WHOLE;
         let mut corners: SmallVec<[_; 8]> = smallvec![];
         for (z, plane) in [(z, WHOLE - along_z), (z + 1, along_z)] {
@@ -152,13 +155,22 @@ impl Texture {
         (int.value(bits) as f64 / (int.mask - int.sign) as f64).max(-1.0)
     }
 
-    /// A blend keeps the precision of float texels, and 16 bits of integer ones.
-    pub(crate) fn round_blend(&self, value: f64) -> f64 {
-        if self.format.is_float() {
-            let float = Float { rounding: Rounding::NearestAway, ..Float::of(self.format) };
-            return float.value(float.encode(value, &[]));
+    /// Blends one channel of the texels of [`Self::blend`]. Each is given by its z, its bits and its weight.
+    pub(crate) fn mix(&self, texels: &[(i64, u64, f64)]) -> f64 {
+        if !self.format.is_float() {
+            // The blend of fractions has 16 bits.
+            let (int, range) = (Int::of(self.format), if self.format.is_signed() { 32767.0 } else { 65535.0 });
+            let sum: f64 = texels.iter().map(|&(_, bits, weight)| int.value(bits) as f64 * weight).sum();
+            return ((sum * range / (int.mask - int.sign) as f64 + 0.5).floor() / range).max(-1.0);
         }
-        let range = if self.format.is_signed() { 32767.0 } else { 65535.0 };
-        (value * range).round() / range
+        let float = Float { rounding: Rounding::NearestAway, ..Float::of(self.format) };
+        let plane = |texels: &[(i64, u64, f64)]| {
+            // Each texel is cut off four bits below the last place of the largest.
+            let largest = texels.iter().map(|&(_, bits, _)| float.value(bits).abs()).fold(0.0, f64::max);
+            let unit = f64::from_bits(largest.to_bits() & 0x7ff << 52) / (16_u64 << float.format.fraction_bits) as f64;
+            let cut = |value: f64| if unit.is_normal() { (value / unit).trunc() * unit } else { value };
+            texels.iter().map(|&(_, bits, weight)| cut(float.value(bits)) * weight).sum::<f64>()
+        };
+        float.value(float.encode(texels.chunk_by(|a, b| a.0 == b.0).map(plane).sum(), &[]))
     }
 }

@@ -12,8 +12,10 @@ module Differential
 
     def differences(ours, theirs)
       pairs = [ours, theirs].map { _1.unpack(bound ? "E*" : "C*") }.transpose
+      # The CPU device has an H200's own arithmetic, but for blends of signed bytes.
+      allowed = SGC.gpu? || code.include?("of int8") ? bound.to_f : 0
       pairs.each_with_index.filter_map do |(our, their), index|
-        "#{code} gave #{our} at #{index}, and the GPU #{their}" unless our == their || (our - their).abs <= (bound || 0)
+        "#{code} gave #{our} at #{index}, and the GPU #{their}" unless our == their || (our - their).abs <= allowed
       end
     end
   end

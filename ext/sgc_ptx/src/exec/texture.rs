@@ -1,5 +1,7 @@
 //! Fetches from textures, and reads and writes of surfaces.
 
+use smallvec::SmallVec;
+
 use super::step::Core;
 use super::{Stepped, stop};
 use crate::code::{Fetch, LANES, Outside, Reg, SurfaceAccess, lanes};
@@ -78,7 +80,7 @@ impl Core<'_> {
             _ => Int::of(texture.format).extend(bits),
         };
         if let Some(channel) = fetch.gathered {
-            let ([(x, _), (y, _), _], mut corners) = (texture.between(point), [0; 4]);
+            let ([(x, _), (y, _), _], mut corners) = (texture.between(point, false), [0; 4]);
             for (corner, [dx, dy]) in corners.iter_mut().zip([[0, 1], [1, 1], [1, 0], [0, 0]]) {
                 *corner = convert(self.texel(lane, &texture, [x + dx, y + dy, 0])?[channel]);
             }
@@ -89,13 +91,13 @@ impl Core<'_> {
             let texel = if fetch.float_coordinates { texture.nearest(point) } else { indices };
             return Ok(self.texel(lane, &texture, texel)?.map(convert));
         }
-        let mut sums = [0.0; 4];
+        let mut channels: [SmallVec<[_; 8]>; 4] = Default::default();
         for (texel, weight) in texture.blend(point) {
-            for (sum, bits) in sums.iter_mut().zip(self.texel(lane, &texture, texel)?) {
-                *sum += weight * texture.value(bits);
+            for (channel, bits) in channels.iter_mut().zip(self.texel(lane, &texture, texel)?) {
+                channel.push((texel[2], bits, weight));
             }
         }
-        Ok(sums.map(|sum| encode(texture.round_blend(sum))))
+        Ok(std::array::from_fn(|at| if at < texture.channels.into() { encode(texture.mix(&channels[at])) } else { 0 }))
     }
 
     pub fn surface(&mut self, access: &SurfaceAccess, mask: u32) -> Stepped {

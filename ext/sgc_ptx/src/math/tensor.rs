@@ -53,6 +53,8 @@ pub struct Matrix {
 /// `a * b + c`, where `depth` is the length of `a`'s rows.
 pub fn multiply(a: &Matrix, b: &Matrix, c: &Matrix, depth: usize, result: Element, saturate: bool) -> Vec<u64> {
     let columns = b.bits.len() / depth;
+    // How many products are summed at once. `wmma` takes two instructions for its 16 columns of TF32.
+    let together = if (a.element, columns) == (Element::Tf32, 16) { 4 } else { 256 / a.element.bits().max(16) };
     let lines = |index: usize| (index / columns * depth, index % columns * depth);
     let terms = |matrix: &Matrix| matrix.bits.iter().map(|&bits| matrix.element.term(bits)).collect::<Vec<_>>();
     let (left, right) = (terms(a), terms(b));
@@ -65,7 +67,7 @@ pub fn multiply(a: &Matrix, b: &Matrix, c: &Matrix, depth: usize, result: Elemen
             }
             Element::Float(ty) => {
                 let rounding = if ty == Type::F16 { Rounding::Nearest } else { Rounding::Zero };
-                let (target, together) = (Float { rounding, ..Float::of(ty) }, 256 / a.element.bits().max(16));
+                let target = Float { rounding, ..Float::of(ty) };
                 let (mut sum, mut bits) = (c.element.term(start), 0);
                 for (x, y) in left[row..][..depth].chunks(together).zip(right[column..][..depth].chunks(together)) {
                     bits = round(aligned_sum(x, y, sum), target);

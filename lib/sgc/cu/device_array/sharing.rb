@@ -18,12 +18,12 @@ module SGC
         parts = IPC_HANDLE.match(handle.b.strip) or raise ArgumentError, "this is not what DeviceArray#ipc_handle gives"
         shape = parts[:shape].to_s.split("x").map(&:to_i)
         whole = Arrays.open_shared(parts[:name], parts[:dtype].to_sym)
-        whole[parts[:first].to_i...(parts[:first].to_i + shape.reduce(1, :*))].reshape(shape)
+        whole[parts[:first].to_i...(parts[:first].to_i + shape.reduce(1, :*))].reshape_view(shape)
       end
 
       # @return [DeviceArray] a copy, in memory that other processes can open by its {#ipc_handle}
       # @raise [CUStandardError] on the CPU device
-      def to_shared = Arrays.shared_like(self).reshape(shape).tap { _1.store(self) }
+      def to_shared = Arrays.shared_like(self).reshape_view(shape).tap { _1.store(self) }
 
       # Waits for the work queued so far, so that whoever opens the array finds its elements there.
       #
