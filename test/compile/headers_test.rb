@@ -56,7 +56,7 @@ class HeadersTest < Minitest::Test
   def test_names_that_nvcc_knows_need_no_include
     { "sizeof(uint) + sizeof(ushort) + sizeof(ulong)" => 14, "(int64_t)INT_MAX + 1" => 2**31, "INT_MIN" => -(2**31),
       "(uint8_t)UINT32_MAX" => 255, "-INFINITY" => -Float::INFINITY, "isnan(NAN)" => 1, "M_PI" => Math::PI,
-      "DBL_EPSILON" => Float::EPSILON }.each { |expression, value| assert_equal value, evaluate(expression), expression }
+      "DBL_EPSILON" => Float::EPSILON }.each { |code, value| assert_equal value, evaluate(code), code }
     declarations = "template <uint N> static inline __device__ const ulong f(const ushort& n) { return N * n; }"
     assert_equal 6, evaluate("f<2>(3)", declarations)
     assert_equal 4, result(CUModule.compile("template <class T> #{storing("sizeof(T)")}"), "k<uint>")
@@ -71,7 +71,7 @@ class HeadersTest < Minitest::Test
   def test_limits_and_type_traits
     headers = "#include <limits>\n#include <type_traits>\n#include <utility>\n#include <cmath>\nusing namespace std;"
     assert_equal 32_767 + 1 + 2 + 3,
-                 evaluate("std::numeric_limits<short>::max() + std::is_same<int, std::remove_cv_t<const int>>::value + " \
+                 evaluate("numeric_limits<short>::max() + std::is_same<int, std::remove_cv_t<const int>>::value + " \
                           "std::pair<int, int>(1, 2).second + std::sqrt(9.0)", headers)
   end
 

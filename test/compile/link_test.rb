@@ -52,6 +52,16 @@ class LinkTest < Minitest::Test
     [object, library].each { assert_equal 1023, result(CUModule.link_files(*paths, _1, compiler: :nvcc), "k", 3) }
   end
 
+  def test_a_kernel_launches_another_once_the_device_runtime_is_linked
+    source = "__global__ void inner(double* out) { *out = 8; }\n" \
+             "__global__ void k(double* out) { inner<<<1, 1>>>(out); }"
+    launch = ->(*runtime) { result(CUModule.link(source, *runtime, compiler: :nvcc)) }
+    return assert_raises_with(CUStandardError, "dynamic parallelism", &launch) unless gpu?
+
+    runtime = Pathname(native.nvcc(native.survey).first).join("../..").glob("lib*/libcudadevrt.a")
+    assert_equal 8, launch[runtime.first]
+  end
+
   def test_what_is_missing_or_doubled_is_named_as_in_the_source
     assert_raises_with(CUStandardError, /\bhelper\b/) { CUModule.link(MAIN, "__device__ int base;", PTX) }
     assert_raises_with(CUStandardError, "from_ptx") { CUModule.link(MAIN, HELPER, PTX, PTX) }
@@ -68,7 +78,8 @@ class LinkTest < Minitest::Test
     name = "reverse#{Random.new_seed}"
     ptx = "#{PTX}.visible .entry #{name}(.param .u64 x) { .reg .b64 p; .reg .f32 f<60>; ld.param.u64 p, [x]; " \
           "#{loads.join}#{stores.join} }"
-    options = { MAX_REGISTERS: 32, CUJitOption::INFO_LOG_BUFFER => +"", ERROR_LOG_BUFFER: nil, WALL_TIME: 0, TARGET: :COMPUTE_20 }
+    options = { MAX_REGISTERS: 32, CUJitOption::INFO_LOG_BUFFER => +"", ERROR_LOG_BUFFER: nil, WALL_TIME: 0,
+                TARGET: :COMPUTE_20 }
     mod = CUModule.new.load_data_ex(ptx, options)
     registers = [mod, CUModule.new.load_data(ptx)].map { _1.function(name).attribute(:NUM_REGS) }
     assert_equal [true, false], registers.map { _1 <= 32 }
@@ -79,7 +90,7 @@ class LinkTest < Minitest::Test
 
   def test_load_data_ex_gives_the_errors_and_checks_values
     log = +""
-    assert_raises(CUInvalidImageError) { CUModule.new.load_data_ex(PTX.sub("mul.lo", "mule.lo"), ERROR_LOG_BUFFER: log) }
+    assert_raises(CUInvalidImageError) { CUModule.new.load_data_ex(PTX.sub("mul.", "mule."), ERROR_LOG_BUFFER: log) }
     assert_includes log, "mule"
     assert_raises_with(ArgumentError, "0..4") { CUModule.new.load_data_ex(PTX, OPTIMIZATION_LEVEL: 9) }
   end

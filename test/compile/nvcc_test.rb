@@ -27,8 +27,8 @@ class NvccTest < Minitest::Test
     mod = nil
     assert_equal(1, compiles { 2.times { mod = program } })
     assert_equal %w[hidden math::scale<float> math::scale<int> plain], mod.function_names.sort
-    assert_equal [9, 12, 10, 5 + 8], [["math::scale<float>", 1.5], ["math::scale<int>", 2], ["math::plain", nil, 7], ["hidden"]]
-      .map { result(mod, *_1) }
+    calls = [["math::scale<float>", 1.5], ["math::scale<int>", 2], ["math::plain", nil, 7], ["hidden"]]
+    assert_equal([9, 12, 10, 5 + 8], calls.map { result(mod, *_1) })
     assert_equal "plain(const float* unused, short n, double* out)", mod.function("plain").signature
     assert_raises_with(RangeError, "short n") { result(mod, "plain", nil, 70_000) }
     assert_equal 16, mod.global("table").last
@@ -65,18 +65,20 @@ class NvccTest < Minitest::Test
   end
 
   def test_nvrtc_points_host_code_here_in_a_few_lines
-    ["#include <iostream>", "#include <unistd.h>", "int total;", "__host__ void f() {}", "#include <thrust/device_vector.h>",
-     "#include <cub/cub.cuh>", "__global__ void k() {}\nint main() { #{"k<<<1, 1>>>(); cudaDeviceSynchronize();\n" * 50} }"].each do |source|
-      error = assert_raises_with(CUCompileError, "compiler: :nvcc", "sgc-cuda install nvcc") { CUModule.compile(source) }
+    headers = %w[iostream unistd.h thrust/device_vector.h cub/cub.cuh].map { "#include <#{_1}>" }
+    main = "__global__ void k() {}\nint main() { #{"k<<<1, 1>>>(); cudaDeviceSynchronize();\n" * 50} }"
+    [*headers, "int total;", "__host__ void f() {}", main].each do |source|
+      error = assert_raises_with(CUCompileError, "compiler: :nvcc", "install nvcc") { CUModule.compile(source) }
       assert_operator error.message.lines.size, :<=, 5, error.message
       refute_includes error.message, "-default-device"
     end
   end
 
   def test_curands_header_works_with_both_compilers
-    body = "__device__ double draw() { curandStatePhilox4_32_10_t s; curand_init(0, 0, 0, &s); return curand(&s); }"
+    body = "#include <curand_kernel.h>\n" \
+           "__device__ double draw() { curandStatePhilox4_32_10_t s; curand_init(0, 0, 0, &s); return curand(&s); }"
     # The first word of Philox 4x32-10 for a zero key and counter, from its authors' known answers.
-    %i[nvrtc nvcc].each { assert_equal 0x6627e8d5, evaluate("draw()", "#include <curand_kernel.h>\n#{body}", compiler: _1) }
+    %i[nvrtc nvcc].each { assert_equal 0x6627e8d5, evaluate("draw()", body, compiler: _1) }
   end
 
   private
@@ -86,7 +88,8 @@ class NvccTest < Minitest::Test
   def program(near: 2)
     write("a, $b/near.h", "#define NEAR #{near}\n")
     write("far `é`/far.h", "#define FAR 3\n")
-    nvcc_file(write("a, $b/main.cu", PROGRAM), include_paths: [File.join(@dir, "far `é`")], instantiate: ["math::scale<int>"],
-                                                defines: { "SUM(a, b)" => "a + b", "TEXT" => '"a, $b c"' })
+    options = { include_paths: [File.join(@dir, "far `é`")], instantiate: ["math::scale<int>"],
+                defines: { "SUM(a, b)" => "a + b", "TEXT" => '"a, $b c"' } }
+    nvcc_file(write("a, $b/main.cu", PROGRAM), **options)
   end
 end

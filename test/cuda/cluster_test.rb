@@ -24,7 +24,8 @@ class ClusterTest < Minitest::Test
   end
 
   def test_threads_grow_to_whole_clusters_whether_given_or_declared
-    [["rotate", [1], { cluster: 3 }], ["rotate_fixed", [], {}], ["rotate_fixed", [], { cluster: 3 }]].each do |name, step, given|
+    ways = [["rotate", [1], { cluster: 3 }], ["rotate_fixed", [], {}], ["rotate_fixed", [], { cluster: 3 }]]
+    ways.each do |name, step, given|
       values = ints(2, 3, 33)
       expected = values.to_a.map { _1.rotate.map(&:reverse) }
       clusters(name).bind(threads: 4 * 33, block: 33, **given).call(values, *step)

@@ -10,7 +10,7 @@ class CudaExamplesTest < Minitest::Test
     needs_capability(8)
     assert_match(/the whole is equal/, output("tensor_product"))
     a, b = [[131, 264], [264, 8]].map { |rows, columns| Array.new(rows) { Array.new(columns) { rng.rand(-2..2) } } }
-    expected = a.map { |row| b.transpose.map { |column| row.zip(column).sum { _1 * _2 } } }
+    expected = a.map { |row| b.transpose.map { |column| row.zip(column).sum { _1.reduce(:*) } } }
     assert_equal expected.inspect, after("tensor_product", <<~RUBY)
       print tensor_product(*#{[a, b]}.map { DeviceArray.from(_1, dtype: :float16) }).cast(:int32).to_a
     RUBY
@@ -61,7 +61,9 @@ class CudaExamplesTest < Minitest::Test
     [0, 1].product([0, 1]).sum do |right, down|
       column = x.floor + right
       row = y.floor + down
-      row.between?(0, 8) && column.between?(0, 13) ? image[row][column] * (1 - (x - column).abs) * (1 - (y - row).abs) : 0
+      next 0 unless row.between?(0, 8) && column.between?(0, 13)
+
+      image[row][column] * (1 - (x - column).abs) * (1 - (y - row).abs)
     end
   end
 end

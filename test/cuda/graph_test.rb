@@ -51,7 +51,9 @@ class GraphTest < Minitest::Test
     x = floats(100_003)
     total = zeros(100_003)
     work = lambda do
-      parts = CUGraph.parallel(1..3) { |i| CUGraph.parallel([1, 10]) { x * (i * _1) }.sum.tap { total.store(total + _1) } }
+      parts = CUGraph.parallel(1..3) do |i|
+        CUGraph.parallel([1, 10]) { x * (i * _1) }.sum.tap { total.store(total + _1) }
+      end
       total.store(total + parts.last)
     end
     graph = CUGraph.capture { work.call }
@@ -96,12 +98,13 @@ class GraphTest < Minitest::Test
       total = from.dot(from.transpose).sum(axis: 0)
     end
     batches = floats(3, 8, 12)
-    [[floats(8, 12), floats(8, 12)], [batches[2, true, true], batches[1, true, true]]].flat_map { [_1, _1.reverse] }.each do |from, to|
-      rows = from.to_a
+    pairs = [[floats(8, 12), floats(8, 12)], [batches[2, true, true], batches[1, true, true]]]
+    (pairs + pairs.map(&:reverse)).each do |from, to|
+      rows = from.store(floats(8, 12)).to_a
       graph.launch(from, to)
       middle = Array.new(6) { |i| [0, *Array.new(11) { |j| (rows[i][j + 1] * 2) + rows[i + 2][j] }] }
       assert_equal [[0] * 12, *middle, rows[0]], to.to_a
-      assert_equal rows.map { |row| rows.sum { |other| row.zip(other).sum { _1 * _2 } } }, total.to_a if rows.flatten.max < 100
+      assert_equal rows.map { |row| rows.sum { |other| row.zip(other).sum { _1.reduce(:*) } } }, total.to_a
     end
   end
 
@@ -111,7 +114,8 @@ class GraphTest < Minitest::Test
     assert_equal [-(2**40) * 1.5] * 2, DeviceArray.zeros(2).tap { graph.launch(_1, -(2**40), 1.5) }.to_a
 
     out = zeros(2, dtype: :int32)
-    graph = CUGraph.capture(CUTexture.new(ints(2, 2)), out.ptr) { |t, at| @code.function("corner").call(t, at, block: 1) }
+    corner = @code.function("corner")
+    graph = CUGraph.capture(CUTexture.new(ints(2, 2)), out.ptr) { |t, at| corner.call(t, at, block: 1) }
     graph.launch(CUTexture.new(image = ints(3, 3)), out.ptr.offset(4))
     GC.start
     assert_equal [0, image[0, 0]], out.to_a

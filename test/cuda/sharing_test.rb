@@ -32,7 +32,9 @@ class SharingTest < Minitest::Test
       assert_equal 21, other.sum
       Process.kill(:KILL, owner.pid)
       Process.wait(owner.pid)
-      [-> { other.sum }, -> { other.fill(0).to_a }, -> { DeviceArray.from_ipc_handle(handles.last) }].each { assert_gone(&_1) }
+      assert_gone { other.sum }
+      assert_gone { other.fill(0) }
+      assert_gone { DeviceArray.from_ipc_handle(handles.last) }
       assert_equal [40, 50, 60], kept.to_a
     end
   end

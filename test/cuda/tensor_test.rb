@@ -18,7 +18,7 @@ class TensorTest < Minitest::Test
 
   def test_wmma_products_of_each_type_and_shape
     a, b = [32, 64].map { |rows| Array.new(rows) { Array.new(48) { rng.rand(-4..4) } } }
-    expected = a.map { |row| b.map { |column| 2 * row.zip(column).sum { _1 * _2 } } }
+    expected = a.map { |row| b.map { |column| 2 * row.zip(column).sum { _1.reduce(:*) } } }
     KINDS.each do |types, (factor, sum, shapes)|
       shapes.each do |m, n, k|
         c = zeros(32, 64, dtype: sum)

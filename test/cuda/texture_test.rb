@@ -40,7 +40,7 @@ class TextureTest < Minitest::Test
     pixels = (ints(3, 5, 4) + 99).cast(:uint8)
     fractions = read("plane<float4>", CUTexture.new(pixels, channels: 4, fractions: true), zeros(3, 5, 4), [5, 3])
     fractions.flatten.zip(pixels.to_a.flatten) { |got, byte| assert_in_delta byte / 255.0, got, 1e-7 }
-    assert_equal pixels.to_a, read("plane<uchar4>", CUTexture.new(pixels, channels: 4), zeros(3, 5, 4, dtype: :uint8), [5, 3])
+    assert_equal pixels.to_a, read("plane<uchar4>", CUTexture.new(pixels, channels: 4), pixels * 0, [5, 3])
   end
 
   def test_it_is_a_copy_that_lives_as_long_as_work_needs_it
@@ -99,9 +99,10 @@ class TextureTest < Minitest::Test
   def test_arguments_are_checked_against_what_the_kernel_does_with_them
     image = floats(2, 2)
     { ["plane<float>", image] => "expected a CUTexture", ["plane<float>", CUSurface.new(image)] => "got a CUSurface",
-      ["plane<float>", CUTexture.new(floats(4))] => "2 coordinates", ["volume", CUTexture.new(image)] => "3 coordinates",
+      ["plane<float>", CUTexture.new(floats(4))] => "2 coordinates",
+      ["volume", CUTexture.new(image)] => "3 coordinates", ["volume", nil] => "expected a CUTexture",
       ["plane<float>", CUTexture.new(ints(2, 2))] => "reads floats", ["plane<int>", CUTexture.new(image)] => "integers",
-      ["counted", CUTexture.new(image)] => "int n", ["volume", nil] => "expected a CUTexture" }.each do |(name, given), cause|
+      ["counted", CUTexture.new(image)] => "int n" }.each do |(name, given), cause|
       assert_raises_with(TypeError, "parameter 1", cause) { textures(name).call(given, nil, block: 1) }
     end
     assert_raises_with(TypeError, "expected a CUSurface") { textures("twice").call(CUTexture.new(image), 4, block: 1) }
@@ -117,7 +118,8 @@ class TextureTest < Minitest::Test
     { [zeros(2, 2, 2, 2), {}] => "axes", [zeros(0, 2), {}] => "empty", [zeros(2, 3), { channels: 3 }] => "1, 2 or 4",
       [zeros(2, 3), { channels: 2 }] => "last axis", [zeros(2), { address: :wrap }] => "normalized: true",
       [ints(2), { filter: :linear }] => "float32", [zeros(2), { filter: :cubic }] => ":linear",
-      [zeros(2), { fractions: true }] => "8 or 16", [zeros(2, 2), { fetch: true }] => "one axis" }.each do |(array, options), cause|
+      [zeros(2), { fractions: true }] => "8 or 16",
+      [zeros(2, 2), { fetch: true }] => "one axis" }.each do |(array, options), cause|
       assert_raises_with(ArgumentError, cause) { CUTexture.new(array, **options) }
     end
   end

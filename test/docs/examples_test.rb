@@ -29,6 +29,13 @@ class ExamplesTest < Minitest::Test
     define_method(:"test_#{File.basename(page, ".md").downcase}") { check_page(page) }
   end
 
+  def test_hardware_features
+    require "rubycu"
+    skip "clusters need compute capability 9.0" if gpu? && SGC::CU::CUDevice.get(0).compute_capability[:major] < 9
+
+    check_page("docs/hardware-features.md")
+  end
+
   %w[index batch].each do |topic|
     define_method(:"test_madison_#{topic}") do
       has_rails = run_ruby("-ractive_job", "-ractive_record", "-rsqlite3", "-e", "").last.success?

@@ -121,7 +121,8 @@ class PtxLanguageTest < Minitest::Test
   def test_what_a_card_refuses_to_load_is_refused
     use = "ld.const.u32 r, [a]; ld.const.u32 t, [b]; add.u32 r, r, t;"
     assert_equal [0], run_ptx(use, before: ".const .u32 a[8192]; .const .u32 b[8192];")
-    assert_raises_with(CUInvalidImageError, /constant/) { run_ptx(use, before: ".const .u32 a[8192]; .const .u32 b[8193];") }
+    too_much = ".const .u32 a[8192]; .const .u32 b[8193];"
+    assert_raises_with(CUInvalidImageError, "constant") { run_ptx(use, before: too_much) }
     assert_raises_with(CUInvalidImageError, "absent") { run_ptx("call absent;", before: ".extern .func absent();") }
   end
 

@@ -9,7 +9,7 @@ module SGC
       # `install all` goes on without it.
       class NoWheel < Failure; end
 
-      WHEELS = %w[nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt nvidia-cuda-runtime nvidia-cuda-cccl].freeze
+      WHEELS = %w[cuda-nvcc nvvm cuda-crt cuda-runtime cuda-cccl cuda-profiler-api].freeze
 
       # Whether the folder has an nvcc, or, unless a version or folder was asked for, the gem finds one that suits.
       def present? = (library_in?(@dir) && @asked) || (!@asked && found_elsewhere?)
@@ -40,8 +40,8 @@ module SGC
       end
 
       def pip_command(dir) = (super if major > 12)
-      def wheels = WHEELS.map { |name| "#{name}==#{release}.*" }
-      def conda_packages = ["cuda-nvcc-impl=#{release}", "cuda-cudart-dev=#{release}", "cuda-cccl=#{release}"]
+      def wheels = WHEELS.map { |name| "nvidia-#{name}==#{release}.*" }
+      def conda_packages = %w[nvcc-impl cudart-dev cccl profiler-api].map { |name| "cuda-#{name}=#{release}" }
     end
   end
 end

@@ -8,7 +8,7 @@ module SGC
     class CUFunction
       include Handle
 
-      # @!method call(*args, grid: nil, block: nil, threads: nil, shared: 0, stream: nil, cooperative: false, cluster: nil)
+      # @!method call(*args, grid:, block:, threads:, shared: 0, stream: nil, cooperative: false, cluster: nil)
       #   Checks the arguments against the kernel's signature, converts them, and queues a launch. It does not wait.
       #
       #   @param args [Array] numbers, {DeviceArray}s, pointers, page-locked or managed buffers, nil, {CUStruct}s,

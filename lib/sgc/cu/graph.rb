@@ -37,7 +37,7 @@ module SGC
           raise ArgumentError, "capture needs a block" unless block_given?
           raise ArgumentError, "a capture cannot begin inside another" if Native.capturing?
 
-          arrays = arguments.map { DeviceArray.empty(_1.shape, dtype: _1.dtype) if DeviceArray === _1 }
+          arrays = arguments.map { stand_in(_1) }
           stream = Native.begin_capture(arrays.compact)
           given = arguments.each_with_index.map { |value, at| arrays[at] || Native.graph_argument(stream, at, value) }
           stream.dup.use { |current| yield(*given, current) }
@@ -63,6 +63,10 @@ module SGC
           branches.each { |branch, _| trunk.wait_event(CUEvent.create.record(branch)) }
           values
         end
+
+        private
+
+        def stand_in(value) = (DeviceArray.empty(value.shape, dtype: value.dtype) if DeviceArray === value)
       end
 
       # Queues a replay. It does not wait.

@@ -8,7 +8,7 @@ module SGC
     class CUSurface < Native::Texels
       include TexelMemory
 
-      # @param array [DeviceArray] its first elements: one to three axes of float32, float16 or integers of up to 32 bits
+      # @param array [DeviceArray] one to three axes of float32, float16 or integers of up to 32 bits, to copy
       # @param channels [1, 2, 4] if more than 1, the length of a further last axis
       def initialize(array, channels: 1)
         super()

@@ -20,19 +20,21 @@ module SGC
       # @param normalized [Boolean] whether coordinates run from 0 to 1, which `:wrap` and `:mirror` need
       # @param channels [1, 2, 4] if more than 1, the length of a further last axis
       # @param fractions [Boolean] whether integers of 8 or 16 bits are read as floats, from -1 or 0 to 1
-      # @param fetch [Boolean] whether it is for `tex1Dfetch` alone, which need be said only if the kernel does not show it
+      # @param fetch [Boolean] whether it is for `tex1Dfetch` alone, for a launch that cannot see that
       def initialize(source, filter: :point, address: :clamp, normalized: false, channels: 1, fractions: false,
                      fetch: false)
         super()
         blends = one_of(FILTERS, filter, "filter") == :linear
         sampling = { blends:, edges: edges(address), normalized:, fractions:, fetch: }
-        return create(source, channels, sampling) unless CUSurface === source
-
-        native_share(source, sampling)
-        describe(source, source.channels)
+        CUSurface === source ? share(source, sampling) : create(source, channels, sampling)
       end
 
       private
+
+      def share(surface, sampling)
+        native_share(surface, sampling)
+        describe(surface, surface.channels)
+      end
 
       def one_of(choices, value, what)
         return value if choices.include?(value)

@@ -19,7 +19,8 @@ module Differential
     SAT = [nil, "sat"].freeze
     RELU = [nil, "relu"].freeze
     FAMILIES = %w[integers carries bits floats halves underflows nans approximations comparisons integer_conversions
-                  float_conversions memory atomics warps scalar_video packed_video minifloats vector_atomics copies].freeze
+                  float_conversions memory atomics warps scalar_video packed_video minifloats
+                  vector_atomics copies].freeze
 
     def self.of(family) = new.tap { |forms| forms.send(family) }.to_a
     def self.all = FAMILIES.flat_map { |family| of(family) }

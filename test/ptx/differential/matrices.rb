@@ -23,6 +23,9 @@ module Differential
             [%w[m16n16k16], %w[f16 f32 f16]], [WIDE, %w[bf16 f32 f32]], [%w[m16n16k8], %w[tf32 f32 f32]],
             [WIDE, %w[s8 s32 s32]], [WIDE, %w[u8 s32 s32]], [%w[m8n8k4], %w[f64 f64 f64]]].freeze
 
+    # Those of `a`, of `b`, and of `c` and `d`.
+    ORDERS = [%w[row col row], %w[col row col]].freeze
+
     class << self
       def all = products + fragment_products + fragments + tiles
 
@@ -32,15 +35,17 @@ module Differential
         MMA.flat_map { |shapes, types| shapes.product(types) }.map do |shape, types|
           m, n, k = shape.scan(/\d+/).map(&:to_i)
           d, a, b, c = types.split(".").last(4)
-          lists = { d: [d, m * n], a: [a, m * k], b: [b, k * n], c: [c, m * n] }.to_h { [_1, registers(_1, *_2)] }
+          lists = { d: [d, m * n], a: [a, m * k], b: [b, k * n], c: [c, m * n] }
+                  .to_h { |role, sizes| [role, registers(role, *sizes)] }
           code = "mma.sync.aligned.#{shape}.row.col.#{types}"
-          body = "#{%i[a b c].map { by_lane("ld", _1, lists[_1]) }.join} #{code} #{lists.values.map { braces(_1) } * ", "};"
+          loads = %i[a b c].map { by_lane("ld", _1, lists[_1]) }
+          body = "#{loads.join} #{code} #{lists.values.map { braces(_1) } * ", "};"
           program(code, body + by_lane("st", :d, lists[:d]), [a, b, c, d], 32 * lists[:d].size)
         end
       end
 
       def fragment_products
-        WMMA.flat_map { |shapes, types| shapes.product([types], [%w[row col row], %w[col row col]]) }.map do |shape, types, orders|
+        WMMA.flat_map { |shapes, types| shapes.product([types], ORDERS) }.map do |shape, types, orders|
           factor, c, d = types
           kinds = factor == "f16" ? "#{d}.#{c}" : "#{d}.#{factor}.#{factor}.#{c}"
           lists = { d:, a: factor, b: factor, c: }.to_h { |role, type| [role, fragment(role, shape, type)] }
@@ -65,7 +70,8 @@ module Differential
 
       def tiles
         four = registers(:a, "s32", 128)
-        row = "mul.lo.u32 offset, lane, 7; and.b32 offset, offset, 31; mov.u32 row, tile; mad.lo.u32 row, offset, 16, row;"
+        row = "mul.lo.u32 offset, lane, 7; and.b32 offset, offset, 31; " \
+              "mov.u32 row, tile; mad.lo.u32 row, offset, 16, row;"
         own = "mov.u32 offset, tile; mad.lo.u32 offset, lane, 16, offset;"
         start = "#{by_lane("ld", :a, four)} #{own} st.shared.v4.b32 [offset], #{braces(four)}; bar.warp.sync -1; #{row}"
         moves = [1, 2, 4].product(["", ".trans"]).flat_map do |count, trans|
@@ -91,7 +97,8 @@ module Differential
       end
 
       def load(role, shape, type, order)
-        "wmma.load.#{role}.sync.aligned.#{order}.#{shape}.#{type} #{braces(fragment(role, shape, type))}, [#{role}], 48;"
+        list = braces(fragment(role, shape, type))
+        "wmma.load.#{role}.sync.aligned.#{order}.#{shape}.#{type} #{list}, [#{role}], 48;"
       end
 
       def braces(list) = "{#{list.join(", ")}}"

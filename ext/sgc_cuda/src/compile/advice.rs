@@ -16,10 +16,18 @@ fn missing_header(log: &str) -> Option<&str> {
         .or_else(|| log.split_once(": No such file or directory")?.0.rsplit_once("fatal error: ").map(|(_, name)| name))
 }
 
+fn library_of(header: &str) -> Option<&'static str> {
+    ["cublas", "cufft", "cusolver"].into_iter().find(|library| header.starts_with(library))
+}
+
 fn is_of_host(header: &str) -> bool {
     const OF_C: [&str; 9] =
         ["unistd.h", "omp.h", "pthread.h", "ctype.h", "errno.h", "fcntl.h", "getopt.h", "malloc.h", "memory.h"];
-    OF_C.contains(&header) || !header.contains(['.', '/']) || ["sys/", "bits/"].iter().any(|it| header.starts_with(it))
+    OF_C.contains(&header)
+        || header == "cuda_profiler_api.h"
+        || library_of(header).is_some()
+        || !header.contains(['.', '/'])
+        || ["sys/", "bits/"].iter().any(|it| header.starts_with(it))
 }
 
 /// The line of NVRTC's log that shows code for the host.
@@ -59,6 +67,9 @@ pub fn failure(log: String, source: &Source, has_headers: bool) -> Error {
 fn advice(log: &str, compiler: Compiler, has_headers: bool) -> Option<String> {
     const OPTIONAL_HEADERS: [&str; 4] = ["nv/", "crt/", "cuda/", "cub/"];
 
+    if let Some(library) = missing_header(log).and_then(library_of).filter(|_| compiler == Compiler::Nvcc) {
+        return Some(format!("`sgc-cuda install {library}` installs that header."));
+    }
     Some(match missing_header(log) {
         Some(name) if name.starts_with("curand") => "`sgc-cuda install curand` installs cuRAND's headers.".into(),
         Some(name)
@@ -74,6 +85,13 @@ fn advice(log: &str, compiler: Compiler, has_headers: bool) -> Option<String> {
         Some(_) => "include_paths: takes the folders to search.".into(),
         None if log.contains('\u{a0}') => {
             "The source has a no-break space (U+00A0), as text copied from a web page may; use a plain one.".into()
+        }
+        None if log.contains("requires separate compilation") => {
+            "A kernel that launches others runs only on a GPU. Give the file and libcudadevrt.a to CUModule.link_files."
+                .into()
+        }
+        None if log.contains("class \"cudaDeviceProp\" has no member") => {
+            "CUDA 13 removed that field; `sgc-cuda install nvcc --version 12` installs a compiler that has it.".into()
         }
         None if log.contains("host compiler") || log.contains("cc1plus") => {
             "nvcc needs a C++ compiler that it supports. Install g++, or name one with options: [\"-ccbin=PATH\"]."

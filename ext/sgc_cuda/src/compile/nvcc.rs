@@ -69,7 +69,11 @@ impl Nvcc {
         let version = (major.parse().ok().filter(|major| MAJORS.contains(major))?, minor.parse().ok()?);
         let (_, listed) = run(&path, settings, &["--list-gpu-arch"]).ok()?;
         let architectures = listed.lines().filter_map(|name| name.strip_prefix("compute_")?.parse().ok()).collect();
+        // Host code often includes the headers of cuBLAS and its kin, which `sgc-cuda install` puts beside those.
+        let of_libraries =
+            settings.places.own.iter().flat_map(|own| libraries::matching(own, "libraries/nvidia/*/include"));
+        let header_directories = added_headers(settings).chain(of_libraries).collect();
         let _stamp = stamp(&path.metadata().ok()?);
-        Some(Self { path, version, architectures, header_directories: added_headers(settings).collect(), _stamp })
+        Some(Self { path, version, architectures, header_directories, _stamp })
     }
 }

@@ -115,7 +115,9 @@ fn search_arguments(nvcc: &Nvcc, source: &Source, scratch: &Path) -> io::Result<
     fs::write(scratch.join("defines.h"), source.defines.iter().map(define).collect::<String>())?;
     let mut arguments = vec![format!("-Xcompiler=-imacros,{}/defines.h", scratch.display()).into()];
     let beside = Path::new(&source.name).parent().unwrap_or(Path::new(""));
-    let searched = source.include_paths.iter().chain(&nvcc.header_directories).map(|path| ("-I", path.as_path()));
+    let given = source.include_paths.iter().map(|path| ("-I", path.as_path()));
+    // A toolkit's own copies of these come first.
+    let searched = given.chain(nvcc.header_directories.iter().map(|path| ("-Xcompiler=-idirafter,", path.as_path())));
     let mut links = Vec::new();
     for (flag, folder) in [("-Xcompiler=-iquote,", beside)].into_iter().chain(searched) {
         let link = scratch.join(format!("include{}", links.len()));

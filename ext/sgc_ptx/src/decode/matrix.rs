@@ -6,7 +6,7 @@ use super::instruction::rows;
 use super::{Decoded, Decoder, Problem, invalid};
 use crate::code::{Action, Address, Collective, CollectiveKind, Fragment, Op, Product, Reg, Special};
 use crate::fragment::{Layout, Role};
-use crate::math::{Element, Int, Minifloat};
+use crate::math::{Element, Int};
 use crate::types::Space;
 use crate::types::Type::{self, *};
 
@@ -23,8 +23,6 @@ fn shape_named(word: &str) -> Option<Shape> {
 fn element_named(word: &str) -> Option<Element> {
     Some(match word {
         "tf32" => Element::Tf32,
-        "e4m3" => Element::Mini(Minifloat::E4M3),
-        "e5m2" => Element::Mini(Minifloat::E5M2),
         "s4" | "u4" => Element::Integer(Int::new(4, word == "s4")),
         "s8" | "u8" | "s32" => Element::Integer(Int::of(Type::named(word)?)),
         "f16" | "bf16" | "f32" | "f64" => Element::Float(Type::named(word)?),

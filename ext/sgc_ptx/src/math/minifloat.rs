@@ -14,10 +14,6 @@ impl Minifloat {
     const WIDER_E4M3: Format = Format::new(5, 3);
     const NAN: u64 = 0x7f;
 
-    pub fn min_exponent(self) -> i32 {
-        if self == Self::E4M3 { -6 } else { -14 }
-    }
-
     pub fn value(self, bits: u64) -> f64 {
         let (sign, digits) = ((bits as u16 & 0x80) << 8, bits as u16 & 0x7f);
         match self {

@@ -1,6 +1,6 @@
 //! Matrix products as tensor cores compute them. The ISA leaves the rounding of their sums open, and this is Hopper's.
 
-use super::{Float, Format, Int, Minifloat, Rounding};
+use super::{Float, Format, Int, Rounding};
 use crate::Type;
 
 /// The terms of a sum are cut off this many bits below the largest exponent among them.
@@ -13,7 +13,6 @@ pub enum Element {
     Float(Type),
     /// A single whose lowest 13 bits are ignored.
     Tf32,
-    Mini(Minifloat),
 }
 
 /// A number with the exponent that its bits state, which for a subnormal is the least of its format.
@@ -29,7 +28,6 @@ impl Element {
             Self::Integer(int) => int.mask.count_ones() as usize,
             Self::Float(ty) => ty.bits() as usize,
             Self::Tf32 => 32,
-            Self::Mini(_) => 8,
         }
     }
 
@@ -38,7 +36,6 @@ impl Element {
             Self::Integer(int) => (int.value(bits) as f64, 0),
             Self::Float(ty) => (Float::of(ty).value(bits), Format::of(ty).min_exponent()),
             Self::Tf32 => (f32::from_bits(bits as u32 & !0x1fff).into(), Format::SINGLE.min_exponent()),
-            Self::Mini(mini) => (mini.value(bits), mini.min_exponent()),
         };
         Term { value, exponent: (((value.to_bits() >> 52) as i32 & 0x7ff) - 1023).max(least) }
     }
@@ -54,7 +51,7 @@ pub struct Matrix {
 pub fn multiply(a: &Matrix, b: &Matrix, c: &Matrix, depth: usize, result: Element, saturate: bool) -> Vec<u64> {
     let columns = b.bits.len() / depth;
     // How many products are summed at once. `wmma` takes two instructions for its 16 columns of TF32.
-    let together = if (a.element, columns) == (Element::Tf32, 16) { 4 } else { 256 / a.element.bits().max(16) };
+    let together = if (a.element, columns) == (Element::Tf32, 16) { 4 } else { 256 / a.element.bits() };
     let lines = |index: usize| (index / columns * depth, index % columns * depth);
     let terms = |matrix: &Matrix| matrix.bits.iter().map(|&bits| matrix.element.term(bits)).collect::<Vec<_>>();
     let (left, right) = (terms(a), terms(b));

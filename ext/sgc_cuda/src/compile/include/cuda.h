@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+typedef unsigned long long CUtexObject, CUsurfObject;
+
 #define CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
 
 #endif
