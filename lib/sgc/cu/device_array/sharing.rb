@@ -31,7 +31,7 @@ module SGC
       # @raise [ArgumentError] unless this is an array from {#to_shared}, or a contiguous view of one
       def ipc_handle
         name, first = Arrays.shared_place(self)
-        context.synchronize
+        CUContext.synchronize
         "sgc-array:#{name}:#{dtype}:#{first}:#{shape.join("x")}"
       end
     end
