@@ -2,6 +2,7 @@
 
 # The suite runs on the CPU device unless SGC_DEVICE=gpu asks for a GPU, whose absence is then a failure.
 ENV["SGC_DEVICE"] ||= "cpu"
+ENV["SGC_CPU_CHECKS"] ||= "strict"
 
 require "minitest/autorun"
 require "open3"

@@ -30,6 +30,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             check_races: true,
             cooperative: index % 2 == 1,
             textures: Arc::new([(1, texture)].into()),
+            counts: index == 1,
+            ..Launch::default()
         };
         if let Ok(mut execution) = Execution::new(program.clone(), index, launch)
             && let Err(fault) = execution.run(&mut memory, 100_000)

@@ -19,6 +19,7 @@ require "sgc/cu/struct"
 require "sgc/cu/surface"
 require "sgc/cu/texture"
 require "sgc/cu/legacy"
+require "sgc/last_warnings"
 require "sgc/profile"
 require "sgc/ruby_kernel"
 

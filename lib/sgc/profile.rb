@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "sgc/profile/line"
 require "sgc/results"
 
 # CUDA for Ruby.
@@ -31,8 +32,12 @@ module SGC
       # @return [Float] on the device's clock; NaN if its context was destroyed inside the block
       attr_reader :milliseconds
 
+      # @return [Array<Line>] what the CPU device has counted for each source line of a kernel; none on a GPU
+      attr_reader :lines
+
       # @api private
-      def initialize(name, source, track, times)
+      def initialize(name, source, track, times, lines)
+        @lines = Line.send(:merge, lines.map { Line.new(*_1) })
         @name = name.freeze
         @source = source.freeze
         @track = track
@@ -67,11 +72,14 @@ module SGC
     # @return [Float] the time of all launches together
     def milliseconds = total(launches)
 
-    # @return [String] a table with a line for each kernel or program, the costliest first
+    # @return [Array<Line>] the counts of all launches together, by file and line; none on a GPU
+    def lines = Line.send(:merge, launches.flat_map(&:lines))
+
+    # @return [String] a table with a line for each kernel or program, the costliest first, after one of any {#lines}
     def to_s
       groups = launches.group_by { [_1.name, _1.source] }.values.sort_by { -total(_1) }
-      lines = groups.map { |group| line(group.size, total(group), group.first.name) }
-      ["Launches    Total ms     Mean ms  Name", *lines, summary].join("\n") << "\n"
+      rows = groups.map { |group| line(group.size, total(group), group.first.name) }
+      [*Line.send(:table, lines), "Launches    Total ms     Mean ms  Name", *rows, summary].join("\n") << "\n"
     end
 
     # @return [String]

@@ -1,5 +1,6 @@
 //! A kernel: its signature, its limits, and the shapes in which it can be launched.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -174,7 +175,12 @@ impl Function {
 
     /// The launch, after the checks that the driver does not make. The limit on shared memory is lifted as needed.
     #[inline(always)]
-    pub(crate) fn prepare<'a>(&'a self, geometry: Geometry, params: &'a [u8]) -> Result<Op<'a>> {
+    pub(crate) fn prepare<'a>(
+        &'a self,
+        geometry: Geometry,
+        params: &'a [u8],
+        views: &'a [Range<u64>],
+    ) -> Result<Op<'a>> {
         self.check()?;
         if let Some(wanted) = self.param_bytes.filter(|&wanted| wanted != params.len()) {
             return Err(self.wrong_length(wanted, params.len()));
@@ -183,7 +189,14 @@ impl Function {
             self.allow_clusters(geometry)?;
         }
         self.allow_shared(geometry.shared)?;
-        Ok(Op::Launch { function: self.raw, geometry, params, offsets: &self.offsets, one_by_one: self.one_by_one })
+        Ok(Op::Launch {
+            function: self.raw,
+            geometry,
+            params,
+            offsets: &self.offsets,
+            one_by_one: self.one_by_one,
+            views,
+        })
     }
 
     /// Keeps the code loaded until the operation just entered has ended.

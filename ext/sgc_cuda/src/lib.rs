@@ -2,6 +2,7 @@
 //!
 //! Each of these uses only those before it: `host`, `driver`, `context`, `code`, `memory`, `function`, `stream`, `texture`.
 
+pub mod checks;
 mod code;
 pub mod compile;
 mod context;
@@ -18,6 +19,7 @@ pub mod libraries;
 pub mod memory;
 mod module;
 mod number;
+pub mod pool;
 mod pressure;
 pub mod profile;
 pub mod settings;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
+use crate::checks::{Counts, CountsSlot, SourceLine};
 use crate::driver::RawStream;
 use crate::event::Event;
 use crate::sync::Lock;
@@ -31,6 +32,7 @@ pub(crate) struct Queued {
     pub stream: RawStream,
     pub start: Arc<Event>,
     pub stop: Arc<Event>,
+    pub counts: Vec<CountsSlot>,
 }
 
 #[derive(Default)]
@@ -53,6 +55,8 @@ pub struct Launch {
     pub track: (u64, RawStream),
     /// Milliseconds from the start of its context's first launch, and how many it took. None if its context has gone.
     pub times: Option<(f32, f32)>,
+    /// What the CPU device has counted, for each line of each of its kernels.
+    pub lines: Vec<(Option<SourceLine>, Counts)>,
 }
 
 #[inline]
@@ -94,7 +98,8 @@ impl Recorder {
                 Ok((origin.elapsed_ms(&work.start)?, work.start.elapsed_ms(&work.stop)?))
             };
             let times = context.is_alive().then(times).transpose()?;
-            launches.push(Launch { label: work.label.clone(), track: (context.id(), work.stream), times });
+            let lines = work.counts.iter().filter_map(|slot| slot.get().cloned()).flatten().collect();
+            launches.push(Launch { label: work.label.clone(), track: (context.id(), work.stream), times, lines });
         }
         Ok(Profile { launches, new_programs })
     }

@@ -92,6 +92,18 @@ pub struct CpuSettings {
     /// Bytes of memory on each device.
     pub memory: u64,
     pub check_races: bool,
+    pub checks: Checks,
+    /// How many threads run blocks, if not one for each core.
+    pub threads: Option<usize>,
+}
+
+/// What becomes of a finding that may be harmless.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checks {
+    Warn,
+    Strict,
+    /// For the device that holds the host's arrays, which cannot tell what has been written.
+    Quiet,
 }
 
 /// What the environment says of where NVIDIA's libraries may be. Relative entries of lists are left out.
@@ -140,7 +152,7 @@ impl Settings {
             cache_directory: path("SGC_CACHE_DIR").or_else(|| own_folder("XDG_CACHE_HOME", ".cache")),
             cache_bytes: text("SGC_CACHE_BYTES").and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_CACHE_BYTES),
             host_arrays: host_arrays(),
-            array_threads: array_threads(),
+            array_threads: threads("SGC_ARRAY_THREADS"),
             numo_small: parsed("SGC_NUMO_SMALL", "a number of elements", |text| text.parse().ok())
                 .map(|size| size.unwrap_or(1 << 17)),
             array_kernels: parsed("SGC_ARRAY_KERNELS", "soonest, interpreted or compiled", ArrayKernels::from_name)
@@ -165,7 +177,7 @@ impl Settings {
 
 impl Default for CpuSettings {
     fn default() -> Self {
-        Self { devices: 1, memory: 8 << 30, check_races: true }
+        Self { devices: 1, memory: 8 << 30, check_races: true, checks: Checks::Warn, threads: None }
     }
 }
 
@@ -178,6 +190,8 @@ impl CpuSettings {
             devices: devices.unwrap_or(default.devices),
             memory: parsed("SGC_CPU_MEMORY", "a size such as 1048576, 512M or 16G", size)?.unwrap_or(default.memory),
             check_races: parsed("SGC_CPU_RACE_CHECK", "0 or 1", switch)?.unwrap_or(default.check_races),
+            checks: parsed("SGC_CPU_CHECKS", "warn or strict", checks)?.unwrap_or(default.checks),
+            threads: threads("SGC_CPU_THREADS")?,
         })
     }
 }
@@ -196,9 +210,9 @@ fn host_arrays() -> Result<bool> {
     Ok(parsed("SGC_ARRAY_BACKEND", "host or cuda", is_host)?.unwrap_or(true))
 }
 
-fn array_threads() -> Result<Option<usize>> {
+fn threads(name: &str) -> Result<Option<usize>> {
     let count = |text: &str| text.parse().ok().filter(|count| (1..=MOST_THREADS).contains(count));
-    parsed("SGC_ARRAY_THREADS", &format!("a number from 1 to {MOST_THREADS}"), count)
+    parsed(name, &format!("a number from 1 to {MOST_THREADS}"), count)
 }
 
 /// A variable that is set and not empty.
@@ -231,6 +245,14 @@ fn size(text: &str) -> Option<u64> {
         _ => return None,
     };
     number.parse::<u64>().ok()?.checked_mul(1 << shift).filter(|bytes| (1..1 << 48).contains(bytes))
+}
+
+fn checks(text: &str) -> Option<Checks> {
+    match text {
+        "warn" => Some(Checks::Warn),
+        "strict" => Some(Checks::Strict),
+        _ => None,
+    }
 }
 
 fn switch(text: &str) -> Option<bool> {

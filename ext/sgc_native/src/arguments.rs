@@ -89,7 +89,7 @@ fn array_address(value: Value, pointee: Pointee, args: &mut Args) -> Result<Opti
         return Err(mismatch(pointee, memory.dtype, "DeviceArray", "cast it, or pass its ptr"));
     }
     let address = memory.allocation.address() + memory.offset;
-    args.keep(memory.allocation);
+    args.keep_view(memory.allocation, memory.offset, memory.bytes);
     aligned(address, pointee).map(Some)
 }
 

@@ -1,7 +1,8 @@
-//! Ranges for profilers, and the cues of the tests that inject faults.
+//! Ranges for profilers, the CPU device's warnings, and the cues of the tests that inject faults.
 
 use magnus::{Object, Ruby, function};
-use sgc_cuda::driver::faulty;
+use sgc_cuda::checks;
+use sgc_cuda::driver::{self, faulty};
 
 use crate::support::error::Result;
 use crate::support::{classes, current};
@@ -24,10 +25,19 @@ fn end_range(id: Option<i32>) {
     };
 }
 
+/// Tells what is left to tell as the process ends, and gives whether that should fail it.
+fn last_warnings() -> Result<bool> {
+    let fails = driver::note_leaks();
+    Ok(checks::show_warnings().map(|()| fails)?)
+}
+
 pub fn init(ruby: &Ruby) -> std::result::Result<(), magnus::Error> {
     let native = classes::native(ruby)?;
     native.define_singleton_method("begin_range", function!(begin_range, 1))?;
     native.define_singleton_method("end_range", function!(end_range, 1))?;
+    native.define_singleton_method("begin_strict", function!(checks::begin_strict, 0))?;
+    native.define_singleton_method("end_strict", function!(checks::end_strict, 0))?;
+    native.define_singleton_method("last_warnings", function!(last_warnings, 0))?;
     native.define_singleton_method("arm_fault", function!(faulty::arm, 2))?;
     native.define_singleton_method("disarm_fault", function!(faulty::disarm, 0))?;
     native.define_singleton_method("live_handles", function!(faulty::live_handles, 0))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use magnus::{Class, Module, Object, RArray, RString, Ruby, function, method};
 use sgc_cuda::Error;
+use sgc_cuda::checks::Counts;
 use sgc_cuda::profile::Recorder;
 
 use crate::support::classes;
@@ -16,7 +17,7 @@ struct RbRecorder(Cell<Option<Recorder>>);
 
 impl RbRecorder {
     /// Gives the count of new programs, and for each launch its name, its source, its context's and its stream's
-    /// numbers, and its start and length in milliseconds.
+    /// numbers, its start and length in milliseconds, and the counts of its lines.
     fn finish(ruby: &Ruby, this: &Self) -> Result<(u64, RArray)> {
         let profile = this.0.take().ok_or_else(|| Error::Argument("the profile has ended".into()))?.finish()?;
         // A loop's launches share one String of their source.
@@ -32,7 +33,13 @@ impl RbRecorder {
         for launch in &profile.launches {
             let (source, (context, stream)) =
                 (launch.label.source.as_ref().map(&mut shared).transpose()?, launch.track);
-            launches.push((&*launch.label.name, source, (context, stream.0), launch.times))?;
+            let lines = ruby.ary_new();
+            for (place, counts) in &launch.lines {
+                let Counts { instructions, sectors, uncoalesced, bank_conflicts, divergent_branches } = *counts;
+                let (file, line) = place.as_ref().map(|place| (place.file.as_str(), place.line)).unzip();
+                lines.push((file, line, instructions, sectors, uncoalesced, bank_conflicts, divergent_branches))?;
+            }
+            launches.push((&*launch.label.name, source, (context, stream.0), launch.times, lines))?;
         }
         Ok((profile.new_programs, launches))
     }

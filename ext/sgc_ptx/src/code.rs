@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::fragment::Layout;
 use crate::math::Int;
+use crate::typed::{Narrow, Test, Wide};
 use crate::types::{Space, Type};
 
 pub const LANES: usize = 32;
@@ -29,7 +30,9 @@ pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
 #[inline(always)]
 pub fn each<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; LANES] {
     let mut all = [T::default(); LANES];
-    all.iter_mut().enumerate().for_each(|(lane, out)| *out = value(lane));
+    for (lane, out) in all.iter_mut().enumerate() {
+        *out = value(lane);
+    }
     all
 }
 
@@ -39,6 +42,8 @@ pub struct Reg(u32);
 
 impl Reg {
     const CONSTANT: u32 = 1 << 31;
+    const NARROW: u32 = 1 << 30;
+    const PREDICATE: u32 = 1 << 29;
     pub const ZERO: Reg = Reg(Self::CONSTANT);
     pub const RETURN_ADDRESS: Reg = Reg(0);
     /// Takes the results that nothing reads.
@@ -52,6 +57,25 @@ impl Reg {
         Reg(index as u32)
     }
 
+    /// The same row, declared to hold a type.
+    pub fn holding(self, ty: Type) -> Reg {
+        match ty {
+            Type::Pred => Reg(self.0 | Self::PREDICATE),
+            _ if ty.bits() <= 32 => Reg(self.0 | Self::NARROW),
+            _ => self,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_narrow(self) -> bool {
+        self.0 & Self::NARROW != 0
+    }
+
+    #[inline(always)]
+    pub fn is_predicate(self) -> bool {
+        self.0 & Self::PREDICATE != 0
+    }
+
     pub fn constant(index: usize) -> Reg {
         Reg(index as u32 | Self::CONSTANT)
     }
@@ -61,7 +85,7 @@ impl Reg {
     }
 
     pub fn index(self) -> usize {
-        (self.0 & !Self::CONSTANT) as usize
+        (self.0 % Self::PREDICATE) as usize
     }
 }
 
@@ -76,7 +100,21 @@ pub struct Step {
     pub guard: Option<Guard>,
     /// A PTX instruction may take several steps, of which one counts.
     pub counted: bool,
+    pub spread: Spread,
     pub site: Site,
+}
+
+/// When the result of a computation is in doubt, if some of its operands are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Spread {
+    #[default]
+    Always,
+    /// Unless a sure operand is zero, or false.
+    And,
+    /// Unless a sure predicate is true.
+    Or,
+    /// Only if all are, as it packs them side by side.
+    Parts,
 }
 
 /// Where a step came from.
@@ -92,10 +130,47 @@ pub struct Location {
     pub file: (usize, u32),
     pub line: u32,
     pub inlined_at: Option<u32>,
+    /// Whether it, and all that it was inlined into, are in CUDA's headers.
+    pub is_in_header: bool,
 }
 
+#[repr(u8)]
 pub enum Op {
-    /// A common operation, compiled for whole rows.
+    Narrow {
+        kind: Narrow,
+        to: Reg,
+        from: [Reg; 3],
+    },
+    Wide {
+        kind: Wide,
+        to: Reg,
+        from: [Reg; 3],
+    },
+    /// Multiplies two values of 32 bits into 64, and adds the third.
+    Widen {
+        signed: bool,
+        to: Reg,
+        from: [Reg; 3],
+    },
+    Compare {
+        test: Test,
+        wide: bool,
+        negated: bool,
+        to: Reg,
+        from: [Reg; 2],
+    },
+    /// A bitwise operation on predicates.
+    Logic {
+        kind: Narrow,
+        to: Reg,
+        from: [Reg; 2],
+    },
+    /// The first if the third is true, and otherwise the second.
+    Select {
+        to: Reg,
+        from: [Reg; 3],
+    },
+    /// A less common operation, compiled for whole rows.
     Rows {
         run: Box<RowFn>,
         to: Reg,
@@ -151,11 +226,28 @@ pub enum Op {
     Collective(Box<Collective>),
     ClusterArrive,
     ClusterWait,
-    Fence,
+    Fence {
+        for_grid: bool,
+    },
     Sleep(Reg),
     Trap,
     Nothing,
     Unsupported(Box<str>),
+}
+
+impl Op {
+    /// The result and the operands, if it only computes one from the others.
+    pub fn computation(&self) -> Option<(Reg, &[Reg])> {
+        Some(match self {
+            Op::Narrow { to, from, .. } | Op::Wide { to, from, .. } | Op::Widen { to, from, .. } => (*to, from),
+            Op::Select { to, from } | Op::Rows { to, from, .. } => (*to, from),
+            Op::Compare { to, from, .. } | Op::Logic { to, from, .. } => (*to, from),
+            Op::Lanes { to, from, .. } => (*to, from),
+            Op::Move { to, from } => (*to, std::slice::from_ref(from)),
+            Op::Special { to, .. } | Op::LocalAddress { to, .. } | Op::Param { to, .. } => (*to, &[]),
+            _ => return None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -201,10 +293,15 @@ pub struct Access {
     pub registers: SmallVec<[Reg; 4]>,
     /// The elements that matter. Compilers widen loads over neighbours that they then ignore.
     pub used: Range<usize>,
-    /// Volatile, atomic or scoped, and so never part of a race.
+    /// Volatile, atomic or scoped. Two such accesses never race.
     pub strong: bool,
-    /// Whether it can hand earlier writes on to the thread that sees it.
+    /// Whether it hands earlier writes on to the thread of its block that sees it, and to one of any block.
     pub releases: bool,
+    pub releases_to_grid: bool,
+    /// A load that looks at a value before an atomic is tried on it, and so counts as strong in races.
+    pub peeks: bool,
+    /// Whether it is one plain value for each lane, in global or shared memory.
+    pub simple: bool,
     /// Whether the compiler may have hoisted it out of a condition.
     pub speculative: bool,
 }
@@ -216,7 +313,42 @@ pub enum Action {
     Atomic {
         update: Box<LaneFn>,
         operands: [Reg; 2],
+        effect: Effect,
     },
+}
+
+/// What an atomic does with the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Accumulates,
+    /// A minimum, a maximum, bits or a swap on a condition, which code may skip if it would change nothing.
+    Settles,
+    Replaces,
+}
+
+impl Access {
+    /// The bytes that matter, from the address.
+    pub fn span(&self) -> (usize, usize) {
+        (self.used.start * self.bytes, self.used.len() * self.bytes)
+    }
+
+    /// The bytes of all its elements.
+    pub fn alignment(&self) -> usize {
+        self.bytes * self.registers.len()
+    }
+
+    /// Whether a register receives what it reads.
+    pub fn gives_value(&self) -> bool {
+        !matches!(self.action, Action::Store) && self.registers.iter().any(|&register| register != Reg::SINK)
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match self.action {
+            Action::Load(_) => "read",
+            Action::Store => "write",
+            Action::Atomic { .. } => "atomic update",
+        }
+    }
 }
 
 pub struct Fetch {
@@ -291,6 +423,8 @@ pub struct Call {
     pub callee: Callee,
     pub arguments: Vec<Place>,
     pub results: Vec<Place>,
+    /// Whether the callee's name is that of an atomic which does not accumulate.
+    pub settles: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -312,6 +446,8 @@ pub struct Barrier {
     pub id: Reg,
     pub threads: Option<Reg>,
     pub kind: BarrierKind,
+    /// Whether it is `__syncthreads()`, where all must meet at the same call.
+    pub is_one_place: bool,
     pub to: Reg,
     pub predicate: Reg,
 }
@@ -350,6 +486,12 @@ pub enum CollectiveKind {
     MatchAll(Int),
     Reduce(Reduction, Int),
     Elect,
+}
+
+impl CollectiveKind {
+    pub fn is_shuffle(self) -> bool {
+        matches!(self, Self::ShuffleUp | Self::ShuffleDown | Self::ShuffleButterfly | Self::ShuffleIndex)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

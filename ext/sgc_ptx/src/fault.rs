@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// The kinds of fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FaultKind {
     /// An access outside every allocation or variable.
     OutOfBounds,
@@ -15,7 +15,7 @@ pub enum FaultKind {
     Lost,
     /// Two threads touched shared memory with nothing to order them.
     Race,
-    /// A barrier that can never complete.
+    /// A barrier that can never complete, or that threads reach by different calls.
     Deadlock,
     /// Runaway recursion.
     StackOverflow,
@@ -23,16 +23,31 @@ pub enum FaultKind {
     Assert,
     /// A `trap` or `brkpt`.
     Trap,
-    /// A call, branch, barrier or fetch with an operand that means nothing.
+    /// A call, branch, barrier, shuffle or fetch with an operand that means nothing.
     IllegalInstruction,
     /// An instruction that cannot run here, reached through a function pointer.
     Unsupported,
     /// The host has no memory for the kernel's registers or stack.
     OutOfMemory,
+    /// The use of a value that was read from memory which nothing had written. This and those below may be harmless.
+    Unwritten,
+    /// Two threads touched global memory with nothing to order them.
+    GlobalRace,
+    /// An access within an array, but outside the views of it that the kernel was given.
+    OutsideView,
+    /// A block from `malloc` that nothing points to any more.
+    Leak,
+}
+
+impl FaultKind {
+    /// Whether it is only a warning, unless the launch is strict.
+    pub fn may_be_harmless(self) -> bool {
+        self >= FaultKind::Unwritten
+    }
 }
 
 /// A line of CUDA source.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLine {
     /// The file's name, as the compiler had it.
     pub file: String,
@@ -40,7 +55,7 @@ pub struct SourceLine {
     pub line: u32,
 }
 
-/// The fault that ended a launch. It displays as a complete message.
+/// The fault that ended a launch, or a warning. It displays as a complete message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// What kind it is.

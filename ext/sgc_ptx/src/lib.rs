@@ -1,7 +1,8 @@
 //! A PTX parser, and an executor that runs kernels on the CPU and reports their faults.
 //!
 //! [`Module::parse`] reads a module's declarations, [`Program::load`] decodes it into a [`Memory`], and an
-//! [`Execution`] runs one launch in slices. Nothing here starts a thread or reads a clock, so results repeat.
+//! [`Execution`] runs one launch in slices. Nothing here starts a thread or reads a clock, and results are the same
+//! however many [`Workers`] the embedder lends.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -27,12 +28,15 @@
 #![forbid(unsafe_code)]
 
 mod address;
+mod allocation;
 mod bytes;
 mod code;
 mod decode;
 mod exec;
 mod fault;
 mod fragment;
+mod heap;
+mod lines;
 mod lost;
 mod math;
 mod memory;
@@ -40,13 +44,19 @@ mod program;
 mod syntax;
 mod targets;
 mod texture;
+mod typed;
 mod types;
 mod unsupported;
+mod written;
 
-pub use exec::{Execution, Launch, LaunchError, MAX_SHARED_BYTES, MULTIPROCESSORS, Progress};
+pub use allocation::HostMemory;
+pub use exec::{
+    Counts, Execution, Launch, LaunchError, MAX_SHARED_BYTES, MULTIPROCESSORS, Progress, Span, Usage, Use, Workers,
+};
 pub use fault::{Fault, FaultKind, SourceLine};
+pub use heap::{Heap, HeapBlock};
 pub use lost::{Loss, LostBytes};
-pub use memory::{AccessError, HostMemory, Memory, OutOfMemory};
+pub use memory::{AccessError, Memory, OutOfMemory};
 pub use program::{LoadError, Program, Resources};
 pub use syntax::{Kernel, MAX_SOURCE_BYTES, Module, Param, ParseError, TextureUse};
 pub use texture::{Edge, Purpose, Texture};

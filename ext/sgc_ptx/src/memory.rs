@@ -5,9 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::allocation::{Allocation, HostMemory, Storage, title};
 use crate::bytes::{Bytes, Spares};
+use crate::heap::Heap;
 use crate::lost::{Loss, LostBytes};
 use crate::math::from_bytes;
+use crate::written::Written;
 
 /// Device addresses lie above every host address, and within Ruby's small integers.
 pub(crate) const DEVICE_ADDRESSES: Range<u64> = 1 << 48..1 << 62;
@@ -16,22 +19,9 @@ pub(crate) const DEVICE_ADDRESSES: Range<u64> = 1 << 48..1 << 62;
 const GAP: u64 = 1 << 28;
 
 const REMEMBERED_FREES: usize = 4096;
-const DEFAULT_HEAP_LIMIT: usize = 8 << 20;
 const COPY_CHUNK: usize = 1 << 16;
 
 static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(DEVICE_ADDRESSES.start + GAP);
-
-/// Memory that the embedder owns and that the host may touch too. Every range passed in is within `size`.
-pub trait HostMemory: Send + Sync {
-    /// Its size in bytes, which must not change.
-    fn size(&self) -> usize;
-    /// Copies out of it.
-    fn read(&self, offset: usize, into: &mut [u8]);
-    /// Copies into it.
-    fn write(&self, offset: usize, from: &[u8]);
-    /// Where its lost bytes are marked, so that the host and every mapping of it see the same marks.
-    fn lost(&self) -> Arc<LostBytes>;
-}
 
 /// The host could not supply the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,28 +41,6 @@ pub struct AccessError {
     pub freed: bool,
 }
 
-pub(crate) enum Storage {
-    Owned(Bytes),
-    Host(Arc<dyn HostMemory>),
-}
-
-pub(crate) struct Allocation {
-    pub size: usize,
-    label: Box<str>,
-    /// Whether a kernel's `malloc` made it.
-    on_heap: bool,
-    pub storage: Storage,
-    lost: Option<Arc<LostBytes>>,
-}
-
-impl Allocation {
-    /// Its marks, unless no byte is lost.
-    #[inline]
-    pub fn lost(&self) -> Option<&LostBytes> {
-        self.lost.as_deref().filter(|lost| lost.any())
-    }
-}
-
 struct Freed {
     start: u64,
     size: usize,
@@ -82,13 +50,18 @@ struct Freed {
 /// A device's allocations. No two values ever hand out the same address.
 #[derive(Default)]
 pub struct Memory {
-    live: BTreeMap<u64, Allocation>,
+    /// The slot of each live allocation, by its start.
+    live: BTreeMap<u64, usize>,
+    slots: Vec<Allocation>,
+    vacant: Vec<usize>,
+    /// Counts the chances that anything has had to change.
+    version: u64,
     freed: VecDeque<Freed>,
     spares: Spares,
     allocated: usize,
     capacity: Option<usize>,
-    heap_used: usize,
-    heap_limit: Option<usize>,
+    /// The blocks that kernels have from `malloc`.
+    pub heap: Heap,
 }
 
 /// Says where `length` bytes at `offset` lie in relation to a `size`-byte object that does not hold them.
@@ -117,7 +90,7 @@ impl Memory {
         Memory { capacity: Some(bytes), ..Memory::default() }
     }
 
-    /// Allocates zeroed bytes, which cost nothing until touched. Messages call them "the 400-byte `label`".
+    /// Allocates zeroed bytes, which count as unwritten and cost nothing until touched. Messages call them "the 400-byte `label`".
     pub fn allocate(&mut self, size: usize, label: &str) -> Result<u64, OutOfMemory> {
         self.adopt(None, size, label)
     }
@@ -140,10 +113,19 @@ impl Memory {
         }
         let bytes = used.or_else(|| Bytes::zeroed(size)).ok_or(failure)?;
         let address = reserve_addresses(size).ok_or(failure)?;
-        let storage = Storage::Owned(bytes);
-        self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage, lost: None });
+        let (storage, written) = (Storage::Owned(bytes), Written::none(size));
+        self.insert(Allocation { start: address, size, label: label.into(), storage, lost: None, written });
         self.allocated += size;
         Ok(address)
+    }
+
+    fn insert(&mut self, allocation: Allocation) {
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.slots.push(Allocation::default());
+            self.slots.len() - 1
+        });
+        self.live.insert(allocation.start, slot);
+        self.slots[slot] = allocation;
     }
 
     /// Lets kernels reach the embedder's memory, at the given address or else at a fresh one.
@@ -155,27 +137,34 @@ impl Memory {
         let (Some(address), Some(last @ ..0x4000_0000_0000_0000)) = (address, last) else {
             return Err(refusal("beyond the device's addresses".into()));
         };
-        if let Some((&start, other)) = self.live.range(..=last).next_back()
-            && start + other.size.max(1) as u64 > address
+        if let Some((_, other)) = self.preceding(last)
+            && other.start + other.size.max(1) as u64 > address
         {
-            return Err(refusal(format!("overlapping {}", title(start, other.size, &other.label))));
+            return Err(refusal(format!("overlapping {}", other.title())));
         }
         self.freed.retain(|freed| freed.start > last || freed.start + freed.size as u64 <= address);
         let (lost, storage) = (Some(host.lost()), Storage::Host(host));
-        self.live.insert(address, Allocation { size, label: label.into(), on_heap: false, storage, lost });
+        self.insert(Allocation {
+            start: address,
+            size,
+            label: label.into(),
+            storage,
+            lost,
+            written: Written::all(size),
+        });
         Ok(address)
     }
 
     /// Frees the allocation or mapping that starts at `address`, and gives its size.
     pub fn free(&mut self, address: u64) -> Option<usize> {
-        let Allocation { size, label, on_heap, storage, .. } = self.live.remove(&address)?;
+        let slot = self.live.remove(&address)?;
+        let Allocation { size, label, storage, .. } = std::mem::take(self.slot_mut(slot));
+        self.vacant.push(slot);
         if let Storage::Owned(bytes) = storage {
             self.allocated -= size;
             self.spares.keep(bytes);
         }
-        if on_heap {
-            self.heap_used -= heap_cost(size);
-        }
+        self.heap.strike(address);
         if self.freed.len() == REMEMBERED_FREES {
             self.freed.pop_front();
         }
@@ -185,8 +174,13 @@ impl Memory {
 
     /// The start and size of the live allocation that holds `address`.
     pub fn find(&self, address: u64) -> Option<(u64, usize)> {
-        let (&start, allocation) = self.live.range(..=address).next_back()?;
-        (address - start < allocation.size as u64).then_some((start, allocation.size))
+        let (_, &Allocation { start, size, .. }) = self.preceding(address)?;
+        (address - start < size as u64).then_some((start, size))
+    }
+
+    /// Where an address lies, such as "at offset 8 of the 400-byte allocation at 0x1000010000000".
+    pub fn describe(&self, address: u64) -> String {
+        self.explain(address, 1).place
     }
 
     /// The bytes in live allocations, not counting mappings.
@@ -194,32 +188,22 @@ impl Memory {
         self.allocated
     }
 
-    /// Sets how much kernels may hold from `malloc`; 8 MiB at first.
-    pub fn set_heap_limit(&mut self, bytes: usize) {
-        self.heap_limit = Some(bytes);
-    }
-
     /// Copies out of one allocation, lost bytes too; see [`Self::loss_in`].
     pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), AccessError> {
-        let (start, offset) = self.locate(address, into.len())?;
-        match &self.live[&start].storage {
-            Storage::Owned(bytes) => into.copy_from_slice(&bytes[offset..offset + into.len()]),
-            Storage::Host(host) => host.read(offset, into),
-        }
-        Ok(())
+        self.locate(address, into.len()).map(|(slot, offset)| self.slots[slot].read(offset, into))
     }
 
     /// Copies into one allocation.
     pub fn write(&mut self, address: u64, from: &[u8]) -> Result<(), AccessError> {
-        let (start, offset) = self.locate(address, from.len())?;
-        if let Some(allocation) = self.live.get_mut(&start) {
-            match &mut allocation.storage {
-                Storage::Owned(bytes) => bytes[offset..offset + from.len()].copy_from_slice(from),
-                Storage::Host(host) => host.write(offset, from),
-            }
-            allocation.lost().inspect(|lost| lost.restore(offset..offset + from.len()));
+        self.locate(address, from.len()).map(|(slot, offset)| self.slot_mut(slot).write(offset, from))
+    }
+
+    /// Notes that bytes which were lent have been written.
+    #[inline]
+    pub fn mark_written(&mut self, address: u64, length: usize) {
+        if let Ok((slot, offset)) = self.locate(address, length) {
+            self.slot_mut(slot).written.mark(offset..offset + length);
         }
-        Ok(())
     }
 
     /// Writes `pattern` `count` times over.
@@ -233,53 +217,54 @@ impl Memory {
         Ok(())
     }
 
-    /// Copies between allocations, or within one, where the ranges may overlap.
+    /// Copies between allocations, or within one, where the ranges may overlap. Unwritten bytes stay so.
     pub fn copy(&mut self, to: u64, from: u64, size: usize) -> Result<(), AccessError> {
-        self.locate(to, size)?;
-        self.locate(from, size)?;
+        let ((target_slot, target), (source_slot, source)) = (self.locate(to, size)?, self.locate(from, size)?);
         let mut buffer = vec![0; size.min(COPY_CHUNK)];
         for done in (0..size).step_by(COPY_CHUNK) {
             let chunk = &mut buffer[..COPY_CHUNK.min(size - done)];
-            let offset = if to > from { size - done - chunk.len() } else { done } as u64;
-            self.read(from + offset, chunk)?;
-            self.write(to + offset, chunk)?;
+            let offset = if to > from { size - done - chunk.len() } else { done };
+            let (from, to) = (source + offset, target + offset);
+            self.slots[source_slot].read(from, chunk);
+            let written = self.slots[source_slot].written.within(from..from + chunk.len());
+            let allocation = self.slot_mut(target_slot);
+            allocation.write_unmarked(to, chunk);
+            written.into_iter().for_each(|run| allocation.written.mark(run.start - from + to..run.end - from + to));
         }
         Ok(())
     }
 
     /// Why some of these bytes are lost, if any are.
     pub fn loss_in(&self, address: u64, length: usize) -> Option<Arc<Loss>> {
-        let (start, offset) = self.locate(address, length).ok()?;
-        self.live[&start].lost()?.find(offset..offset + length)
+        let (slot, offset) = self.locate(address, length).ok()?;
+        self.slots[slot].lost()?.find(offset..offset + length)
     }
 
     /// Marks bytes of one allocation as lost. Where there are none, nothing is.
     pub fn lose(&mut self, address: u64, length: usize, loss: &Arc<Loss>) {
-        if let Ok((start, offset)) = self.locate(address, length)
-            && let Some(allocation) = self.live.get_mut(&start)
-        {
-            allocation.lost.get_or_insert_default().lose(offset..offset + length, loss);
+        if let Ok((slot, offset)) = self.locate(address, length) {
+            self.slot_mut(slot).lost.get_or_insert_default().lose(offset..offset + length, loss);
         }
     }
 
     /// Lends the allocation that starts at `address`: its bytes, unless it is a mapping, and any marks of lost ones.
     #[inline]
     pub fn lend(&mut self, address: u64) -> Option<(Option<&mut [u8]>, Option<&LostBytes>)> {
-        let Allocation { storage, lost, .. } = self.live.get_mut(&address)?;
+        let Allocation { storage, lost, .. } = self.slot_mut(*self.live.get(&address)?);
         let bytes = if let Storage::Owned(bytes) = storage { Some(&mut bytes[..]) } else { None };
         Some((bytes, lost.as_deref().filter(|lost| lost.any())))
     }
 
     /// The marks of the mapping that starts at `address`.
     pub fn lost_bytes(&self, address: u64) -> Option<Arc<LostBytes>> {
-        self.live.get(&address)?.lost.clone()
+        self.slots[*self.live.get(&address)?].lost.clone()
     }
 
     /// The start of the allocation that a pointer belongs to, though it may point a little outside it.
     pub(crate) fn pointed_to(&self, address: u64) -> Option<u64> {
         let slack = if DEVICE_ADDRESSES.contains(&address) { GAP / 2 } else { 0 };
-        let (&start, allocation) = self.live.range(..=address + slack).next_back()?;
-        (address <= start + allocation.size as u64 + slack).then_some(start)
+        let (_, &Allocation { start, size, .. }) = self.preceding(address + slack)?;
+        (address <= start + size as u64 + slack).then_some(start)
     }
 
     /// The starts of the allocations that these values point to, or that any pointer stored in those does, and so on.
@@ -290,7 +275,7 @@ impl Memory {
             if !reached.insert(start) {
                 continue;
             }
-            let size = self.live[&start].size;
+            let size = self.slots[self.live[&start]].size;
             for offset in (0..size).step_by(COPY_CHUNK) {
                 let chunk = &mut buffer[..COPY_CHUNK.min(size - offset)];
                 if self.read(start + offset as u64, chunk).is_ok() {
@@ -303,32 +288,43 @@ impl Memory {
     }
 
     /// A kernel's `malloc`: null when the heap is full.
-    pub(crate) fn heap_allocate(&mut self, size: usize) -> u64 {
-        let room = self.heap_limit.unwrap_or(DEFAULT_HEAP_LIMIT).saturating_sub(self.heap_used);
-        if size > room || heap_cost(size) > room {
-            return 0;
-        }
-        let Ok(address) = self.allocate(size, "block from malloc") else { return 0 };
-        self.live.entry(address).and_modify(|allocation| allocation.on_heap = true);
-        self.heap_used += heap_cost(size);
-        address
+    pub(crate) fn heap_allocate(&mut self, size: usize, origin: Arc<str>) -> u64 {
+        let address = self.heap.has_room(size).then(|| self.allocate(size, "block from malloc").ok()).flatten();
+        address.inspect(|&address| self.heap.enter(address, size, origin)).unwrap_or(0)
     }
 
     /// A kernel's `free`: false unless `malloc` gave the address and it is still live.
     pub(crate) fn heap_free(&mut self, address: u64) -> bool {
-        self.live.get(&address).is_some_and(|allocation| allocation.on_heap) && self.free(address).is_some()
+        self.heap.blocks.contains_key(&address) && self.free(address).is_some()
     }
 
-    /// The last allocation that starts at or before `address`, which may end before it.
-    pub(crate) fn preceding(&mut self, address: u64) -> Option<(u64, &mut Allocation)> {
-        self.live.range_mut(..=address).next_back().map(|(&start, allocation)| (start, allocation))
+    /// The last allocation that starts at or before `address`, which may end before it, with its slot.
+    pub(crate) fn preceding(&self, address: u64) -> Option<(usize, &Allocation)> {
+        self.live.range(..=address).next_back().map(|(_, &slot)| (slot, &self.slots[slot]))
     }
 
-    fn locate(&self, address: u64, length: usize) -> Result<(u64, usize), AccessError> {
-        if let Some((&start, allocation)) = self.live.range(..=address).next_back() {
-            let offset = (address - start) as usize;
+    #[inline(always)]
+    pub(crate) fn slot(&self, slot: usize) -> &Allocation {
+        &self.slots[slot]
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot_mut(&mut self, slot: usize) -> &mut Allocation {
+        self.version += 1;
+        &mut self.slots[slot]
+    }
+
+    /// A number that stays the same for as long as the allocations that there are do.
+    pub(crate) fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// The slot and the offset of a range.
+    fn locate(&self, address: u64, length: usize) -> Result<(usize, usize), AccessError> {
+        if let Some((slot, allocation)) = self.preceding(address) {
+            let offset = (address - allocation.start) as usize;
             if offset.checked_add(length).is_some_and(|end| end <= allocation.size) {
-                return Ok((start, offset));
+                return Ok((slot, offset));
             }
         }
         Err(self.explain(address, length))
@@ -337,7 +333,7 @@ impl Memory {
     /// Says where a range lies, in terms of the nearest allocation, live or recently freed.
     pub(crate) fn explain(&self, address: u64, length: usize) -> AccessError {
         let neighbours = self.live.range(..=address).next_back().into_iter().chain(self.live.range(address..).next());
-        let live = neighbours.map(|(&start, allocation)| (start, allocation.size, &allocation.label, false));
+        let live = neighbours.map(|(&start, &slot)| (start, self.slots[slot].size, &self.slots[slot].label, false));
         let freed = self.freed.iter().rev().map(|freed| (freed.start, freed.size, &freed.label, true));
         let distance = |start: u64, size: usize| {
             start.saturating_sub(address).max(address.saturating_add(1).saturating_sub(start + size as u64))
@@ -357,12 +353,4 @@ impl Memory {
         let place = if inside { format!("at offset {offset} of {object}") } else { beside(offset, size, &object) };
         AccessError { place: if freed { format!("{place}, which has been freed") } else { place }, freed }
     }
-}
-
-fn heap_cost(size: usize) -> usize {
-    size.max(16)
-}
-
-fn title(start: u64, size: usize, label: &str) -> String {
-    format!("the {size}-byte {label} at {start:#x}")
 }

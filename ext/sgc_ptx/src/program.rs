@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use crate::address::{self, DYNAMIC_SLOT, RESERVED_SLOT};
-use crate::code::{Builtin, Location, Place, Row, Site, Step};
+use crate::code::{Builtin, Location, Place, Site, Step};
 use crate::{Kernel, Memory, Module, OutOfMemory, ParseError, SourceLine, decode};
 
 /// Why a module could not be loaded.
@@ -42,7 +42,7 @@ pub struct Program {
     pub(crate) entries: Vec<(usize, OnceLock<Plan>)>,
     pub(crate) routines: Vec<Routine>,
     pub(crate) steps: Vec<Step>,
-    pub(crate) constants: Vec<Row>,
+    pub(crate) constants: Arc<[u64]>,
     pub(crate) locations: Vec<Location>,
     pub(crate) files: HashMap<(usize, u32), String>,
     pub(crate) globals: HashMap<String, (u64, usize)>,
@@ -198,12 +198,18 @@ impl Program {
             })
     }
 
-    /// A step's place in a few words, by the outermost source line if there is one.
+    /// A step's place in a few words, by its source line if there is one.
     pub(crate) fn describe(&self, site: Site) -> String {
-        match self.source_lines(site).last() {
+        match self.own_line(site) {
             Some(source) => format!("{}:{}, PTX line {}", source.file, source.line, site.ptx_line),
             None => format!("PTX line {}", site.ptx_line),
         }
+    }
+
+    /// The line that its author would look at: the innermost that is in the same file as the outermost.
+    pub(crate) fn own_line(&self, site: Site) -> Option<SourceLine> {
+        let outermost = self.source_lines(site).last()?;
+        self.source_lines(site).find(|line| line.file == outermost.file)
     }
 
     pub(crate) fn plan(&self, kernel: usize) -> &Plan {

@@ -28,6 +28,14 @@ struct Flow<'a> {
 
 /// The first address of each allocation that the kernel at this index may write.
 pub fn of(program: &Program, kernel: usize, params: &[u8], memory: &Memory) -> BTreeSet<u64> {
+    known(program, kernel, params, memory).unwrap_or_else(|| {
+        let variables = program.allocations.iter().filter(|start| !program.const_slots.contains(start));
+        memory.reachable_from(params.chunks_exact(8).map(from_bytes).chain(variables.copied()))
+    })
+}
+
+/// The same, unless they may be any that it can get at.
+pub fn known(program: &Program, kernel: usize, params: &[u8], memory: &Memory) -> Option<BTreeSet<u64>> {
     let routine = program.entries[kernel].0;
     let steps = program.steps_of(routine);
     let registers = vec![0; program.routines[routine].rows];
@@ -52,10 +60,9 @@ pub fn of(program: &Program, kernel: usize, params: &[u8], memory: &Memory) -> B
         program.steps_of(routine).iter().any(|step| matches!(&step.op, Op::Copying(copying) if is_bulk_store(copying)))
     };
     if written & ANYWHERE != 0 || callees.iter().any(copies_in_bulk) || callees.iter().any(writes_unseen) {
-        let variables = program.allocations.iter().filter(|start| !program.const_slots.contains(start));
-        return memory.reachable_from(params.chunks_exact(8).map(from_bytes).chain(variables.copied()));
+        return None;
     }
-    flow.met.iter().enumerate().filter(|(bit, _)| written >> bit & 1 == 1).map(|(_, &start)| start).collect()
+    Some(flow.met.iter().enumerate().filter(|(bit, _)| written >> bit & 1 == 1).map(|(_, &start)| start).collect())
 }
 
 /// The accesses that may write global memory.
@@ -69,10 +76,10 @@ fn stores(steps: &[Step]) -> impl Iterator<Item = &Access> {
 
 impl Flow<'_> {
     fn follow(&mut self, op: &Op) {
+        if let Some((to, from)) = op.computation() {
+            self.derive(to, from);
+        }
         match op {
-            Op::Move { to, from } => self.derive(*to, &[*from]),
-            Op::Rows { to, from, .. } => self.derive(*to, from),
-            Op::Lanes { to, from, .. } => self.derive(*to, from),
             Op::Collective(collective) => self.derive(collective.to[0], &collective.from),
             Op::Param { to, offset, .. } => self.load_param(*to, *offset),
             Op::Access(access) if !matches!(access.action, Action::Store) => {
@@ -117,7 +124,7 @@ impl Flow<'_> {
 
     fn of_register(&mut self, register: Reg) -> Origins {
         if register.is_constant() {
-            return self.of_address(self.program.constants[register.index()][0]);
+            return self.of_address(self.program.constants[register.index()]);
         }
         self.registers.get(register.index()).copied().unwrap_or(ANYWHERE)
     }

@@ -156,6 +156,11 @@ impl Array {
         Some(Arc::ptr_eq(self.context(), context).then(|| self.storage.settled_address())?? + self.byte_offset())
     }
 
+    /// Whether it is ready, and as large as its memory.
+    pub fn is_whole(&self) -> bool {
+        self.storage.node().ok().and_then(|node| node.memory()).is_some_and(|memory| memory.len() == self.byte_size())
+    }
+
     /// The memory of a contiguous array, for a pointer through which it may change at any time.
     pub fn lend(&self) -> Result<Arc<Slot<Allocation>>> {
         let memory = self.writable_memory(true, None)?;

@@ -35,7 +35,7 @@ use crate::driver::{self, ContextSetting, Driver, RawContext};
 use crate::pressure::Pressure;
 use crate::settings::Settings;
 use crate::sync::Lock;
-use crate::{Device, Error, Result, host, status};
+use crate::{Device, Error, Result, checks, host, status};
 
 /// Every live context. As in CUDA, one lives until it is destroyed by hand.
 static CONTEXTS: Lock<Vec<Arc<Context>>> = Lock::new(Vec::new());
@@ -133,10 +133,11 @@ impl Context {
             }
         }
         if self.is_primary() {
-            primary::change(self.device(), || self.close())
+            primary::change(self.device(), || self.close())?;
         } else {
-            host::blocking(|| self.close())?
+            host::blocking(|| self.close())??;
         }
+        checks::show_warnings()
     }
 
     fn close(&self) -> Result<()> {
@@ -313,6 +314,7 @@ impl Context {
     /// Reports what queued work has found wrong. Every wait ends with this.
     #[inline]
     pub fn sound_alarms(&self) -> Result<()> {
+        checks::show_warnings()?;
         if self.is_watched.load(SeqCst) { self.local::<Alarms>().sound() } else { Ok(()) }
     }
 

@@ -152,6 +152,12 @@ pub trait Driver: Send + Sync {
     /// other, or if some of the bytes are lost.
     fn memory_touch(&self, _address: u64, _touch: &mut dyn FnMut(&mut [u8])) {}
 
+    /// As the process ends, queues a warning of each block from a kernel's `malloc` that is still live. Gives
+    /// whether there are any and the checks are strict.
+    fn note_leaks(&self) -> bool {
+        false
+    }
+
     /// Does all of the work at once if the stream is idle, and gives whether it has.
     ///
     /// # Safety

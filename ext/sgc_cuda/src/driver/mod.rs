@@ -19,6 +19,6 @@ pub(crate) use interface::Driver;
 pub use op::Geometry;
 pub(crate) use op::{GraphPlan, Op, Peers, Place};
 pub(crate) use select::{chosen, forked, of_host};
-pub use select::{gpu_selected, survey, version};
+pub use select::{gpu_selected, note_leaks, survey, version};
 pub use texels::{Edge, Sampling, TexelShape, TexelView};
 pub use types::*;

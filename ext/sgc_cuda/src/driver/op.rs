@@ -1,5 +1,6 @@
 //! The work that a stream runs, in the driver's terms.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::host_work::HostOp;
@@ -50,6 +51,8 @@ pub enum Op<'a> {
         offsets: &'a [u32],
         /// Whether the machine code may want them elsewhere than at `offsets`, so that the driver must place each.
         one_by_one: bool,
+        /// For the CPU device's checks, the arrays among them that are parts of their allocations.
+        views: &'a [Range<u64>],
     },
     Copy {
         to: Place,

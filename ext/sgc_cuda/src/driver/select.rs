@@ -9,7 +9,7 @@ use super::interface::Driver;
 use super::nvidia::Nvidia;
 use super::types::attribute;
 use crate::libraries::Hardware;
-use crate::settings::{CpuSettings, DeviceChoice, Settings};
+use crate::settings::{Checks, CpuSettings, DeviceChoice, Settings};
 use crate::{Error, Result, fork, host, status};
 
 struct Choice {
@@ -33,7 +33,14 @@ pub fn of_host() -> &'static dyn Driver {
     fork::watch();
     // SAFETY: `sysconf` takes any name, and only reads.
     let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
-    Box::leak(Box::new(Cpu::new(CpuSettings { memory: (pages * page).unsigned_abs(), ..CpuSettings::default() })))
+    let memory = (pages * page).unsigned_abs();
+    Box::leak(Box::new(Cpu::new(CpuSettings { memory, checks: Checks::Quiet, ..CpuSettings::default() })))
+}
+
+/// As the process ends, queues warnings of what kernels have not freed. Gives whether that should fail the process.
+pub fn note_leaks() -> bool {
+    let own = CHOICE.get().filter(|choice| choice.generation == fork::generation());
+    own.is_some_and(|choice| choice.driver.note_leaks())
 }
 
 /// Whether the choice fell on a GPU. It answers in a forked child too.

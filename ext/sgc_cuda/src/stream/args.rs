@@ -1,5 +1,6 @@
 //! The arguments of a launch.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -29,6 +30,7 @@ pub struct Args {
     pub(super) device: SmallVec<[Arc<Allocation>; 6]>,
     pub(super) host: Vec<Arc<HostMemory>>,
     pub(super) variables: Vec<Variable>,
+    views: Vec<Range<u64>>,
 }
 
 impl Args {
@@ -57,7 +59,7 @@ impl Args {
     #[inline(always)]
     pub fn zeroed(len: usize) -> Self {
         let block = if len <= INLINE { SmallVec::from_buf_and_len([0; INLINE], len) } else { vec![0; len].into() };
-        Self { block, device: SmallVec::new(), host: Vec::new(), variables: Vec::new() }
+        Self { block, device: SmallVec::new(), host: Vec::new(), variables: Vec::new(), views: Vec::new() }
     }
 
     /// Sets bytes that lie inside the block.
@@ -100,6 +102,27 @@ impl Args {
     pub fn keep(&mut self, allocation: Arc<Allocation>) -> &mut Self {
         self.device.push(allocation);
         self
+    }
+
+    /// As [`Self::keep`], for an array that is some bytes of it. The CPU device warns of a kernel that strays from those.
+    #[inline]
+    pub fn keep_view(&mut self, allocation: Arc<Allocation>, offset: u64, bytes: u64) {
+        if bytes < allocation.len() && !allocation.context().is_gpu() {
+            self.views.push(allocation.address() + offset..allocation.address() + offset + bytes);
+        }
+        self.keep(allocation);
+    }
+
+    /// The views, but for those of allocations that the kernel is also given in another way.
+    #[inline]
+    pub(super) fn views(&self) -> Vec<Range<u64>> {
+        let is_binding = |view: &&Range<u64>| {
+            let mut holders = self.device.iter().filter(|held| view.start.wrapping_sub(held.address()) < held.len());
+            let Some(held) = holders.next() else { return false };
+            let siblings = self.views.iter().filter(|other| other.start.wrapping_sub(held.address()) < held.len());
+            siblings.count() == 1 + holders.count()
+        };
+        self.views.iter().filter(is_binding).cloned().collect()
     }
 
     /// Says that a parameter, which must lie inside the block, varies.

@@ -30,7 +30,8 @@ impl Stream {
         args: &Args,
     ) -> Result<()> {
         self.same_context(function.context(), "kernel")?;
-        let op = function.prepare(geometry, &args.block)?;
+        let views = args.views();
+        let op = function.prepare(geometry, &args.block, &views)?;
         if let Some(stranger) = args.device.iter().find(|allocation| !self.is_home(allocation)) {
             self.check_strangers(function, stranger, args)?;
         }
@@ -60,7 +61,7 @@ impl Stream {
         if pack(&mut block).is_none() {
             return Ok(false);
         }
-        let op = function.prepare(geometry, &block[..len])?;
+        let op = function.prepare(geometry, &block[..len], &[])?;
         // SAFETY: `prepare` has checked the length of the parameters, and they name no host memory.
         let launched = context.link.call(|driver, raw| unsafe { driver.submit(raw, queue.raw, &op) });
         queue.enter(|ledger| function.note_launch(ledger));

@@ -30,7 +30,7 @@ impl Step {
     /// None for a prefetch, which no graph can hold.
     pub fn of(op: &Op<'_>) -> Option<Self> {
         Some(match *op {
-            Op::Launch { function, geometry, params, offsets, one_by_one } => {
+            Op::Launch { function, geometry, params, offsets, one_by_one, .. } => {
                 Self::Launch { function, geometry, params: params.to_vec(), offsets: offsets.to_vec(), one_by_one }
             }
             // The driver cannot capture its peer calls.
@@ -48,7 +48,7 @@ impl Step {
     pub fn op(&self) -> Op<'_> {
         match *self {
             Self::Launch { function, geometry, ref params, ref offsets, one_by_one } => {
-                Op::Launch { function, geometry, params, offsets, one_by_one }
+                Op::Launch { function, geometry, params, offsets, one_by_one, views: &[] }
             }
             Self::Host(ref op) => Op::Host(op),
             Self::Other(op) => op,

@@ -13,7 +13,7 @@ use crate::memory::Allocation;
 use crate::memory::users::Usage;
 use crate::profile::{self, Label};
 use crate::sync::Lock;
-use crate::{Error, Result, status};
+use crate::{Error, Result, checks, status};
 
 #[derive(Clone)]
 pub struct Stream {
@@ -226,10 +226,9 @@ impl Stream {
     #[inline]
     pub fn profiled(&self, label: impl FnOnce() -> Label, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let start = if profile::is_recording() && !self.is_capture() { Some(self.timed_event()?) } else { None };
-        work()?;
-        if let Some(start) = start {
-            profile::add(profile::Queued { stop: self.timed_event()?, start, label: label(), stream: self.raw() });
-        }
+        let Some(start) = start else { return work() };
+        let counts = checks::count(work)?;
+        profile::add(profile::Queued { stop: self.timed_event()?, start, label: label(), stream: self.raw(), counts });
         Ok(())
     }
 

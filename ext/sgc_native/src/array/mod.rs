@@ -37,7 +37,8 @@ pub fn is_array(value: Value) -> bool {
 /// An array's address and dtype, if a kernel on the context's default stream may write it with no more ado.
 #[inline(always)]
 pub fn settled(value: Value, context: &Arc<Context>) -> Option<(u64, DType)> {
-    let array = convert::array(&value)?;
+    // The CPU device is told of views, which the short way has no room for.
+    let array = convert::array(&value).filter(|array| context.is_gpu() || array.is_whole())?;
     Some((array.settled_address(context)?, array.dtype()))
 }
 

@@ -5,8 +5,9 @@ use smallvec::{SmallVec, smallvec};
 use super::float::on_elements;
 use super::instruction::rows;
 use super::{Decoded, Decoder, invalid};
-use crate::code::{Access, Action, Address, LaneFn, Op, Reduction, Reg};
+use crate::code::{Access, Action, Address, Effect, LaneFn, Op, Reduction, Reg};
 use crate::math::{Float, Int};
+use crate::typed::Narrow;
 use crate::types::Space;
 use crate::types::Type::{self, *};
 
@@ -55,11 +56,37 @@ impl Decoder<'_, '_> {
         if matches!(address.space, Space::Shared | Space::Generic) {
             self.note_shared_access(bytes);
         }
-        let access = Access { action, address, bytes, registers, used, strong, releases, speculative: false };
+        let [releases_to_grid, peeks, simple, speculative] = [false; 4];
+        let access = Access {
+            action,
+            address,
+            bytes,
+            registers,
+            used,
+            strong,
+            releases,
+            releases_to_grid,
+            peeks,
+            simple,
+            speculative,
+        };
         self.emit(Op::Access(Box::new(access)));
     }
 
-    pub fn load_or_store(&mut self) -> Decoded {
+    /// A load, a store or an atomic.
+    pub fn access(&mut self) -> Decoded {
+        let has = |word| self.modifiers.contains(&word);
+        let releases_to_grid = (has("release") || has("acq_rel")) && !has("cta");
+        if matches!(self.opcode, "atom" | "red") { self.atomic() } else { self.load_or_store() }?;
+        for op in &mut self.ops {
+            if let Op::Access(access) = op {
+                access.releases_to_grid = releases_to_grid;
+            }
+        }
+        Ok(())
+    }
+
+    fn load_or_store(&mut self) -> Decoded {
         let (store, space) = (self.opcode == "st", self.space().unwrap_or(Space::Generic));
         self.drop_hints();
         self.take_any("weak mmio");
@@ -88,7 +115,7 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
-    pub fn atomic(&mut self) -> Decoded {
+    fn atomic(&mut self) -> Decoded {
         let space = self.space().unwrap_or(Space::Generic);
         self.drop_hints();
         self.take("noftz");
@@ -110,7 +137,12 @@ impl Decoder<'_, '_> {
         let operands =
             [self.source(first + 1, ty)?, if operation == "cas" { self.source(first + 2, ty)? } else { Reg::ZERO }];
         let to = if first == 1 { self.destination(0, ty)? } else { Reg::SINK };
-        let action = Action::Atomic { update: update(reduction, operation, ty)?, operands };
+        let effect = match (reduction, operation) {
+            (Some(Reduction::Add | Reduction::Xor), _) | (_, "inc" | "dec") => Effect::Accumulates,
+            (_, "exch") => Effect::Replaces,
+            _ => Effect::Settles,
+        };
+        let action = Action::Atomic { update: update(reduction, operation, ty)?, operands, effect };
         self.emit_access(action, address, ty, smallvec![to], true, releases);
         Ok(())
     }
@@ -133,7 +165,8 @@ impl Decoder<'_, '_> {
         self.emit(Op::Aligned { value: base, offset, bytes, what: "the address of a vector atomic" });
         let mut olds = Vec::new();
         for (index, value) in values.iter().enumerate() {
-            let action = Action::Atomic { update: update(reduction, "", ty)?, operands: [self.read(value, ty)?; 2] };
+            let (update, operands) = (update(reduction, "", ty)?, [self.read(value, ty)?; 2]);
+            let action = Action::Atomic { update, operands, effect: Effect::Accumulates };
             let address = Address { offset: offset.wrapping_add((index * ty.bytes()) as u64), ..address };
             olds.push(self.temporary());
             self.emit_access(action, address, ty, smallvec![olds[index]], true, releases);
@@ -152,7 +185,12 @@ fn update(reduction: Option<Reduction>, operation: &str, ty: Type) -> Decoded<Bo
     Ok(match (reduction, operation) {
         (Some(Reduction::Add), _) if ty == F32 => {
             // The adders in global memory flush subnormals; those in shared memory do not.
-            Box::new(|[old, b, _, global]| Float { flush: global != 0, ..Float::of(F32) }.add(old, b))
+            Box::new(|[old, b, _, global]| {
+                let sum = u64::from(Narrow::FloatAdd.one(old as u32, b as u32, 0));
+                let is_tiny = |bits: &u64| (1..=f32::MIN_POSITIVE.to_bits()).contains(&(*bits as u32 & 0x7fff_ffff));
+                let flush = global != 0 && [old, b, sum].iter().any(is_tiny);
+                if flush { Float { flush, ..Float::of(F32) }.add(old, b) } else { sum }
+            })
         }
         (Some(Reduction::Add), _) if ty.is_float() => {
             on_elements(ty, Box::new(move |[old, b, ..]| Float::of(ty).add(old, b)))

@@ -4,6 +4,7 @@ use super::instruction::rows;
 use super::{Decoded, Decoder};
 use crate::code::{Op, Reg};
 use crate::math::Int;
+use crate::typed::{Narrow, Wide};
 use crate::types::Type::*;
 
 /// The lowest `count` bits.
@@ -16,10 +17,14 @@ impl Decoder<'_, '_> {
         let ty = self.ty("pred b16 b32 b64")?;
         let mask = Int::of(ty).mask;
         match self.opcode {
-            "and" => self.compute_rows(ty, &[ty; 2], rows(|a, b, _| a & b)),
-            "or" => self.compute_rows(ty, &[ty; 2], rows(|a, b, _| a | b)),
-            "xor" => self.compute_rows(ty, &[ty; 2], rows(|a, b, _| a ^ b)),
-            "not" => self.compute_rows(ty, &[ty], rows(|a, _, _| !a)),
+            "and" => self.typed(ty, &[ty; 2], Narrow::And, Wide::And),
+            "or" => self.typed(ty, &[ty; 2], Narrow::Or, Wide::Or),
+            "xor" => self.typed(ty, &[ty; 2], Narrow::Xor, Wide::Xor),
+            "not" => {
+                let ((to, [a, ..]), ones) = (self.shape(ty, &[ty])?, self.linker.constant(u64::MAX));
+                self.emit_typed(ty, (Narrow::Xor, Wide::Xor), to, [a, ones, Reg::ZERO]);
+                Ok(())
+            }
             _ => self.compute(ty, &[ty], Box::new(move |[a, ..]| (a & mask == 0).into())),
         }
     }
@@ -51,7 +56,9 @@ impl Decoder<'_, '_> {
         let ty = self.ty(if self.opcode == "shl" { "b16 b32 b64" } else { "b16 b32 b64 u16 u32 u64 s16 s32 s64" })?;
         let int = Int::of(ty);
         let run = match self.opcode {
-            "shl" => rows(|a, b, _| a.unbounded_shl(b as u32)),
+            "shl" => return self.typed(ty, &[ty, U32], Narrow::ShiftLeft, Wide::ShiftLeft),
+            _ if matches!(ty, S32 | S64) => return self.typed(ty, &[ty, U32], Narrow::ShiftSigned, Wide::ShiftSigned),
+            _ if ty.bits() >= 32 => return self.typed(ty, &[ty, U32], Narrow::ShiftUnsigned, Wide::ShiftUnsigned),
             _ if ty.is_signed() => rows(move |a, b, _| (int.extend(a) as i64 >> (b as u32).min(63)) as u64),
             _ => rows(move |a, b, _| (a & int.mask).unbounded_shr(b as u32)),
         };

@@ -2,11 +2,11 @@
 
 use std::cmp::Ordering;
 
-use super::float::f32_of;
 use super::instruction::rows;
 use super::{Decoded, Decoder, invalid};
-use crate::code::{Op, Reduction, Reg, RowFn};
+use crate::code::{Op, Reduction, Reg};
 use crate::math::{Float, Format, Int};
+use crate::typed::Test;
 use crate::types::Type::{self, *};
 
 const SELECTABLE: &str = "b16 b32 b64 u16 u32 u64 s16 s32 s64 f32 f64";
@@ -28,24 +28,33 @@ impl Relation {
         self.0 >> outcome.map_or(3, |ordering| ordering as i8 + 1) & 1 == 1
     }
 
-    /// Compares whole rows of a type that is not packed.
-    fn rows(self, ty: Type, float: Float) -> Box<RowFn> {
-        let [less, equal, greater, unordered] = [1, 2, 4, 8].map(|bit| self.0 & bit != 0);
+    /// The step that compares two values of a type that is not packed.
+    fn step(self, ty: Type, float: Float, to: Reg, a: Reg, b: Reg) -> Op {
+        let less = if ty.is_signed() { Test::LessSigned } else { Test::LessUnsigned };
+        // A relation that holds for unordered values is the negation of one that does not.
+        let negated = if ty.is_float() { self.0 >= 8 } else { matches!(self.0, 3 | 5 | 6) };
+        let (test, from) = match (ty, if negated { !self.0 & 7 } else { self.0 }) {
+            _ if ty.bits() < 32 || float.flush => (None, [a, b]),
+            (F32 | F64, 1) => (Some(Test::FloatLess), [a, b]),
+            (F32 | F64, 2) => (Some(Test::FloatEqual), [a, b]),
+            (F32 | F64, 3) => (Some(Test::FloatAtMost), [a, b]),
+            (F32 | F64, 4) => (Some(Test::FloatLess), [b, a]),
+            (F32 | F64, 6) => (Some(Test::FloatAtMost), [b, a]),
+            (F32 | F64, _) => (None, [a, b]),
+            (_, 1) => (Some(less), [a, b]),
+            (_, 2) => (Some(Test::Equal), [a, b]),
+            (_, 4) => (Some(less), [b, a]),
+            _ => (None, [a, b]),
+        };
         let int = Int::of(ty);
-        match ty {
-            F32 if !float.flush => rows(move |a, b, _| {
-                let (a, b) = (f32_of(a), f32_of(b));
-                (less & (a < b) | equal & (a == b) | greater & (a > b) | unordered & (a.is_nan() | b.is_nan())).into()
-            }),
-            _ if ty.is_float() => Box::new(move |[a, b, _], out| {
-                *out = std::array::from_fn(|i| self.holds(float.value(a[i]).partial_cmp(&float.value(b[i]))).into())
-            }),
-            _ if ty.bits() <= 32 => rows(move |a, b, _| {
-                let (a, b) = (int.key(a) as u32, int.key(b) as u32);
-                (less & (a < b) | equal & (a == b) | greater & (a > b)).into()
-            }),
-            _ => rows(move |a, b, _| self.holds(Some(int.key(a).cmp(&int.key(b)))).into()),
-        }
+        let run = match test {
+            Some(test) => return Op::Compare { test, wide: ty.bits() == 64, negated, to, from },
+            None if ty.is_float() => {
+                rows(move |a, b, _| self.holds(float.value(a).partial_cmp(&float.value(b))).into())
+            }
+            None => rows(move |a, b, _| self.holds(Some(int.key(a).cmp(&int.key(b)))).into()),
+        };
+        Op::Rows { run, to, from: [a, b, b] }
     }
 }
 
@@ -65,7 +74,7 @@ impl Decoder<'_, '_> {
         let [to, second] = self.destination_pair(result)?;
         let plain = result == Pred && combine.is_none() && second == Reg::SINK;
         let low = if plain { to } else { self.temporary() };
-        self.emit(Op::Rows { run: relation.rows(ty.element(), float), to: low, from: [a, b, b] });
+        self.emit(relation.step(ty.element(), float, low, a, b));
         if plain {
             return Ok(());
         }
@@ -102,7 +111,7 @@ impl Decoder<'_, '_> {
         for choice in [a, b].into_iter().filter(|choice| !choice.is_constant()) {
             self.reads[choice.index()].as_choice += 1;
         }
-        self.emit(Op::Rows { run: rows(|a, b, c| b ^ (a ^ b) & (c & 1).wrapping_neg()), to, from: [a, b, c] });
+        self.emit(Op::Select { to, from: [a, b, c] });
         Ok(())
     }
 }

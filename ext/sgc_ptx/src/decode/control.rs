@@ -87,7 +87,9 @@ impl<'a> Decoder<'a, '_> {
             _ => return invalid(format!("`{name}` is not a function")),
         };
         let arguments = self.places(&mut (index + 1))?;
-        self.emit(Op::Call(Box::new(Call { caller: self.index, callee, arguments, results })));
+        let settles =
+            ["CAS", "Min", "Max", "Or", "And", "Exch"].iter().any(|end| name.contains(&format!("tomic{end}")));
+        self.emit(Op::Call(Box::new(Call { caller: self.index, callee, arguments, results, settles })));
         Ok(())
     }
 
@@ -125,7 +127,7 @@ impl<'a> Decoder<'a, '_> {
             return Ok(());
         }
         self.take("cta");
-        self.take("aligned");
+        let aligned = self.take("aligned") || self.opcode == "bar";
         let kind = match self.need_any("sync arrive red")? {
             "sync" => BarrierKind::Sync,
             "arrive" => BarrierKind::Arrive,
@@ -145,7 +147,8 @@ impl<'a> Decoder<'a, '_> {
         self.arity(self.operands.len().clamp(1, 2))?;
         let threads = if self.operands.len() == 2 { Some(self.source(1, U32)?) } else { None };
         let id = self.source(0, U32)?;
-        self.emit(Op::Barrier(Box::new(Barrier { id, threads, kind, to, predicate })));
+        let is_one_place = aligned && id == Reg::ZERO && threads.is_none();
+        self.emit(Op::Barrier(Box::new(Barrier { id, threads, kind, is_one_place, to, predicate })));
         Ok(())
     }
 
@@ -200,14 +203,15 @@ impl<'a> Decoder<'a, '_> {
                 let ty = self.ty("u32")?;
                 Op::Sleep(self.source(0, ty)?)
             }
-            // Memory here is always coherent, so scopes, proxies and cache policies make no difference.
+            // Memory here is always coherent, so proxies and cache policies make no difference.
             "createpolicy" => {
                 self.modifiers.clear();
                 Op::Move { to: self.destination(0, B64)?, from: Reg::ZERO }
             }
             _ => {
+                let for_grid = !self.take("cta");
                 self.modifiers.clear();
-                Op::Fence
+                Op::Fence { for_grid }
             }
         };
         self.emit(op);

@@ -12,6 +12,7 @@ use crate::address::{self, PARAM_WINDOW};
 use crate::code::{LaneFn, Op, Reg};
 use crate::math::{Exact, Float, Format, Int, Minifloat, Rounding};
 use crate::syntax::Operand;
+use crate::typed::Narrow;
 use crate::types::Space;
 use crate::types::Type::{self, *};
 
@@ -44,7 +45,10 @@ impl Decoder<'_, '_> {
         match (to.len(), from.len()) {
             (1, 1) => {
                 let (from, to) = (self.read(&from[0], ty)?, self.write(&to[0], ty)?);
-                self.emit(Op::Move { to, from });
+                match self.ops.last_mut() {
+                    Some(Op::Special { to: fetched, .. }) if *fetched == from => *fetched = to,
+                    _ => self.emit(Op::Move { to, from }),
+                }
             }
             (count, given) if vector && count == given => {
                 let mut copies = SmallVec::<[Reg; 4]>::new();
@@ -146,8 +150,15 @@ impl Decoder<'_, '_> {
         let (narrow, wide) = (Int::of(from), Int::of(to));
         let run: Box<LaneFn> = match (to.is_float(), from.is_float()) {
             (false, false) if saturate => Box::new(move |[a, ..]| wide.saturate(narrow.value(a)) as u64),
-            (false, false) => {
-                return self.compute_rows(to, &[from], rows(move |a, _, _| wide.extend(narrow.extend(a))));
+            (false, false) => return self.convert_integer(to, from),
+            (true, false) if (to, from) == (F32, S32) && target.is_plain() => {
+                return self.narrow(to, &[from], Narrow::FromSigned);
+            }
+            (true, false) if (to, from) == (F32, U32) && target.is_plain() => {
+                return self.narrow(to, &[from], Narrow::FromUnsigned);
+            }
+            (false, true) if (to, from, integral) == (S32, F32, Some(Rounding::Zero)) && self.is_narrow_result()? => {
+                return self.narrow(to, &[from], Narrow::ToSigned);
             }
             (true, false) if to == F32 && from.bits() <= 32 && target.is_plain() => {
                 return self.compute_rows(
@@ -174,6 +185,22 @@ impl Decoder<'_, '_> {
             (true, true) => Box::new(move |[a, ..]| reformat(source, target, integral, a)),
         };
         self.compute(to, &[from], run)
+    }
+
+    /// Whether the destination has no room for the sign to be extended into.
+    fn is_narrow_result(&mut self) -> Decoded<bool> {
+        Ok(self.destination(0, B8)?.is_narrow())
+    }
+
+    fn convert_integer(&mut self, target: Type, source: Type) -> Decoded {
+        let (to, [from, ..]) = self.shape(target, &[source])?;
+        let (narrow, wide, one) = (Int::of(source), Int::of(target), self.linker.constant(1));
+        self.emit(match (target.bits(), source.bits()) {
+            (64, 32) => Op::Widen { signed: source.is_signed(), to, from: [from, one, Reg::ZERO] },
+            (32, 32 | 64) if to.is_narrow() => Op::Move { to, from },
+            _ => Op::Rows { run: rows(move |a, _, _| wide.extend(narrow.extend(a))), to, from: [from; 3] },
+        });
+        Ok(())
     }
 
     /// To or from a pair of 8-bit floats, whose type is the modifier at `place`.

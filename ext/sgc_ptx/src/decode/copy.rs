@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::instruction::rows;
 use super::scope::Symbol;
 use super::{Decoded, Decoder, Problem, invalid};
-use crate::code::{Action, Copying, Op, Reg};
+use crate::code::{Action, Copying, Effect, Op, Reg};
 use crate::math::mbarrier::Change;
 use crate::syntax::Operand;
 use crate::types::Space;
@@ -67,7 +67,7 @@ impl Decoder<'_, '_> {
         let barrier = self.address(0, space)?;
         if !self.take("noinc") {
             let update = Box::new(|[word, ..]: [u64; 4]| Change { pending: 1, ..Change::default() }.apply(word));
-            let action = Action::Atomic { update, operands: [Reg::ZERO; 2] };
+            let action = Action::Atomic { update, operands: [Reg::ZERO; 2], effect: Effect::Accumulates };
             self.emit_access(action, barrier, B64, smallvec![Reg::SINK], true, false);
         }
         self.emit_copying(Copying::Arrive(barrier));

@@ -2,10 +2,10 @@
 
 use std::num::FpCategory;
 
-use super::instruction::rows;
 use super::{Decoded, Decoder, invalid};
-use crate::code::{LaneFn, Row, RowFn};
-use crate::math::{Float, Format, Rounding, fused_f32, single};
+use crate::code::{LaneFn, Row, RowFn, each, lanes};
+use crate::math::{Float, Format, Rounding};
+use crate::typed::{Narrow, Wide, lanes_where};
 use crate::types::Type::{self, *};
 
 pub const FLOATS: &str = "f16 f16x2 bf16 bf16x2 f32 f64";
@@ -25,51 +25,31 @@ pub fn on_elements(ty: Type, run: Box<LaneFn>) -> Box<LaneFn> {
     Box::new(move |all| run(all) & 0xffff | run(all.map(|bits| bits >> 16)) << 16)
 }
 
-/// The host's arithmetic, for the instructions that kernels spend their time in.
-fn native(opcode: &str, ty: Type) -> Box<RowFn> {
-    let double = f64::from_bits;
-    match (opcode, ty) {
-        ("add", F32) => rows(|a, b, _| single(f32_of(a) + f32_of(b))),
-        ("sub", F32) => rows(|a, b, _| single(f32_of(a) - f32_of(b))),
-        ("mul", F32) => rows(|a, b, _| single(f32_of(a) * f32_of(b))),
-        ("div", F32) => rows(|a, b, _| single(f32_of(a) / f32_of(b))),
-        (_, F32) => Box::new(fma_rows),
-        ("add", _) => rows(move |a, b, _| (double(a) + double(b)).to_bits()),
-        ("sub", _) => rows(move |a, b, _| (double(a) - double(b)).to_bits()),
-        ("mul", _) => rows(move |a, b, _| (double(a) * double(b)).to_bits()),
-        ("div", _) => rows(move |a, b, _| (double(a) / double(b)).to_bits()),
-        _ => rows(move |a, b, c| double(a).mul_add(double(b), double(c)).to_bits()),
+fn typed(opcode: &str) -> (Narrow, Wide) {
+    match opcode {
+        "add" => (Narrow::FloatAdd, Wide::FloatAdd),
+        "sub" => (Narrow::FloatSubtract, Wide::FloatSubtract),
+        "mul" => (Narrow::FloatMultiply, Wide::FloatMultiply),
+        "div" => (Narrow::FloatDivide, Wide::FloatDivide),
+        _ => (Narrow::FloatFused, Wide::FloatFused),
     }
 }
 
-fn fma_rows([a, b, c]: [&Row; 3], out: &mut Row) {
-    let mut doubtful = false;
-    for (lane, out) in out.iter_mut().enumerate() {
-        let (value, unsure) = fused_f32(f32_of(a[lane]), f32_of(b[lane]), f32_of(c[lane]));
-        *out = value.into();
-        doubtful |= unsure;
-    }
-    if doubtful {
-        *out = std::array::from_fn(|lane| single(f32_of(a[lane]).mul_add(f32_of(b[lane]), f32_of(c[lane]))));
-    }
-}
-
-/// Runs `quick`, and then `exact` on the lanes where the two could differ: NaNs, and tiny numbers that may be flushed.
-fn corrected(float: Float, quick: Box<RowFn>, exact: Box<LaneFn>) -> Box<RowFn> {
+/// Runs `quick`, and then `exact` on the lanes with tiny numbers, which may be flushed.
+fn flushed(quick: Narrow, exact: Box<LaneFn>) -> Box<RowFn> {
     Box::new(move |from, out| {
-        quick(from, out);
-        let is_tiny = |bits: u64| (1..=f32::MIN_POSITIVE.to_bits()).contains(&(bits as u32 & 0x7fff_ffff));
-        for (lane, out) in out.iter_mut().enumerate() {
-            let [a, b, c] = [from[0][lane], from[1][lane], from[2][lane]];
-            let differs = if float.flush {
-                is_tiny(a) | is_tiny(b) | is_tiny(c) | is_tiny(*out)
-            } else {
-                f64::from_bits(*out).is_nan()
-            };
-            if differs {
-                *out = exact([a, b, c, 0]);
-            }
-        }
+        let is_tiny = |bits: u32| (bits & 0x7fff_ffff).wrapping_sub(1) < f32::MIN_POSITIVE.to_bits();
+        let tiny = pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                let narrow = |row: &Row| each(|lane| row[lane] as u32);
+                let (a, b, c) = (narrow(from[0]), narrow(from[1]), narrow(from[2]));
+                let results = quick.all(&a, &b, &c);
+                *out = each(|lane| results[lane].into());
+                lanes_where(|lane| is_tiny(a[lane]) | is_tiny(b[lane]) | is_tiny(c[lane]) | is_tiny(results[lane]))
+            },
+        );
+        lanes(tiny).for_each(|lane| out[lane] = exact([from[0][lane], from[1][lane], from[2][lane], 0]));
     })
 }
 
@@ -107,11 +87,10 @@ impl Decoder<'_, '_> {
             "div" => Box::new(move |[a, b, ..]| float.div(a, b)),
             _ => Box::new(move |[a, b, c, _]| float.fma(a, b, c)),
         };
+        let (narrow, wide) = typed(self.opcode);
         match ty {
-            F32 if float.is_plain() => self.compute_rows(ty, sources, native(self.opcode, ty)),
-            F32 | F64 if Float { flush: false, ..float }.is_plain() => {
-                self.compute_rows(ty, sources, corrected(float, native(self.opcode, ty), exact))
-            }
+            F32 | F64 if float.is_plain() => self.typed(ty, sources, narrow, wide),
+            F32 if Float { flush: false, ..float }.is_plain() => self.compute_rows(ty, sources, flushed(narrow, exact)),
             _ => self.compute(ty, sources, on_elements(ty, exact)),
         }
     }
@@ -120,6 +99,9 @@ impl Decoder<'_, '_> {
         let ty = self.ty(FLOATS)?;
         let (float, larger, keep_nan) = (self.flushing(ty), self.opcode == "max", self.take("NaN"));
         let (xorsign, absolute, three) = (self.take("xorsign"), self.take("abs"), self.operands.len() == 4);
+        if ty == F32 && !(float.flush || keep_nan || xorsign || absolute || three) {
+            return self.narrow(ty, &[ty; 2], if larger { Narrow::FloatMax } else { Narrow::FloatMin });
+        }
         let sign = float.format.sign();
         let run = move |all: [u64; 4]| {
             let [a, b, c, _] = all.map(|bits| if absolute { bits & !sign } else { bits });
@@ -135,6 +117,9 @@ impl Decoder<'_, '_> {
     pub fn float_sign(&mut self) -> Decoded {
         let ty = self.ty(FLOATS)?;
         let (float, negate) = (self.flushing(ty), self.opcode == "neg");
+        if ty == F32 && !float.flush {
+            return self.narrow(ty, &[ty], if negate { Narrow::FloatNegate } else { Narrow::FloatAbsolute });
+        }
         let run = move |[a, ..]: [u64; 4]| match float.operand(a) {
             _ if float.is_nan(a) => float.nan(&[a]),
             bits if negate => bits ^ float.format.sign(),
@@ -155,6 +140,7 @@ impl Decoder<'_, '_> {
             "sqrt" if rounding.is_some_and(|rounding| rounding != Rounding::Nearest) => {
                 return self.compute(ty, &[ty], Box::new(move |[a, ..]| float.sqrt(a)));
             }
+            "sqrt" if ty == F32 && !float.flush => return self.narrow(ty, &[ty], Narrow::FloatRoot),
             "rcp" => f64::recip,
             "sqrt" => f64::sqrt,
             "rsqrt" => |x| x.sqrt().recip(),

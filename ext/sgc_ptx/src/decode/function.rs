@@ -4,14 +4,15 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::linker::Linker;
+use super::loads::{self, Reads};
 use super::scope::{Scopes, Symbol};
 use super::{Problem, order};
 use crate::address::{FRAME_ALIGN, LOCAL_VARIABLES, MAX_STACK_BYTES};
-use crate::code::{Action, Guard, Location, Op, Place, Reg, Site, Step};
+use crate::code::{Guard, Location, Op, Place, Reg, Site, Spread, Step};
 use crate::program::{LocalVariable, Routine};
 use crate::syntax::{Function, Instruction, Lexer, Operand, Position, Statement, Variable};
 use crate::types::Space;
-use crate::{LoadError, ParseError};
+use crate::{LoadError, ParseError, Program};
 
 /// The most steps in a module. Ordering can triple them, and the race detector's records have room to name them all.
 const MAX_STEPS: usize = 1 << 20;
@@ -19,14 +20,6 @@ const MAX_ROWS: usize = 1 << 17;
 
 /// What `alloca` can give in one call: more than a GPU's whole stack, unless that has been raised.
 const ARENA_BYTES: usize = 8192;
-
-/// How a register is read, which tells the loads that matter from those that do not.
-#[derive(Clone, Copy, Default)]
-pub struct Reads {
-    pub all: u32,
-    /// As one of the two values that a `selp` chooses between.
-    pub as_choice: u32,
-}
 
 pub struct Decoder<'a, 'l> {
     pub linker: &'l mut Linker<'a>,
@@ -54,7 +47,7 @@ pub struct Decoder<'a, 'l> {
     pub operands: Vec<Operand<'a>>,
     pub written: SmallVec<[Reg; 4]>,
     temporaries_used: usize,
-    ops: Vec<Op>,
+    pub ops: Vec<Op>,
 }
 
 impl<'a, 'l> Decoder<'a, 'l> {
@@ -88,7 +81,9 @@ impl<'a, 'l> Decoder<'a, 'l> {
             ops: Vec::new(),
         };
         decoder.signature(function)?;
-        decoder.push(Op::Move { to: Reg::ALLOCATED, from: Reg::ZERO }, None, false);
+        if !decoder.is_kernel() {
+            decoder.push(Op::Move { to: Reg::ALLOCATED, from: Reg::ZERO }, None);
+        }
         decoder.body(Lexer::resume(text, body)?)?;
         decoder.finish()
     }
@@ -167,9 +162,9 @@ impl<'a, 'l> Decoder<'a, 'l> {
     /// Where an argument or result is kept. A vector register is passed an element at a time.
     pub fn places_of(&mut self, symbol: Symbol) -> Option<Vec<Place>> {
         match symbol {
-            Symbol::Register { declaration, index, vector, .. } => {
+            Symbol::Register { declaration, index, vector, ty } => {
                 let place = |element| {
-                    let row = self.row_of((declaration, index, element));
+                    let row = self.row_of((declaration, index, element), ty);
                     self.reads[row.index()].all += 1;
                     Place::Register(row)
                 };
@@ -252,9 +247,12 @@ impl<'a, 'l> Decoder<'a, 'l> {
     }
 
     fn locate(&mut self, at: Position, inlined_at: Option<Position>) {
-        let (locations, unit) = (&mut self.linker.program.locations, self.linker.unit);
-        let mut add = |position: Position, inlined_at| {
-            locations.push(Location { file: (unit, position.file), line: position.line, inlined_at });
+        let (Program { locations, files, .. }, unit) = (&mut *self.linker.program, self.linker.unit);
+        let mut add = |position: Position, inlined_at: Option<u32>| {
+            let file = (unit, position.file);
+            let is_in_header = files.get(&file).is_some_and(|name| name.contains("/include/"))
+                && inlined_at.is_none_or(|caller| locations[caller as usize].is_in_header);
+            locations.push(Location { file, line: position.line, inlined_at, is_in_header });
             locations.len() as u32 - 1
         };
         let caller = inlined_at.map(|caller| *self.positions.entry(caller).or_insert_with(|| add(caller, None)));
@@ -287,22 +285,29 @@ impl<'a, 'l> Decoder<'a, 'l> {
             // All of the instruction's steps must see the guard as it was.
             let copy = self.temporary();
             let op = Op::Move { to: copy, from: std::mem::replace(&mut guard.predicate, copy) };
-            self.push(op, None, false);
+            self.push(op, None);
         }
         let last = self.ops.pop().unwrap_or(Op::Nothing);
         for op in std::mem::take(&mut self.ops) {
-            self.push(op, guard, false);
+            self.push(op, guard);
         }
-        self.push(last, guard, true);
+        let spread = match (opcode, &last) {
+            ("and", _) => Spread::And,
+            ("or", Op::Logic { .. }) => Spread::Or,
+            ("or" | "prmt" | "bfi" | "lop3" | "shf" | "mov", _) => Spread::Parts,
+            _ => Spread::Always,
+        };
+        self.steps.push(Step { op: last, guard, counted: true, spread, site: self.site });
         Ok(())
     }
 
-    fn push(&mut self, op: Op, guard: Option<Guard>, counted: bool) {
-        self.steps.push(Step { op, guard, counted, site: self.site });
+    /// Adds a step that is not counted as an instruction.
+    fn push(&mut self, op: Op, guard: Option<Guard>) {
+        self.steps.push(Step { op, guard, counted: false, spread: Spread::Always, site: self.site });
     }
 
     fn finish(mut self) -> Result<(), LoadError> {
-        self.push(if self.is_kernel() { Op::Exit } else { Op::Return(self.index) }, None, false);
+        self.push(if self.is_kernel() { Op::Exit } else { Op::Return(self.index) }, None);
         if let Some(arena) = self.arena {
             self.linker.program.locals[arena].offset = self.routine().frame_bytes;
             self.routine().frame_bytes += ARENA_BYTES;
@@ -314,22 +319,8 @@ impl<'a, 'l> Decoder<'a, 'l> {
         }
         for step in &mut self.steps {
             order::targets(&mut step.op).iter_mut().for_each(|target| *target = targets[*target]);
-            if let Op::Access(access) = &mut step.op
-                && let Action::Load(_) = access.action
-            {
-                let reads = |register: &Reg| self.reads[register.index()];
-                let is_read = |register: &Reg| reads(register).all > 0;
-                if let Some(first) = access.registers.iter().position(is_read) {
-                    access.used = first..access.registers.iter().rposition(is_read).unwrap_or(first) + 1;
-                }
-                access.speculative = access.registers.iter().map(reads).all(|reads| reads.all == reads.as_choice);
-                access
-                    .registers
-                    .iter_mut()
-                    .filter(|register| !is_read(register))
-                    .for_each(|unread| *unread = Reg::SINK);
-            }
         }
+        loads::classify(&mut self.steps, &self.reads);
         let (entry, rows) = (self.linker.program.steps.len(), self.reads.len());
         (self.routine().entry, self.routine().rows) = (Some(entry), rows);
         self.linker.program.steps.extend(order::arrange(self.steps, entry));

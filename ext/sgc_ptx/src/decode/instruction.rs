@@ -3,6 +3,7 @@
 use super::{Decoded, Decoder, Problem, invalid};
 use crate::Type;
 use crate::code::{LaneFn, Op, Reg, Row, RowFn};
+use crate::typed::{Narrow, Wide};
 
 /// Instructions of the ISA that cannot run here.
 const UNSUPPORTED_OPCODES: &str = "clusterlaunchcontrol istypep multimem suq sured tcgen05 tensormap txq wgmma";
@@ -60,8 +61,7 @@ impl Decoder<'_, '_> {
             "cvt" => self.convert(),
             "mov" => self.mov(),
             "cvta" | "isspacep" => self.convert_address(),
-            "ld" | "ldu" | "st" => self.load_or_store(),
-            "atom" | "red" => self.atomic(),
+            "ld" | "ldu" | "st" | "atom" | "red" => self.access(),
             "tex" | "tld4" => self.texture(),
             "suld" | "sust" => self.surface(),
             "cp" => self.copy(),
@@ -141,6 +141,28 @@ impl Decoder<'_, '_> {
         let (to, [a, b, c, _]) = self.shape(result, sources)?;
         self.emit(Op::Rows { run, to, from: [a, b, c] });
         Ok(())
+    }
+
+    /// Likewise, for a typed operation on at most 32 bits.
+    pub fn narrow(&mut self, result: Type, sources: &[Type], kind: Narrow) -> Decoded {
+        let (to, [a, b, c, _]) = self.shape(result, sources)?;
+        self.emit(Op::Narrow { kind, to, from: [a, b, c] });
+        Ok(())
+    }
+
+    /// Likewise, for whichever of two suits the result.
+    pub fn typed(&mut self, result: Type, sources: &[Type], narrow: Narrow, wide: Wide) -> Decoded {
+        let (to, [a, b, c, _]) = self.shape(result, sources)?;
+        self.emit_typed(result, (narrow, wide), to, [a, b, c]);
+        Ok(())
+    }
+
+    pub fn emit_typed(&mut self, result: Type, (narrow, wide): (Narrow, Wide), to: Reg, from: [Reg; 3]) {
+        self.emit(match result {
+            Type::Pred => Op::Logic { kind: narrow, to, from: [from[0], from[1]] },
+            _ if result.bits() <= 32 => Op::Narrow { kind: narrow, to, from },
+            _ => Op::Wide { kind: wide, to, from },
+        });
     }
 
     /// Emits a step on the way to the result, and gives the register that holds its value.

@@ -4,6 +4,7 @@ use super::instruction::rows;
 use super::{Decoded, Decoder, invalid};
 use crate::code::{LaneFn, Op, Reg};
 use crate::math::Int;
+use crate::typed::{Narrow, Wide};
 use crate::types::Type::{self, *};
 
 const INTEGERS: &str = "u16 u32 u64 s16 s32 s64";
@@ -38,8 +39,8 @@ impl Decoder<'_, '_> {
             let sum = move |[a, b, ..]: [u64; 4]| int.saturate(int.value(a) + sign * int.value(b)) as u64;
             return self.compute(ty, &[ty; 2], Box::new(sum));
         }
-        let run = if subtract { rows(|a, b, _| a.wrapping_sub(b)) } else { rows(|a, b, _| a.wrapping_add(b)) };
-        self.compute_rows(ty, &[ty; 2], run)
+        let (narrow, wide) = if subtract { (Narrow::Subtract, Wide::Subtract) } else { (Narrow::Add, Wide::Add) };
+        self.typed(ty, &[ty; 2], narrow, wide)
     }
 
     /// `term`, plus or minus the last of the sources, with the carry flag in, out or both.
@@ -73,23 +74,24 @@ impl Decoder<'_, '_> {
         }
         let sources = &[ty; 3][..count];
         match half {
-            "lo" if bits <= 32 => self.compute_rows(
-                ty,
-                sources,
-                rows(|a, b, c| (u64::from(a as u32) * u64::from(b as u32)).wrapping_add(c)),
-            ),
-            "lo" => self.compute_rows(ty, sources, rows(|a, b, c| a.wrapping_mul(b).wrapping_add(c))),
+            "lo" => self.typed(ty, sources, Narrow::MultiplyAdd, Wide::MultiplyAdd),
             "hi" if ty == S32 && count == 3 && self.take("sat") => {
                 let run =
                     move |[a, b, c, _]: [u64; 4]| int.saturate(int.value(high(int, 32, a, b)) + int.value(c)) as u64;
                 self.compute(ty, sources, Box::new(run))
             }
+            "hi" if ty == S32 => self.narrow(ty, sources, Narrow::HighSigned),
+            "hi" if ty == U32 => self.narrow(ty, sources, Narrow::HighUnsigned),
             "hi" => self.compute(ty, sources, Box::new(move |[a, b, c, _]| high(int, bits, a, b).wrapping_add(c))),
             _ if bits == 64 => invalid("`.wide` is for 16 and 32 bits"),
+            _ if bits == 32 => {
+                let (to, [a, b, c, _]) = self.shape(B64, &[ty, ty, B64][..count])?;
+                self.emit(Op::Widen { signed: ty.is_signed(), to, from: [a, b, c] });
+                Ok(())
+            }
             _ => {
-                let wide = if bits == 16 { B32 } else { B64 };
                 let run = rows(move |a, b, c| int.extend(a).wrapping_mul(int.extend(b)).wrapping_add(c));
-                self.compute_rows(wide, &[ty, ty, wide][..count], run)
+                self.compute_rows(B32, &[ty, ty, B32][..count], run)
             }
         }
     }
@@ -129,14 +131,23 @@ impl Decoder<'_, '_> {
         }
         let ty = self.ty(INTEGERS)?;
         let int = Int::of(ty);
-        self.compute_rows(ty, &[ty; 2], rows(move |a, b, _| choose(int, a, b)))
+        let kind = match (ty, larger, relu) {
+            (S32, true, false) => Narrow::MaxSigned,
+            (S32, false, false) => Narrow::MinSigned,
+            (U32, true, false) => Narrow::MaxUnsigned,
+            (U32, false, false) => Narrow::MinUnsigned,
+            _ => return self.compute_rows(ty, &[ty; 2], rows(move |a, b, _| choose(int, a, b))),
+        };
+        self.narrow(ty, &[ty; 2], kind)
     }
 
     pub fn difference(&mut self) -> Decoded {
         let ty = self.ty(if self.opcode == "sad" { INTEGERS } else { "s16 s32 s64" })?;
         let int = Int::of(ty);
         if self.opcode == "neg" {
-            return self.compute_rows(ty, &[ty], rows(|a, _, _| a.wrapping_neg()));
+            let (to, [a, ..]) = self.shape(ty, &[ty])?;
+            self.emit_typed(ty, (Narrow::Subtract, Wide::Subtract), to, [Reg::ZERO, a, Reg::ZERO]);
+            return Ok(());
         }
         let run = move |[a, b, c, _]: [u64; 4]| int.key(a).abs_diff(int.key(b)).wrapping_add(c);
         self.compute(ty, &[ty; 3][..if self.opcode == "sad" { 3 } else { 1 }], Box::new(run))

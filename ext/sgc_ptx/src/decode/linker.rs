@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::Decoder;
 use super::scope::Symbol;
 use crate::address::{self, DYNAMIC_SLOT, MAX_SLOT_BYTES, RESERVED_BYTES, RESERVED_SLOT, SLOTS};
-use crate::code::{Builtin, LANES, Reg};
+use crate::code::{Builtin, Reg};
 use crate::program::{LocalVariable, Routine, SharedVariable};
 use crate::syntax::{Function, Linkage, Variable};
 use crate::types::Space;
@@ -74,6 +74,9 @@ pub fn link<'a>(modules: &'a [Module], program: &'a mut Program, memory: &'a mut
         linker.program.kernels.push(kernel.clone());
         linker.program.entries.push((routine, Default::default()));
     }
+    let mut constants = vec![0; linker.constants.len()];
+    linker.constants.iter().for_each(|(&bits, register)| constants[register.index()] = bits);
+    linker.program.constants = constants.into();
     Ok(())
 }
 
@@ -103,10 +106,8 @@ fn refuse(variable: &Variable, why: &str) -> LoadError {
 
 impl<'a> Linker<'a> {
     pub fn constant(&mut self, bits: u64) -> Reg {
-        *self.constants.entry(bits).or_insert_with(|| {
-            self.program.constants.push([bits; LANES]);
-            Reg::constant(self.program.constants.len() - 1)
-        })
+        let next = Reg::constant(self.constants.len());
+        *self.constants.entry(bits).or_insert(next)
     }
 
     fn turn_to(&mut self, unit: usize) {
@@ -216,6 +217,7 @@ impl<'a> Linker<'a> {
                     return Err(refuse(variable, &why));
                 }
                 let global = self.memory.allocate(size, &format!("variable {name}"))?;
+                self.memory.mark_written(global, size);
                 self.program.allocations.push(global);
                 self.program.globals.entry(name).or_insert((global, size));
                 if variable.space == Space::Global {

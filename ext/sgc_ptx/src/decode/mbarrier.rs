@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::{Decoded, Decoder};
-use crate::code::{Action, Copying, LaneFn, Op, Reg};
+use crate::code::{Action, Copying, Effect, LaneFn, Op, Reg};
 use crate::math::Int;
 use crate::math::mbarrier::{self, Change, PHASE_SHIFT};
 use crate::types::Space;
@@ -39,7 +39,9 @@ impl Decoder<'_, '_> {
             }
         };
         let address = self.address(at, space)?;
-        self.emit_access(Action::Atomic { update, operands: [count; 2] }, address, B64, smallvec![to], true, true);
+        let effect = if operation == "init" { Effect::Replaces } else { Effect::Accumulates };
+        let action = Action::Atomic { update, operands: [count; 2], effect };
+        self.emit_access(action, address, B64, smallvec![to], true, true);
         Ok(())
     }
 

@@ -12,6 +12,7 @@ mod function;
 mod instruction;
 mod integer;
 mod linker;
+mod loads;
 mod matrix;
 mod mbarrier;
 mod operand;

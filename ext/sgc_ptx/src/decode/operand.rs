@@ -63,9 +63,9 @@ impl<'a> Decoder<'a, '_> {
         }
     }
 
-    pub fn row_of(&mut self, key: (usize, u32, usize)) -> Reg {
+    pub fn row_of(&mut self, key: (usize, u32, usize), ty: Type) -> Reg {
         self.rows.get(&key).copied().unwrap_or_else(|| {
-            let row = self.new_row();
+            let row = self.new_row().holding(ty);
             self.rows.insert(key, row);
             row
         })
@@ -86,7 +86,7 @@ impl<'a> Decoder<'a, '_> {
         if (ty == Type::Pred) != (wanted == Type::Pred) || ty.bits() < wanted.bits() {
             return invalid(format!("`{name}` is a .{} where a .{} is needed", ty.name(), wanted.name()));
         }
-        Ok(self.row_of((declaration, index, element)))
+        Ok(self.row_of((declaration, index, element), ty))
     }
 
     pub fn write(&mut self, operand: &Operand, ty: Type) -> Decoded<Reg> {

@@ -3,7 +3,7 @@
 //! A warp always runs its lanes with the lowest program counter. They wait for each other at every join only if each
 //! block comes before its successors and each loop before its exits, which compilers do not promise.
 
-use crate::code::{Op, Step};
+use crate::code::{Op, Spread, Step};
 
 /// Loops nested deeper than this keep their order, which bounds the work.
 const MAX_LOOP_DEPTH: usize = 16;
@@ -56,7 +56,7 @@ pub fn arrange(steps: Vec<Step>, entry: usize) -> Vec<Step> {
             code.pop();
         }
         starts[label] = Some(entry + code.len());
-        let jump = |to, site| Step { op: Op::Branch(to), guard: None, counted: false, site };
+        let jump = |to, site| Step { op: Op::Branch(to), guard: None, counted: false, spread: Spread::Always, site };
         let Some(block) = blocks.get_mut(label) else {
             open_loops[label - count] = false;
             code.push(jump(label - count, code.last().map(|last| last.site).unwrap_or_default()));

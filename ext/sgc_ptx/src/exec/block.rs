@@ -1,20 +1,27 @@
 //! A block: its warps take turns, and meet at barriers.
 
-use super::common::{BARRIERS, BarrierState, Common};
-use super::launch::unflatten;
+use super::common::{BarrierState, Common};
+use super::context::Context;
+use super::findings::Reporter;
+use super::launch::{Launch, unflatten};
+use super::marks::{NEVER, SURE};
+use super::order::Order;
 use super::races::Detector;
+use super::registers::{Registers, uniform};
 use super::step::{Core, WarpTurn};
+use super::stop::Stop;
 use super::warp::{Group, POISON, State, Warp};
-use super::{Context, Stop};
-use crate::code::{BarrierKind, LANES, Op, Reg, Row, lanes};
+use crate::address::{RESERVED_BYTES, RESERVED_SLOT};
+use crate::code::{BarrierKind, LANES, Op, Reg, lanes};
 use crate::fault::coordinates;
+use crate::program::Routine;
 use crate::{Fault, FaultKind};
 
 /// How long a block's loops may poll the same addresses, while doing other work too, before it makes way.
 const PATIENCE: u32 = 1 << 16;
 
-/// The most callers that a fault lists.
-const MAX_SOURCE_LINES: usize = 12;
+/// In lanes of steps, the work after which a turn ends although other warps have yet to run.
+const TURN: u64 = 1024 * LANES as u64;
 
 #[derive(Default)]
 pub struct Block {
@@ -25,6 +32,8 @@ pub struct Block {
     ran: bool,
     progressed: bool,
     repeats: u32,
+    /// The barriers that some warp has arrived at.
+    awaited: u32,
 }
 
 pub enum BlockTurn {
@@ -37,9 +46,9 @@ pub enum BlockTurn {
 }
 
 impl Block {
-    pub fn register_bytes(context: &Context) -> usize {
-        let warps = (context.grid.launch.threads() as usize).div_ceil(LANES);
-        warps * (context.kernel.rows * size_of::<Row>() + context.kernel.frame_bytes * LANES)
+    pub fn register_bytes(launch: &Launch, kernel: &Routine) -> usize {
+        let warps = (launch.threads() as usize).div_ceil(LANES);
+        warps * (kernel.rows * Registers::BYTES_EACH + 2 * kernel.frame_bytes * LANES)
     }
 
     /// Makes this a block of the launch's cluster `number`, keeping the buffers of the block that it was.
@@ -50,42 +59,49 @@ impl Block {
         rank: usize,
         mut has_room: bool,
     ) -> Result<(), Box<Fault>> {
-        if context.grid.launch.cooperative && context.grid.workspace.is_none() {
-            context.grid.workspace = context.memory.allocate(16, "barrier of the grid").ok();
-        }
         let (launch, kernel) = (&context.grid.launch, context.kernel);
         let (threads, shared_bytes) = (launch.threads() as usize, context.plan.dynamic_start + launch.dynamic_shared);
         let common = &mut self.common;
         (common.number, common.id, common.barriers) = (number, launch.block_id(number, rank), Default::default());
-        (common.rank, common.has_exited) = (rank, false);
+        (common.rank, common.has_exited, common.missed_workspace) = (rank, false, false);
+        common.doubts.clear();
+        common.footprint.clear();
         common.in_flight.clear();
         common.shared.clear();
         common.shared.resize(shared_bytes, POISON);
+        common.marks.clear();
+        common.marks.resize(shared_bytes, NEVER);
+        if let Some(&Some((_, position))) = context.plan.shared_slots.get(RESERVED_SLOT) {
+            common.marks.set(position..position + RESERVED_BYTES, SURE);
+        }
         for index in self.warps.len()..threads.div_ceil(LANES) {
             let ids: [_; LANES] = std::array::from_fn(|lane| unflatten((index * LANES + lane) as u64, launch.block));
-            self.warps.push(Warp {
-                index,
-                thread_ids: [0, 1, 2].map(|axis| ids.map(|id| id[axis])),
-                ..Warp::default()
+            let thread_ids = [0, 1, 2].map(|axis| ids.map(|id| id[axis]));
+            let id_spacing = thread_ids.map(|ids| {
+                let ids = &ids[..LANES.min(threads - index * LANES)];
+                [0, 1].into_iter().find(|&spacing| ids.windows(2).all(|pair| pair[1] == pair[0] + spacing as u32))
             });
+            let registers = Registers::new(context.program.constants.clone());
+            self.warps.push(Warp { index, thread_ids, id_spacing, registers, ..Warp::default() });
         }
-        if launch.check_races && shared_bytes > 0 {
-            // Before Volta, the lanes of a warp ran in step, and code relied on it.
-            let (granule, lockstep) = (context.plan.narrowest_access, context.program.target < 70);
-            common
-                .races
-                .get_or_insert_with(|| Detector::new(shared_bytes, granule, self.warps.len(), lockstep))
-                .barrier();
+        if launch.check_races {
+            common.races.take_if(|races| races.order.is_old());
+            let races = common.races.get_or_insert_with(|| {
+                // Before Volta, the lanes of a warp ran in step, and code relied on it.
+                let order = Order::new(self.warps.len(), context.program.target < 70);
+                Detector::new(shared_bytes, context.plan.narrowest_access, order)
+            });
+            races.barrier();
+            (races.order.published, races.order.has_acquired) = (None, false);
         }
         let everyone = Group { pc: kernel.entry.unwrap_or(0), ..Group::default() };
         for warp in &mut self.warps {
+            warp.reset(u32::MAX >> (LANES - (threads - warp.index * LANES).min(LANES)));
             has_room = has_room && warp.reserve(kernel.rows, kernel.frame_bytes);
-            warp.live = u32::MAX >> (LANES - (threads - warp.index * LANES).min(LANES));
-            (warp.at_cluster, warp.past_cluster) = (0, 0);
-            warp.groups.push(Group { mask: warp.live, ..everyone });
+            warp.groups.push(Group { mask: warp.live(), ..everyone });
         }
-        (self.next, self.ran, self.progressed, self.repeats) = (0, false, false, 0);
-        context.grid.work += (shared_bytes / LANES) as u64;
+        (self.next, self.ran, self.progressed, self.repeats, self.awaited) = (0, false, false, 0, 0);
+        context.tally.work += (shared_bytes / LANES) as u64;
         if !has_room {
             let detail = "the host has no memory for the registers and stacks of this many threads".into();
             return Err(self.fault(context, 0, everyone, Stop { kind: FaultKind::OutOfMemory, lane: 0, detail }));
@@ -93,8 +109,27 @@ impl Block {
         Ok(())
     }
 
-    /// Gives the next warp its turn. The `peers` are the other blocks of its cluster, in order.
-    pub fn turn(&mut self, context: &mut Context, peers: Vec<&mut Common>) -> Result<BlockTurn, Box<Fault>> {
+    /// Gives the next warps their turns. The `peers` are the other blocks of its cluster, in order.
+    pub fn turn(&mut self, context: &mut Context, peers: &mut [&mut Common]) -> Result<BlockTurn, Box<Fault>> {
+        let end = context.tally.work + TURN;
+        loop {
+            match self.warp_turn(context, peers)? {
+                BlockTurn::Running if context.tally.work < end => {}
+                BlockTurn::Running => return Ok(BlockTurn::Running),
+                makes_way => {
+                    if let Some(races) = &self.common.races {
+                        let handovers = &mut context.tally.handovers;
+                        self.common.footprint.take_news(&mut handovers.touches);
+                        handovers.blocks.push((self.common.id, races.order.published, handovers.touches.len()));
+                    }
+                    return Ok(makes_way);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn warp_turn(&mut self, context: &mut Context, peers: &mut [&mut Common]) -> Result<BlockTurn, Box<Fault>> {
         let index = self.next;
         if self.warps[index].groups.iter().any(|group| group.state == State::Ready) {
             let mut core = Core::new(context, &mut self.common, peers, &mut self.warps[index]);
@@ -108,12 +143,12 @@ impl Block {
                 self.settle(context, index);
             }
         }
-        self.next = (index + 1) % self.warps.len();
+        self.next = if index + 1 == self.warps.len() { 0 } else { index + 1 };
         if self.next != 0 {
             return Ok(BlockTurn::Running);
         }
         match (std::mem::take(&mut self.ran), std::mem::take(&mut self.progressed)) {
-            _ if self.warps.iter().all(|warp| warp.live == 0) => {
+            _ if self.warps.iter().all(|warp| warp.live() == 0) => {
                 self.common.has_exited = true;
                 Ok(BlockTurn::Finished)
             }
@@ -135,12 +170,13 @@ impl Block {
     fn settle(&mut self, context: &Context, index: usize) {
         let warp = &mut self.warps[index];
         let Some(&Group { state, pc, .. }) = warp.groups.first() else {
-            return (0..BARRIERS).for_each(|id| self.try_to_open(context, id));
+            return lanes(self.awaited).for_each(|id| self.try_to_open(context, id));
         };
         let (State::AtBarrier(id), true) = (state, warp.groups.iter().all(|group| group.state == state)) else {
             return;
         };
         self.common.barriers[id].arrived |= 1 << index;
+        self.awaited |= 1 << id;
         warp.arrived = Some(id);
         if matches!(&context.program.steps[pc].op, Op::Barrier(barrier) if barrier.kind == BarrierKind::Arrive) {
             release(context, warp, BarrierState::default());
@@ -153,13 +189,14 @@ impl Block {
         if state.arrived == 0 {
             return;
         }
-        let live = self.warps.iter().rfold(0, |live, warp| live << 1 | u32::from(warp.live != 0));
+        let live = self.warps.iter().rfold(0, |live, warp| live << 1 | u32::from(warp.live() != 0));
         let wanted =
             state.threads.map(|threads| (threads as usize).div_ceil(LANES)).filter(|&warps| warps != self.warps.len());
         if !wanted.map_or(live & !state.arrived == 0, |warps| state.arrived.count_ones() as usize >= warps) {
             return;
         }
         self.common.barriers[id] = BarrierState::default();
+        self.awaited &= !(1 << id);
         let mut waiting = 0;
         for warp in self.warps.iter_mut().filter(|warp| warp.arrived == Some(id)) {
             waiting |= 1 << warp.index;
@@ -167,7 +204,7 @@ impl Block {
         }
         match &mut self.common.races {
             Some(races) if waiting == live => races.barrier(),
-            Some(races) => races.partial_barrier(state.arrived, waiting),
+            Some(races) => races.order.partial_barrier(state.arrived, waiting),
             None => {}
         }
     }
@@ -201,35 +238,17 @@ impl Block {
     }
 
     fn fault(&self, context: &Context, warp: usize, group: Group, stop: Stop) -> Box<Fault> {
-        let program = context.program;
-        let calls = std::iter::successors(Some((group.pc, group.frame)), |&(_, frame)| {
-            let pc =
-                (frame.depth > 0).then(|| self.warps[warp].row(&[], frame, Reg::RETURN_ADDRESS)[stop.lane] as usize)?;
-            let Op::Call(call) = &program.steps[pc].op else { return None };
-            Some((pc, frame.of_caller(&program.routines[call.caller])))
-        });
-        let mut source: Vec<_> =
-            calls.flat_map(|(pc, _)| program.source_lines(program.steps[pc].site).take(64)).collect();
-        source.dedup();
-        if source.len() > MAX_SOURCE_LINES {
-            source.drain(MAX_SOURCE_LINES / 2..source.len() - MAX_SOURCE_LINES / 2);
-        }
-        Box::new(Fault {
-            kind: stop.kind,
-            kernel: context.kernel.name.clone(),
-            block: self.common.id,
-            thread: self.thread_id(warp, stop.lane),
-            ptx_line: program.steps[group.pc].site.ptx_line,
-            source,
-            detail: stop.detail,
-        })
+        let reporter =
+            Reporter { program: context.program, kernel: &context.kernel.name, launch: &context.grid.launch };
+        Box::new(reporter.stopped(self.common.id, &self.warps[warp], group, stop))
     }
 }
 
 /// Sends a warp on from its barrier, with the result of any vote.
 fn release(context: &Context, warp: &mut Warp, state: BarrierState) {
     warp.arrived = None;
-    for group in std::mem::take(&mut warp.groups) {
+    for _ in 0..warp.groups.len() {
+        let group = warp.groups.remove(0);
         if let Op::Barrier(barrier) = &context.program.steps[group.pc].op
             && barrier.to != Reg::SINK
         {
@@ -238,7 +257,7 @@ fn release(context: &Context, warp: &mut Warp, state: BarrierState) {
                 BarrierKind::Any => (state.votes != 0).into(),
                 _ => state.votes.into(),
             };
-            warp.set(group.frame, barrier.to, group.mask, &[result; LANES]);
+            warp.registers.set_line(group.frame.first_row, barrier.to, group.mask, uniform(result));
         }
         warp.set_aside(Group { pc: group.pc + 1, state: State::Ready, ..group });
     }

@@ -1,24 +1,26 @@
 //! The functions that the driver supplies: `printf`, `assert`, `malloc` and `free`.
 
+use super::global::Windows;
+use super::marks::SURE;
 use super::printf::{self, Arguments};
 use super::step::Core;
-use super::{Stepped, stop};
+use super::stop::{Stepped, stop};
 use crate::FaultKind;
-use crate::code::{Builtin, Call, lanes};
+use crate::code::{Builtin, Call, LANES, lanes};
 use crate::math::from_bytes;
 
 /// Longer strings are cut short.
 const MAX_STRING_BYTES: usize = 1 << 16;
 
 /// The arguments that follow a format, each aligned to its size.
-struct Packed<'c, 'a> {
-    core: &'c mut Core<'a>,
+struct Packed<'c, 'a, 'p> {
+    core: &'c mut Core<'a, 'p>,
     lane: usize,
     next: u64,
     count: u64,
 }
 
-impl Arguments for Packed<'_, '_> {
+impl Arguments for Packed<'_, '_, '_> {
     fn next(&mut self, size: usize) -> Stepped<u64> {
         let (at, mut bytes) = (self.next.wrapping_add(size as u64 - 1) & !(size as u64 - 1), [0; 8]);
         self.core.read_bytes(self.lane, at, &mut bytes[..size])?;
@@ -31,27 +33,41 @@ impl Arguments for Packed<'_, '_> {
     }
 }
 
-impl Core<'_> {
+impl Core<'_, '_> {
     pub fn call_builtin(&mut self, builtin: Builtin, call: &Call, mask: u32) -> Stepped {
         let frame = self.group.frame;
+        self.memory.in_turn()?;
         for lane in lanes(mask) {
             let [a, b, c, d] =
                 [0, 1, 2, 3].map(|index| call.arguments.get(index).map_or(0, |&at| self.get(frame, at, lane)));
             let result = match builtin {
                 Builtin::Printf => self.print(lane, a, b)?,
                 Builtin::AssertFail => return self.fail_assertion(lane, [a, b, d], c as u32),
-                Builtin::Malloc => self.memory.heap_allocate(a as usize),
-                Builtin::Free if a == 0 || self.memory.heap_free(a) => 0,
+                Builtin::Malloc => self.malloc(lane, a as usize)?,
+                Builtin::Free if a == 0 || self.memory.in_turn()?.heap_free(a) => {
+                    self.tally.mallocs.remove(&a);
+                    *self.windows = Windows::default();
+                    0
+                }
                 Builtin::Free => {
-                    let error = self.memory.explain(a, 0);
+                    let error = self.memory.get().explain(a, 0);
                     let kind = if error.freed { FaultKind::UseAfterFree } else { FaultKind::OutOfBounds };
                     return stop(kind, lane, format!("free of what is not a live block from malloc, {error}"));
                 }
             };
-            call.results.iter().for_each(|&place| self.put(frame, place, lane, result));
+            call.results.iter().for_each(|&place| self.put(frame, place, lane, result, SURE));
             self.spend(8);
         }
         Ok(())
+    }
+
+    fn malloc(&mut self, lane: usize, size: usize) -> Stepped<u64> {
+        let origin = format!("kernel {} ({})", self.kernel, self.reporter().site(self.blamed()));
+        let address = self.memory.in_turn()?.heap_allocate(size, origin.into());
+        if address != 0 {
+            self.tally.mallocs.insert(address, (self.blamed(), self.block.id, self.warp.index * LANES + lane));
+        }
+        Ok(address)
     }
 
     fn string(&mut self, lane: usize, address: u64, limit: usize) -> Stepped<Vec<u8>> {
@@ -74,7 +90,7 @@ impl Core<'_> {
         let mut arguments = Packed { core: self, lane, next: arguments, count: 0 };
         let (text, count) = (printf::format(&format, &mut arguments)?, arguments.count);
         self.spend(format.len() + text.len());
-        self.grid.output.extend(text);
+        self.tally.output.extend(text);
         Ok(count)
     }
 

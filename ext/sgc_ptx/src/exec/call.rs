@@ -1,11 +1,13 @@
 //! Calls and returns.
 
+use super::marks::{Mark, NEVER, SURE};
+use super::registers::uniform;
 use super::step::{Core, first};
+use super::stop::{Stepped, stop};
 use super::warp::{Frame, Group};
-use super::{Stepped, stop};
 use crate::FaultKind;
 use crate::address::{self, MAX_STACK_BYTES};
-use crate::code::{Call, Callee, Op, Place, Reg, Row, lanes};
+use crate::code::{Call, Callee, LANES, Op, Place, Reg, Row, lanes};
 use crate::math::from_bytes;
 use crate::program::Routine;
 
@@ -13,16 +15,6 @@ const MAX_CALL_DEPTH: usize = 1024;
 
 /// The most registers that a thread's calls may take together.
 const MAX_STACK_ROWS: usize = 1 << 18;
-
-impl Frame {
-    fn of_callee(self, caller: &Routine) -> Frame {
-        Frame { first_row: self.first_row + caller.rows, stack: self.stack + caller.frame_bytes, depth: self.depth + 1 }
-    }
-
-    pub fn of_caller(self, caller: &Routine) -> Frame {
-        Frame { first_row: self.first_row - caller.rows, stack: self.stack - caller.frame_bytes, depth: self.depth - 1 }
-    }
-}
 
 /// Divides lanes among the distinct values that they hold.
 fn by_value(values: Row, mut mask: u32) -> impl Iterator<Item = (u64, u32)> {
@@ -34,12 +26,12 @@ fn by_value(values: Row, mut mask: u32) -> impl Iterator<Item = (u64, u32)> {
     })
 }
 
-impl Core<'_> {
+impl Core<'_, '_> {
     pub fn call(&mut self, call: &Call, mask: u32) -> Stepped {
         match call.callee {
             Callee::Direct(routine) => self.enter(call, routine, mask)?,
             Callee::Indirect(pointer) => {
-                for (pointer, mask) in by_value(*self.row(pointer), mask) {
+                for (pointer, mask) in by_value(self.row(pointer), mask) {
                     let is_callable = |routine: &Routine| !routine.is_kernel && routine.address_taken;
                     let routines = &self.program.routines;
                     let Some(routine) =
@@ -87,17 +79,19 @@ impl Core<'_> {
         if !self.warp.reserve(rows, stack) {
             return stop(FaultKind::OutOfMemory, first(mask), "the host has no memory for the stack");
         }
+        for start in lanes(mask).map(|lane| lane * self.warp.stack_bytes + frame.stack) {
+            self.warp.stack_marks.set(start..start + callee.frame_bytes, NEVER);
+        }
         for (&from, &to) in call.arguments.iter().zip(&callee.params) {
             self.pass((group.frame, from), (frame, to), mask);
         }
-        let header = self.warp.row_mut(frame, Reg::RETURN_ADDRESS);
-        lanes(mask).for_each(|lane| header[lane] = group.pc as u64);
+        self.warp.registers.set_line(frame.first_row, Reg::RETURN_ADDRESS, mask, uniform(group.pc as u64));
         self.warp.set_aside(Group { pc: entry, frame, ..group });
         Ok(())
     }
 
     pub fn return_from(&mut self, routine: usize, mask: u32) {
-        let (callee, sites) = (&self.program.routines[routine], *self.row(Reg::RETURN_ADDRESS));
+        let (callee, sites) = (&self.program.routines[routine], self.row(Reg::RETURN_ADDRESS));
         let group = self.detach(mask);
         for (pc, mask) in by_value(sites, mask) {
             let Op::Call(call) = &self.program.steps[pc as usize].op else { continue };
@@ -116,8 +110,13 @@ impl Core<'_> {
                 let start = lane * self.warp.stack_bytes;
                 let source = start + from.0.stack + source;
                 self.warp.stacks.copy_within(source..source + size.min(room), start + to.0.stack + target);
+                self.warp.stack_marks.copy_within(source..source + size.min(room), start + to.0.stack + target);
             } else {
-                self.put(to.0, to.1, lane, self.get(from.0, from.1, lane));
+                let mark = match from.1 {
+                    Place::Register(register) => self.warp.registers.marks(from.0.first_row, register)[lane],
+                    Place::Frame { .. } => SURE,
+                };
+                self.put(to.0, to.1, lane, self.get(from.0, from.1, lane), mark);
             }
         }
     }
@@ -125,19 +124,23 @@ impl Core<'_> {
     /// An argument or result of up to eight bytes.
     pub fn get(&self, frame: Frame, place: Place, lane: usize) -> u64 {
         match place {
-            Place::Register(register) => self.warp.row(&self.program.constants, frame, register)[lane],
+            Place::Register(register) => self.warp.registers.lane(frame.first_row, register, lane),
             Place::Frame { offset, size } => {
                 from_bytes(&self.warp.stacks[lane * self.warp.stack_bytes + frame.stack + offset..][..size])
             }
         }
     }
 
-    pub fn put(&mut self, frame: Frame, place: Place, lane: usize, value: u64) {
+    pub fn put(&mut self, frame: Frame, place: Place, lane: usize, value: u64, mark: Mark) {
         match place {
-            Place::Register(register) => self.warp.row_mut(frame, register)[lane] = value,
+            Place::Register(register) => {
+                self.warp.registers.set_line(frame.first_row, register, 1 << lane, uniform(value));
+                self.warp.registers.set_marks(frame.first_row, register, 1 << lane, &[mark; LANES]);
+            }
             Place::Frame { offset, size } => {
                 let (start, size) = (lane * self.warp.stack_bytes + frame.stack + offset, size.min(8));
                 self.warp.stacks[start..start + size].copy_from_slice(&value.to_le_bytes()[..size]);
+                self.warp.stack_marks.set(start..start + size, mark);
             }
         }
     }

@@ -2,8 +2,8 @@
 //!
 //! In a launch without clusters, each has one block.
 
-use super::Context;
 use super::block::{Block, BlockTurn};
+use super::context::Context;
 use crate::Fault;
 
 #[derive(Default)]
@@ -23,13 +23,13 @@ impl Cluster {
         self.blocks.iter_mut().enumerate().try_for_each(|(rank, block)| block.start(context, number, rank, has_room))
     }
 
-    /// Gives a warp of the current block its turn. The result is never `Blocked`.
+    /// Gives the warps of the current block a turn. The result is never `Blocked`.
     pub fn turn(&mut self, context: &mut Context) -> Result<BlockTurn, Box<Fault>> {
         let is_alone = self.blocks.len() == 1;
         let (before, rest) = self.blocks.split_at_mut(self.current);
         let (block, after) = rest.split_at_mut(1);
-        let peers = before.iter_mut().chain(after).map(|peer| &mut peer.common).collect();
-        let turn = if block[0].common.has_exited { None } else { Some(block[0].turn(context, peers)?) };
+        let mut peers: Vec<_> = before.iter_mut().chain(after).map(|peer| &mut peer.common).collect();
+        let turn = if block[0].common.has_exited { None } else { Some(block[0].turn(context, &mut peers)?) };
         match turn {
             Some(turn @ (BlockTurn::Running | BlockTurn::Finished)) if is_alone => return Ok(turn),
             Some(BlockTurn::Running) => return Ok(BlockTurn::Running),
@@ -55,7 +55,8 @@ impl Cluster {
     /// Opens the cluster's barrier if every thread has arrived or exited.
     fn try_to_open(&mut self) -> bool {
         let warps = || self.blocks.iter().flat_map(|block| &block.warps);
-        let is_due = warps().all(|warp| warp.live & !warp.at_cluster == 0) && warps().any(|warp| warp.at_cluster != 0);
+        let is_due =
+            warps().all(|warp| warp.live() & !warp.at_cluster == 0) && warps().any(|warp| warp.at_cluster != 0);
         if is_due {
             self.blocks.iter_mut().flat_map(|block| &mut block.warps).for_each(|warp| warp.pass_cluster_barrier());
         }

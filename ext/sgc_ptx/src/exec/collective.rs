@@ -1,31 +1,50 @@
 //! Shuffles, votes, matches and reductions. Lanes may come to one from different places, and wait for each other.
 
+use super::doubt::Doubt;
+use super::marks::{Mark, SURE};
+use super::registers::mask_of;
 use super::step::{Core, first};
-use super::warp::{Group, State, mask_of};
+use super::stop::{Stepped, stop};
+use super::warp::{Frame, Group, State};
+use crate::FaultKind;
 use crate::code::{Collective, CollectiveKind, LANES, Op, Reg, Row, each, lanes};
 
-/// Each lane's three sources, and the lanes that it names.
+/// Each lane's three sources, the mark of the first, and the lanes that it names.
 struct Inputs {
     from: [Row; 3],
+    marks: [Mark; LANES],
     members: [u32; LANES],
 }
 
-impl Core<'_> {
+/// Each lane's value and predicate, and the lane that the value came from.
+struct Results {
+    values: [Row; 2],
+    sources: [u8; LANES],
+}
+
+impl Core<'_, '_> {
     /// True if the lanes could carry it out at once; otherwise they are left waiting.
-    pub fn collective(&mut self, collective: &Collective, mask: u32) -> bool {
-        let members = collective.members.map_or([mask; LANES], |members| each(|lane| self.row(members)[lane] as u32));
-        if lanes(mask).fold(0, |named, lane| named | members[lane]) & self.warp.live & !mask != 0 {
+    pub fn collective(&mut self, collective: &Collective, mask: u32) -> Stepped<bool> {
+        let members = collective.members.map_or([mask; LANES], |members| self.row(members).map(|named| named as u32));
+        if let Some(lane) = lanes(mask).find(|&lane| members[lane] >> lane & 1 == 0) {
+            let detail = format!(
+                "the mask {:#x} of this _sync call does not name lane {lane}, which makes the call; \
+                 add the lane to the mask, or keep it away from the call",
+                members[lane]
+            );
+            return stop(FaultKind::IllegalInstruction, lane, detail);
+        }
+        if lanes(mask).fold(0, |named, lane| named | members[lane]) & self.warp.live() & !mask != 0 {
             let waiting = Group { state: State::AtCollective, ..self.detach(mask) };
             self.warp.set_aside(waiting);
             self.resume_collectives();
-            return false;
+            return Ok(false);
         }
-        let inputs = Inputs { from: collective.from.map(|register| *self.row(register)), members };
+        let from = collective.from.map(|register| self.row(register));
+        let inputs = Inputs { from, marks: self.marks(collective.from[0]), members };
         let results = self.exchange(collective.kind, &inputs, mask);
-        for (to, values) in collective.to.into_iter().zip(&results).filter(|(to, _)| *to != Reg::SINK) {
-            self.set(to, mask, values);
-        }
-        true
+        self.deliver(collective, (self.blamed(), self.group.frame), mask, mask, &inputs, &results);
+        Ok(true)
     }
 
     /// Completes the collectives whose lanes have all arrived or exited.
@@ -43,17 +62,19 @@ impl Core<'_> {
     }
 
     fn resume(&mut self, kind: CollectiveKind, waiting: &[(Group, &Collective)]) {
-        let mut inputs = Inputs { from: [[0; LANES]; 3], members: [0; LANES] };
+        let mut inputs = Inputs { from: [[0; LANES]; 3], marks: [SURE; LANES], members: [0; LANES] };
         let mut ready = 0;
         for (group, collective) in waiting {
-            let row = |register| self.warp.row(&self.program.constants, group.frame, register);
+            let (registers, row) = (&self.warp.registers, group.frame.first_row);
             for lane in lanes(group.mask) {
-                inputs.members[lane] = collective.members.map_or(0, |members| row(members)[lane] as u32);
-                (0..3).for_each(|index| inputs.from[index][lane] = row(collective.from[index])[lane]);
+                inputs.members[lane] =
+                    collective.members.map_or(0, |members| registers.lane(row, members, lane) as u32);
+                inputs.marks[lane] = registers.marks(row, collective.from[0])[lane];
+                (0..3).for_each(|index| inputs.from[index][lane] = registers.lane(row, collective.from[index], lane));
             }
             ready |= group.mask;
         }
-        while let Some(lane) = lanes(ready).find(|&lane| inputs.members[lane] & self.warp.live & !ready != 0) {
+        while let Some(lane) = lanes(ready).find(|&lane| inputs.members[lane] & self.warp.live() & !ready != 0) {
             ready &= !(1 << lane);
         }
         if ready == 0 {
@@ -66,18 +87,13 @@ impl Core<'_> {
         });
         for &(group, collective) in waiting {
             let mask = group.mask & ready;
-            collective
-                .to
-                .into_iter()
-                .zip(&results)
-                .for_each(|(to, values)| self.warp.set(group.frame, to, mask, values));
+            self.deliver(collective, (self.reporter().blamed(self.warp, group), group.frame), mask, ready, &inputs, &results);
             self.warp.set_aside(Group { mask, pc: group.pc + 1, state: State::Ready, ..group });
         }
     }
 
-    /// Each lane's value and predicate.
-    fn exchange(&mut self, kind: CollectiveKind, inputs: &Inputs, present: u32) -> [Row; 2] {
-        let mut results = [[0; LANES]; 2];
+    fn exchange(&mut self, kind: CollectiveKind, inputs: &Inputs, present: u32) -> Results {
+        let mut results = Results { values: [[0; LANES]; 2], sources: each(|lane| lane as u8) };
         let mut remaining = present;
         while remaining != 0 {
             let members = inputs.members[first(remaining)];
@@ -85,18 +101,51 @@ impl Core<'_> {
                 lanes(remaining).filter(|&lane| inputs.members[lane] == members).fold(0, |team, lane| team | 1 << lane);
             remaining &= !team;
             compute(kind, &inputs.from, team, members & present, present, &mut results);
-            if let Some(races) = &mut self.block.races {
-                races.warp_barrier(self.warp.index, team | members & present, self.warp.live);
+            if let Some(races) = self.block.races.as_mut().filter(|_| kind == CollectiveKind::Sync) {
+                races.order.warp_barrier(self.warp.index, team | members & present, self.warp.registers.live);
             }
         }
         results
     }
+
+    /// Gives the lanes of `mask` their results. What a shuffle takes from a lane that is not there is in doubt.
+    fn deliver(
+        &mut self,
+        collective: &Collective,
+        (pc, frame): (usize, Frame),
+        mask: u32,
+        present: u32,
+        inputs: &Inputs,
+        results: &Results,
+    ) {
+        let mut marks = [SURE; LANES];
+        for lane in lanes(mask).filter(|_| collective.kind.is_shuffle()) {
+            let source = usize::from(results.sources[lane]);
+            marks[lane] = inputs.marks[source];
+            if present >> source & 1 == 0 {
+                let (reporter, has_exited) = (self.reporter(), self.warp.live() >> source & 1 == 0);
+                marks[lane] = self.block.doubts.mark(pc, || {
+                    let why = if has_exited { "has exited or was never launched" } else { "is not in its mask" };
+                    let cause = format!("a shuffle ({}) reads lane {source}, which {why}", reporter.site(pc));
+                    let cure = "keep every lane running with a neutral value, or ignore what comes from such lanes";
+                    Doubt { kind: FaultKind::IllegalInstruction, pc, cause, cure }
+                });
+            }
+        }
+        for ((to, values), marks) in collective.to.into_iter().zip(&results.values).zip([marks, [SURE; LANES]]) {
+            if to != Reg::SINK {
+                self.warp.registers.set(frame.first_row, to, mask, values);
+                self.warp.registers.set_marks(frame.first_row, to, mask, &marks);
+            }
+        }
+    }
 }
 
 /// Fills in the results of the lanes of `team`, which all name the same `members`.
-fn compute(kind: CollectiveKind, [a, b, c]: &[Row; 3], team: u32, members: u32, present: u32, results: &mut [Row; 2]) {
+fn compute(kind: CollectiveKind, [a, b, c]: &[Row; 3], team: u32, members: u32, present: u32, results: &mut Results) {
     use CollectiveKind::*;
-    let mut give = |result: &dyn Fn(usize) -> (u64, bool)| {
+    let Results { values: results, sources } = results;
+    let mut give = |result: &mut dyn FnMut(usize) -> (u64, bool)| {
         for lane in lanes(team) {
             let (value, predicate) = result(lane);
             (results[0][lane], results[1][lane]) = (value, predicate.into());
@@ -107,7 +156,7 @@ fn compute(kind: CollectiveKind, [a, b, c]: &[Row; 3], team: u32, members: u32, 
     };
     match kind {
         Sync => {}
-        ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex => give(&|lane| {
+        ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex => give(&mut |lane| {
             let (own, step, clamp, segment) =
                 (lane as i32, b[lane] as i32 & 31, c[lane] as i32 & 31, c[lane] as i32 >> 8 & 31);
             let bound = own & segment | clamp & !segment;
@@ -119,7 +168,7 @@ fn compute(kind: CollectiveKind, [a, b, c]: &[Row; 3], team: u32, members: u32, 
             };
             let within = if kind == ShuffleUp { source >= bound } else { source <= bound };
             let source = if within { source as usize } else { lane };
-            // What an absent lane gives is undefined.
+            sources[lane] = source as u8;
             (if present >> source & 1 == 1 { a[source] } else { 0 }, within)
         }),
         All | Any | Uniform | Ballot => {
@@ -130,17 +179,17 @@ fn compute(kind: CollectiveKind, [a, b, c]: &[Row; 3], team: u32, members: u32, 
                 Uniform => (votes == 0 || votes == members).into(),
                 _ => votes.into(),
             };
-            give(&|_| (result, false));
+            give(&mut |_| (result, false));
         }
-        MatchAny(int) => give(&|lane| (matching(int.mask, lane), false)),
+        MatchAny(int) => give(&mut |lane| (matching(int.mask, lane), false)),
         MatchAll(int) => {
             let all = matching(int.mask, first(members)) == u64::from(members);
-            give(&|_| (if all { members.into() } else { 0 }, all));
+            give(&mut |_| (if all { members.into() } else { 0 }, all));
         }
         Reduce(reduction, int) => {
             let total = lanes(members).map(|lane| a[lane]).reduce(|total, value| reduction.apply(int, total, value));
-            give(&|_| (total.unwrap_or(0), false));
+            give(&mut |_| (total.unwrap_or(0), false));
         }
-        Elect => give(&|lane| (first(members) as u64, lane == first(members))),
+        Elect => give(&mut |lane| (first(members) as u64, lane == first(members))),
     }
 }

@@ -1,6 +1,9 @@
 //! What the warps of a block share.
 
+use super::doubt::Doubts;
+use super::footprint::Footprint;
 use super::in_flight::{InFlight, Parcel, Signal};
+use super::marks::{Marks, SURE};
 use super::races::Detector;
 use crate::code::LANES;
 use crate::math::from_bytes;
@@ -17,6 +20,8 @@ pub struct BarrierState {
     /// For `bar.red`: the threads that have arrived, and those whose predicate was true.
     pub voters: u32,
     pub votes: u32,
+    /// The first thread to come by `__syncthreads()`, and its step.
+    pub first: Option<(usize, usize)>,
 }
 
 #[derive(Default)]
@@ -27,7 +32,12 @@ pub struct Common {
     pub rank: usize,
     pub has_exited: bool,
     pub shared: Vec<u8>,
+    pub marks: Marks,
+    pub doubts: Doubts,
     pub barriers: [BarrierState; BARRIERS],
+    /// Whether it has asked for the grid's barrier, in a launch that has none.
+    pub missed_workspace: bool,
+    pub footprint: Footprint,
     pub races: Option<Detector>,
     pub in_flight: InFlight,
 }
@@ -40,6 +50,7 @@ impl Common {
             races.land(thread, pc, offset, place, &data);
         }
         place.copy_from_slice(&data);
+        self.marks.set(offset..offset + data.len(), SURE);
     }
 
     /// Lands the copies that report to the barrier at this offset.
@@ -48,11 +59,12 @@ impl Common {
             let change = match signal {
                 Signal::Arrival { thread, started } => {
                     self.in_flight.take_first(thread, started).into_iter().for_each(|parcel| self.land(parcel));
-                    self.races.iter_mut().for_each(|races| races.release(thread / LANES));
+                    self.races.iter_mut().for_each(|races| races.order.release(thread / LANES));
                     Change { pending: -1, ..Change::default() }
                 }
                 Signal::Bulk(Parcel { offset, data, .. }) => {
                     self.shared[offset..][..data.len()].copy_from_slice(&data);
+                    self.marks.set(offset..offset + data.len(), SURE);
                     Change { bytes: -(data.len() as i64), ..Change::default() }
                 }
             };

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::in_flight::Parcel;
 use super::object::Object;
 use super::step::Core;
-use super::{Stepped, stop};
+use super::stop::{Stepped, stop};
 use crate::FaultKind;
 use crate::address::SHARED_WINDOW;
 use crate::code::{Address, Copying, LANES, lanes};
@@ -16,7 +16,7 @@ const MOST_IN_FLIGHT: usize = 1 << 18;
 const BULK_ALIGN: usize = 16;
 const COPY: &str = "asynchronous copy";
 
-impl<'a> Core<'a> {
+impl<'a> Core<'a, '_> {
     pub fn copying(&mut self, copying: &Copying, mask: u32) -> Stepped {
         if matches!(copying, Copying::Await(_)) && self.block.in_flight.entries() == 0 {
             return Ok(());
@@ -25,10 +25,10 @@ impl<'a> Core<'a> {
             let thread = self.warp.index * LANES + lane;
             match *copying {
                 Copying::Start { to, from, bytes, given } => {
-                    self.start_copy(lane, to, from, bytes, self.row(given)[lane] as u32 as usize)?;
+                    self.start_copy(lane, to, from, bytes, self.lane(given, lane) as u32 as usize)?;
                 }
                 Copying::Bulk { to, from, bytes, barrier } => {
-                    self.start_bulk(lane, to, from, self.row(bytes)[lane] as u32 as usize, barrier)?;
+                    self.start_bulk(lane, to, from, self.lane(bytes, lane) as u32 as usize, barrier)?;
                 }
                 Copying::Commit => self.block.in_flight.commit(thread),
                 Copying::Wait(spared) => {
@@ -111,9 +111,9 @@ impl<'a> Core<'a> {
         }
         if let Some(races) = &mut self.block.races
             && self.block.shared[offset..][..bytes] != *parcel.data
-            && let Err(conflict) = races.claim(thread, offset, bytes)
+            && let Err(conflict) = races.claim(races.order.record(self.warp.index, pc, false).plus(lane), offset, bytes)
         {
-            return self.report_race(COPY, object, conflict);
+            return self.report_race(COPY, &conflict);
         }
         self.block.in_flight.start(parcel);
         self.warp.spin.wrote = true;
@@ -137,7 +137,7 @@ impl<'a> Core<'a> {
         self.spend(bytes / 128);
         self.warp.spin.wrote = true;
         let Some(barrier) = barrier else {
-            return self.memory.write(at, &data).or_else(|error| stop(FaultKind::OutOfBounds, lane, error.place));
+            return self.write_bytes(lane, at, &data);
         };
         let (home, barrier) = self.in_shared(lane, barrier, 8, 8, "arrival at a barrier")?;
         if home.peer != object.peer {

@@ -1,6 +1,7 @@
 //! What a launch is given, and the limits on it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::address::MAPPED_SLOTS;
@@ -28,8 +29,16 @@ pub struct Launch {
     pub dynamic_shared: usize,
     /// The arguments, each at its parameter's offset.
     pub params: Vec<u8>,
-    /// Whether races in shared memory are faults.
+    /// The addresses of the arrays among the arguments. An access elsewhere in their allocations is reported.
+    pub views: Vec<Range<u64>>,
+    /// Whether races are looked for.
     pub check_races: bool,
+    /// Whether what may be harmless is a fault, and not a warning.
+    pub strict: bool,
+    /// Whether all that it reads and writes is noted, for [`crate::Execution::usage`]. That needs `check_races`.
+    pub notes_usage: bool,
+    /// Whether it keeps [`crate::Execution::counts`].
+    pub counts: bool,
     /// Whether every block may be resident at once, and the grid has a barrier.
     pub cooperative: bool,
     /// What each texture reference or object is bound to, by handle.

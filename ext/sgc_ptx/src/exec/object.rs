@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use super::common::Common;
+use super::footprint::Use;
+use super::global::Window;
+use super::global_access::CLEAR_IT;
+use super::marks::{Marks, NEVER, SURE};
 use super::step::Core;
-use super::{Stepped, stop};
+use super::stop::{Stepped, stop};
 use crate::address::{self, DYNAMIC_SLOT, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW};
 use crate::types::Space;
 use crate::{FaultKind, Loss, Program};
@@ -17,8 +21,9 @@ pub struct Object<'a> {
     pub name: &'a str,
     pub start: u64,
     pub size: usize,
-    /// Where it lies in its space's bytes; for global memory, its address.
+    /// Where it lies in its space's bytes; zero in global memory, which has a window instead.
     pub position: usize,
+    pub window: Option<Window>,
     /// For the shared memory of another block, its place among the peers.
     pub peer: Option<usize>,
 }
@@ -29,7 +34,7 @@ impl Object<'_> {
     }
 }
 
-impl<'a> Core<'a> {
+impl<'a> Core<'a, '_> {
     /// The object that an address belongs to, though it may not be within it.
     #[inline(always)]
     pub fn find(&mut self, space: Space, at: u64) -> Option<Object<'a>> {
@@ -69,19 +74,53 @@ impl<'a> Core<'a> {
             Space::Param => ("", 0, self.grid.launch.params.len(), 0),
             _ => {
                 let global = self.global_address(space, at);
-                let (start, allocation) = self.memory.preceding(global)?;
-                let (size, position) = (allocation.size, start as usize);
-                return Some(Object {
-                    space: Space::Global,
-                    name: "",
-                    start: at.wrapping_sub(global - start),
-                    size,
-                    position,
-                    peer: None,
-                });
+                let (memory, grid) = (self.memory.get(), self.grid);
+                let window = match self.windows.at(global) {
+                    Some(window) => window,
+                    None => self.windows.open(global, memory, &grid.launch.views, grid.writable.as_ref())?,
+                };
+                let (start, size) = (at.wrapping_sub(global - window.start), memory.slot(window.slot).size);
+                let window = Some(window);
+                return Some(Object { space: Space::Global, name: "", start, size, position: 0, window, peer: None });
             }
         };
-        Some(Object { space, name, start: start + window, size, position, peer: None })
+        Some(Object { space, name, start: start + window, size, position, window: None, peer: None })
+    }
+
+    /// Where the variable in a slot lies in the block's shared memory, and its size.
+    #[inline(always)]
+    pub fn shared_slot(&self, slot: usize) -> Option<(usize, usize)> {
+        if slot == DYNAMIC_SLOT {
+            return Some((self.plan.dynamic_start, self.grid.launch.dynamic_shared));
+        }
+        let (variable, position) = (*self.plan.shared_slots.get(slot)?)?;
+        Some((position, self.program.shared[variable].size))
+    }
+
+    /// The variable that holds a byte of the block's shared memory.
+    pub fn shared_at(&mut self, offset: usize) -> Option<Object<'a>> {
+        let holds = |(position, size): (usize, usize)| (position..position + size).contains(&offset);
+        let slot = (0..self.plan.shared_slots.len()).find(|&slot| self.shared_slot(slot).is_some_and(holds))?;
+        self.find(Space::Shared, address::slot_address(slot))
+    }
+
+    /// The bytes that an object outside global memory lies in, and their marks.
+    pub fn scratch(&self, object: Object) -> (&[u8], Option<&Marks>) {
+        match (object.space, object.peer) {
+            (Space::Shared, Some(peer)) => (&self.peers[peer].shared, Some(&self.peers[peer].marks)),
+            (Space::Shared, None) => (&self.block.shared, Some(&self.block.marks)),
+            (Space::Local, _) => (&self.warp.stacks, Some(&self.warp.stack_marks)),
+            _ => (&self.grid.launch.params, None),
+        }
+    }
+
+    /// The same for one in shared or local memory.
+    pub fn scratch_mut(&mut self, object: Object) -> (&mut [u8], &mut Marks) {
+        if object.space == Space::Local {
+            return (&mut self.warp.stacks, &mut self.warp.stack_marks);
+        }
+        let owner = self.owner_of(object);
+        (&mut owner.shared, &mut owner.marks)
     }
 
     #[inline(never)]
@@ -111,7 +150,7 @@ impl<'a> Core<'a> {
     #[cold]
     pub fn read_lost(&mut self, lane: usize, loss: Arc<Loss>) -> Stepped {
         let detail = loss.reason.clone();
-        self.grid.loss = Some(loss);
+        self.tally.loss = Some(loss);
         stop(FaultKind::Lost, lane, detail)
     }
 
@@ -121,18 +160,49 @@ impl<'a> Core<'a> {
         let Some(object) = self.find(Space::Generic, at).filter(|object| object.holds(at, length)) else {
             return self.refuse("read", Space::Generic, at, 0..length, 1, lane);
         };
-        let bytes = match object.space {
-            Space::Shared => &self.owner_of(object).shared[..],
-            Space::Local => &self.warp.stacks[lane * self.warp.stack_bytes..],
-            Space::Param => &self.grid.launch.params[..],
-            _ => {
-                if let Some(loss) = self.memory.loss_in(at, length) {
-                    return self.read_lost(lane, loss);
-                }
-                return self.memory.read(at, into).or_else(|error| stop(FaultKind::OutOfBounds, lane, error.place));
-            }
+        let stack = if object.space == Space::Local { lane * self.warp.stack_bytes } else { 0 };
+        let offset = stack + object.position + (at - object.start) as usize;
+        let Some(window) = object.window else {
+            let (bytes, marks) = self.scratch(object);
+            into.copy_from_slice(&bytes[offset..][..length]);
+            let mark = match marks.filter(|_| object.peer.is_none()).map(|marks| marks.of(offset..offset + length)) {
+                Some(NEVER) => self.unwritten_scratch(object, offset, lane),
+                mark => mark.unwrap_or_default(),
+            };
+            return if mark == SURE { Ok(()) } else { self.report_use(mark, lane, "is used") };
         };
-        into.copy_from_slice(&bytes[object.position + (at - object.start) as usize..][..length]);
+        self.memory.admit(window, false, false)?;
+        if let Some(loss) =
+            self.memory.get().slot(window.slot).lost().and_then(|lost| lost.find(offset..offset + length))
+        {
+            return self.read_lost(lane, loss);
+        }
+        self.memory.read(window, offset, into);
+        if length > 0 && !self.memory.written(window, offset..offset + length).1 {
+            let mark = self.unwritten(|core| core.memory.get().describe(at), CLEAR_IT);
+            self.report_use(mark, lane, "is used")?;
+        }
+        self.note_bytes(Use::Read, window, lane, at, length)
+    }
+
+    /// Writes to global memory for a surface or a bulk copy.
+    pub fn write_bytes(&mut self, lane: usize, at: u64, from: &[u8]) -> Stepped {
+        let object = self.find(Space::Global, at).filter(|object| object.holds(at, from.len()));
+        let Some(window) = object.and_then(|object| object.window) else {
+            return self.refuse("write", Space::Global, at, 0..from.len(), 1, lane);
+        };
+        self.memory.admit(window, true, false)?;
+        self.memory.write(window, (at - window.start) as usize, from);
+        self.note_bytes(Use::Signal, window, lane, at, from.len())
+    }
+
+    /// Notes a lane's use of any number of bytes, a piece at a time.
+    fn note_bytes(&mut self, kind: Use, window: Window, lane: usize, at: u64, length: usize) -> Stepped {
+        const PIECE: u64 = 32;
+        let end = if window.is_watched { at + length as u64 } else { 0 };
+        for start in (at / PIECE * PIECE..end).step_by(PIECE as usize) {
+            self.note(kind, start.max(at)..end.min(start + PIECE), (lane, PIECE as usize), |_| u128::MAX)?;
+        }
         Ok(())
     }
 }

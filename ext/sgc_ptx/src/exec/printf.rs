@@ -1,6 +1,6 @@
 //! C's `printf` formats.
 
-use super::Stepped;
+use super::stop::Stepped;
 use crate::math::Int;
 
 /// Wider fields, and greater precisions, are cut to this.

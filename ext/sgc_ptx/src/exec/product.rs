@@ -4,7 +4,7 @@ use super::step::Core;
 use crate::code::{Fragment, LANES, Product, each};
 use crate::math::{Int, Matrix, multiply};
 
-impl Core<'_> {
+impl Core<'_, '_> {
     pub fn multiply(&mut self, product: &Product) {
         let (left, right) = (self.gather(&product.left, false), self.gather(&product.right, true));
         let (sum, layout) = (self.gather(&product.sum, false), product.result.layout);

@@ -2,29 +2,18 @@
 
 use std::ops::Range;
 
-use super::launch::unflatten;
+use super::global::Window;
 use super::object::Object;
 use super::races::Conflict;
 use super::step::Core;
-use super::{Stepped, stop};
+use super::stop::{Stepped, stop};
 use crate::FaultKind;
 use crate::address::{self, LOCAL_WINDOW, SHARED_WINDOW};
-use crate::code::{Access, Action, LANES};
-use crate::fault::coordinates;
+use crate::code::{Access, LANES, Op};
 use crate::memory::beside;
 use crate::types::Space;
 
-impl Access {
-    pub fn verb(&self) -> &'static str {
-        match self.action {
-            Action::Load(_) => "read",
-            Action::Store => "write",
-            Action::Atomic { .. } => "atomic update",
-        }
-    }
-}
-
-impl Core<'_> {
+impl Core<'_, '_> {
     /// Says why the `used` bytes from an address cannot be accessed.
     #[cold]
     pub fn refuse<T>(
@@ -59,8 +48,8 @@ impl Core<'_> {
             }
             None => {
                 let global = self.global_address(space, at);
-                let error = self.memory.explain(global, length);
-                (error.place, self.memory.find(global).is_some(), error.freed)
+                let error = self.memory.get().explain(global, length);
+                (error.place, self.memory.get().find(global).is_some(), error.freed)
             }
         };
         match (freed, inside && misaligned) {
@@ -102,8 +91,7 @@ impl Core<'_> {
         offset: usize,
         copy: (usize, usize),
     ) -> Stepped {
-        let other = coordinates(unflatten(copy.0 as u64, self.grid.launch.block));
-        let site = self.program.describe(self.program.steps[copy.1].site);
+        let (other, site) = (self.reporter().thread(copy.0), self.reporter().site(copy.1));
         let detail = format!(
             "shared-memory race: this {verb}, at offset {} of {}, meets the asynchronous copy by thread {other} \
              ({site}), which has not been waited for; commit it and wait, then __syncthreads() if another thread reads it",
@@ -114,23 +102,77 @@ impl Core<'_> {
     }
 
     #[cold]
-    pub fn report_race(&self, own: &str, object: Object, conflict: Conflict) -> Stepped {
-        let other = coordinates(unflatten(conflict.other_thread as u64, self.grid.launch.block));
-        let site = self.program.describe(self.program.steps[conflict.other_pc].site);
-        let earlier = if conflict.other_wrote { "write" } else { "read" };
-        let (offset, title) = (conflict.offset - object.position, object.title());
-        let same_warp = conflict.thread / LANES == conflict.other_thread / LANES;
-        let cure = if same_warp { "__syncthreads() or __syncwarp()" } else { "__syncthreads()" };
+    pub fn report_race<T>(&mut self, verb: &str, conflict: &Conflict) -> Stepped<T> {
+        let Conflict { offset, own, other, other_wrote } = *conflict;
+        let place = self.shared_at(offset).map(|object| format!("{} of {}", offset - object.position, object.title()));
+        let (thread, site) = (self.reporter().thread(other.thread()), self.reporter().site(other.pc()));
+        let earlier = match (other_wrote, &self.program.steps[other.pc()].op) {
+            (true, Op::Access(access)) => access.verb(),
+            (true, _) if other.is_strong() => "atomic update",
+            (true, _) => "write",
+            (false, _) => "read",
+        };
+        let cure = match own.thread() / LANES == other.thread() / LANES {
+            true => "is a __syncthreads() or __syncwarp() missing? Shuffles and votes do not order memory",
+            false => "is a __syncthreads() missing?",
+        };
+        // A read that a selection has chosen is blamed, and not the selection.
+        if let Op::Select { .. } = self.program.steps[self.group.pc].op {
+            self.group.pc = own.pc();
+        }
         let detail = format!(
-            "shared-memory race: nothing orders this {own}, at offset {offset} of {title}, \
-             after the {earlier} by thread {other} ({site}); is a {cure} missing?"
+            "shared-memory race: nothing orders this {verb}, at offset {}, after the {earlier} by thread {thread} \
+             ({site}); {cure}",
+            place.unwrap_or_default()
         );
-        stop(FaultKind::Race, conflict.thread % LANES, detail)
+        stop(FaultKind::Race, own.thread() % LANES, detail)
+    }
+
+    #[cold]
+    pub fn outside_view(&self, access: &Access, window: Window, address: u64) -> String {
+        let allocation = self.memory.get().slot(window.slot);
+        let views =
+            self.grid.launch.views.iter().filter(|view| view.start.wrapping_sub(window.start) < allocation.size as u64);
+        let nearest = views.min_by_key(|view| view.start.saturating_sub(address).max(address.saturating_sub(view.end)));
+        let (start, size) = nearest.map_or((address, 0), |view| (view.start, (view.end - view.start) as usize));
+        let view = format!("the {size}-byte view at offset {} of {}", start - window.start, allocation.title());
+        format!(
+            "{} outside the view that the kernel was given, {}; check the length, or pass the whole array if this is meant",
+            access.verb(),
+            beside(address.wrapping_sub(start) as i64, size, &view)
+        )
+    }
+
+    /// Checks that another thread's barrier, at another step, is only the compiler's copy of this one.
+    #[cold]
+    pub fn check_same_call(&self, lane: usize, thread: usize, pc: usize) -> Stepped {
+        let lines = |pc: usize| self.program.source_lines(self.program.steps[pc].site);
+        if lines(pc).next().is_some() && lines(pc).eq(lines(self.group.pc)) {
+            return Ok(());
+        }
+        let (thread, site) = (self.reporter().thread(thread), self.reporter().site(pc));
+        let detail = format!(
+            "mismatched barriers: this __syncthreads() meets another, at which thread {thread} waits ({site}); \
+             all threads of a block must make the same calls, so give them the same conditions and loop counts"
+        );
+        stop(FaultKind::Deadlock, lane, detail)
+    }
+
+    #[cold]
+    pub fn trap<T>(&self, lane: usize) -> Stepped<T> {
+        let line = self.program.source_lines(self.program.steps[self.group.pc].site).next();
+        let is_in_header = line.is_none_or(|line| line.file.contains("cooperative_groups"));
+        let detail = if self.block.missed_workspace && is_in_header {
+            "grid.sync() needs a cooperative launch; pass cooperative: true"
+        } else {
+            "the kernel stopped itself with a trap, as __trap() does; the condition that leads to this line says why"
+        };
+        stop(FaultKind::Trap, lane, detail)
     }
 }
 
 impl Object<'_> {
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         let (size, name) = (self.size, source_name(self.name));
         match self.space {
             Space::Shared if name.is_empty() => format!("the {size} bytes of dynamic shared memory"),

@@ -1,12 +1,18 @@
 //! The inner loop: one warp's turn, a step at a time.
 
+use super::MULTIPROCESSORS;
 use super::common::{BARRIERS, Common};
-use super::warp::{Group, State, Warp, mask_of};
-use super::{Context, Grid, MULTIPROCESSORS, Stepped, stop};
-use crate::code::{Barrier, LANES, Op, Reg, Row, Special, each, lanes};
+use super::context::{Context, Grid, Tally};
+use super::findings::Reporter;
+use super::global::{Global, Windows};
+use super::order::Order;
+use super::registers::{Form, Head, uniform};
+use super::stop::{Stepped, stop};
+use super::warp::{Group, State, Warp};
+use crate::code::{Barrier, LANES, Op, Reg, Row, Special, Step, lanes};
 use crate::math::{Int, from_bytes};
 use crate::program::Plan;
-use crate::{FaultKind, Memory, Program, address, unsupported};
+use crate::{FaultKind, Program, address, unsupported};
 
 /// The steps in a turn.
 const QUANTUM: u32 = 1024;
@@ -22,17 +28,31 @@ pub enum WarpTurn {
 }
 
 /// A warp that is running, with everything that it can reach.
-pub struct Core<'a> {
+pub struct Core<'a, 'p> {
     pub program: &'a Program,
+    pub kernel: &'a str,
     pub plan: &'a Plan,
-    pub grid: &'a mut Grid,
-    pub memory: &'a mut Memory,
+    pub grid: &'a Grid,
+    pub tally: &'a mut Tally,
+    pub memory: Global<'a>,
+    pub windows: &'a mut Windows,
     pub block: &'a mut Common,
     /// The other blocks of its cluster, in order.
-    pub peers: Vec<&'a mut Common>,
+    pub peers: &'a mut [&'p mut Common],
     pub warp: &'a mut Warp,
     pub group: Group,
     fuel: u32,
+}
+
+struct Turn<'c, 'a, 'p>(&'c mut Core<'a, 'p>);
+
+impl pulp::WithSimd for Turn<'_, '_, '_> {
+    type Output = Stepped<WarpTurn>;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) -> Self::Output {
+        self.0.take_turn()
+    }
 }
 
 /// The lowest lane of a mask that is not empty.
@@ -40,18 +60,26 @@ pub fn first(mask: u32) -> usize {
     mask.trailing_zeros() as usize % LANES
 }
 
-impl<'a> Core<'a> {
+impl<'a, 'p> Core<'a, 'p> {
+    #[inline(always)]
     pub fn new(
         context: &'a mut Context,
         block: &'a mut Common,
-        peers: Vec<&'a mut Common>,
+        peers: &'a mut [&'p mut Common],
         warp: &'a mut Warp,
     ) -> Self {
-        let Context { program, plan, grid, memory, .. } = context;
-        Core { program, plan, grid, memory, block, peers, warp, group: Group::default(), fuel: QUANTUM }
+        let Context { program, kernel, plan, grid, tally, memory, windows } = context;
+        let (kernel, memory, group) = (&kernel.name, memory.reborrow(), Group::default());
+        Core { program, kernel, plan, grid, tally, memory, windows, block, peers, warp, group, fuel: QUANTUM }
     }
 
+    /// All that is inlined here is compiled for each set of vector instructions.
     pub fn turn(&mut self) -> Stepped<WarpTurn> {
+        pulp::Arch::new().dispatch(Turn(self))
+    }
+
+    #[inline(always)]
+    fn take_turn(&mut self) -> Stepped<WarpTurn> {
         let turn = loop {
             if self.fuel == 0 && self.warp.groups.iter().any(|group| group.state == State::Ready) {
                 break WarpTurn::Expired;
@@ -61,20 +89,45 @@ impl<'a> Core<'a> {
             };
             self.group = group;
             self.run_until(meeting_point)?;
-            self.warp.set_aside(self.group);
+            if self.group.mask != 0 {
+                self.warp.set_aside(self.group);
+            }
         };
-        self.grid.work += u64::from(QUANTUM - self.fuel) * LANES as u64;
+        self.tally.work += u64::from(QUANTUM - self.fuel) * LANES as u64;
         Ok(turn)
     }
 
+    /// The step to name in reports. Unoptimised code has its atomics and shuffles in functions of NVIDIA's headers, and
+    /// then it is the call.
+    #[inline(always)]
+    pub fn blamed(&self) -> usize {
+        if self.group.frame.depth == 0 { self.group.pc } else { self.reporter().blamed(self.warp, self.group) }
+    }
+
+    pub fn reporter(&self) -> Reporter<'a> {
+        Reporter { program: self.program, kernel: self.kernel, launch: &self.grid.launch }
+    }
+
     #[inline]
-    pub fn row(&self, register: Reg) -> &Row {
-        self.warp.row(&self.program.constants, self.group.frame, register)
+    pub fn row(&self, register: Reg) -> Row {
+        self.warp.registers.row(self.group.frame.first_row, register)
+    }
+
+    #[inline]
+    pub fn lane(&self, register: Reg, lane: usize) -> u64 {
+        self.warp.registers.lane(self.group.frame.first_row, register, lane)
+    }
+
+    #[inline(always)]
+    pub fn truth(&self, register: Reg) -> u32 {
+        self.warp.registers.truth(self.group.frame.first_row, register)
     }
 
     #[inline]
     pub fn set(&mut self, register: Reg, mask: u32, values: &Row) {
-        self.warp.set(self.group.frame, register, mask, values);
+        if register != Reg::SINK {
+            self.warp.registers.set(self.group.frame.first_row, register, mask, values);
+        }
     }
 
     /// Takes lanes out of the running group, and sends those that remain on to the next step.
@@ -87,45 +140,61 @@ impl<'a> Core<'a> {
 
     /// Ends the turn after this step, which has done much work.
     pub fn spend(&mut self, steps: usize) {
-        self.grid.work += (steps * LANES) as u64;
+        self.tally.work += (steps * LANES) as u64;
         self.fuel = self.fuel.saturating_sub(steps.min(QUANTUM as usize) as u32);
     }
 
     /// Runs the group until it reaches the others, divides, waits or runs out of fuel.
+    #[inline(always)]
     fn run_until(&mut self, meeting_point: usize) -> Stepped {
-        let (steps, width) = (&self.program.steps, u64::from(self.group.mask.count_ones()));
-        let mut out = [0; LANES];
+        let (steps, width) = (&self.program.steps[..], u64::from(self.group.mask.count_ones()));
+        let (row, counts) = (self.group.frame.first_row, self.grid.launch.counts);
         while self.group.pc < meeting_point && self.fuel > 0 {
             let step = &steps[self.group.pc];
             self.fuel -= 1;
-            self.grid.thread_instructions += if step.counted { width } else { 0 };
+            self.tally.thread_instructions += if step.counted { width } else { 0 };
             let mut mask = self.group.mask;
             if let Some(guard) = step.guard {
-                let truth = mask_of(self.row(guard.predicate));
-                mask &= if guard.negated { !truth } else { truth };
+                mask &= self.truth(guard.predicate) ^ u32::from(guard.negated).wrapping_neg();
             }
+            let is_careful = counts | self.warp.registers.has_marks();
+            if is_careful {
+                self.take_care(step, mask)?;
+            }
+            let registers = &mut self.warp.registers;
             match &step.op {
                 _ if mask == 0 => {}
-                Op::Rows { run, to, from } => {
-                    if mask == self.warp.live && !from.contains(to) {
-                        let (out, others) = self.warp.split(&self.program.constants, self.group.frame, *to);
-                        run([others.row(from[0]), others.row(from[1]), others.row(from[2])], out);
-                    } else {
-                        run([self.row(from[0]), self.row(from[1]), self.row(from[2])], &mut out);
-                        self.set(*to, mask, &out);
+                Op::Narrow { kind, to, from } => registers.compute_narrow(row, *kind, *to, from, mask),
+                Op::Wide { kind, to, from } => registers.compute_wide(row, *kind, *to, from, mask),
+                Op::Widen { signed, to, from } => registers.widen(row, *signed, *to, from, mask),
+                Op::Compare { test, wide, negated, to, from } => {
+                    let truth = registers.compare(row, *test, *wide, from) ^ u32::from(*negated).wrapping_neg();
+                    registers.set_truth(row, *to, mask, truth);
+                }
+                Op::Logic { kind, to, from } => {
+                    let truth = kind.one(registers.truth(row, from[0]), registers.truth(row, from[1]), 0);
+                    registers.set_truth(row, *to, mask, truth);
+                }
+                &Op::Select { to, from: [a, b, choice] } => {
+                    let truth = registers.truth(row, choice);
+                    registers.select(row, to, [a, b], truth, mask);
+                    if !self.warp.hoisted.is_empty() {
+                        self.note_choice(a, mask & truth)?;
+                        self.note_choice(b, mask & !truth)?;
                     }
                 }
-                Op::Lanes { run, to, from } => {
-                    let [a, b, c, d] = [self.row(from[0]), self.row(from[1]), self.row(from[2]), self.row(from[3])];
-                    lanes(mask).for_each(|lane| out[lane] = run([a[lane], b[lane], c[lane], d[lane]]));
-                    self.set(*to, mask, &out);
+                &Op::Move { to, from } => registers.select(row, to, [from; 2], u32::MAX, mask),
+                Op::Rows { run, to, from } => registers.compute_rows(row, run, *to, from, mask),
+                Op::Lanes { run, to, from } => registers.compute_lanes(row, run, *to, from, mask),
+                &Op::Special { to, which: Special::Thread(axis) } if self.warp.id_spacing[axis].is_none() => {
+                    self.warp.registers.set_narrow(row, to, mask, &self.warp.thread_ids[axis]);
                 }
-                Op::Move { to, from } => {
-                    out = *self.row(*from);
-                    self.set(*to, mask, &out);
+                Op::Special { to, .. } | Op::Param { to, .. } | Op::LocalAddress { to, .. } => {
+                    let line = self.given(&step.op, mask)?;
+                    self.warp.registers.set_line(row, *to, mask, line);
                 }
                 Op::Access(access) => {
-                    if !self.scalar_access(access, mask)? {
+                    if is_careful || !access.simple || !self.quick_access(access, mask)? {
                         self.access(access, mask)?;
                     }
                 }
@@ -134,7 +203,7 @@ impl<'a> Core<'a> {
                     let yields = target <= self.group.pc && self.warp.spin.lap(diverged);
                     if mask == self.group.mask && !yields {
                         self.group.pc = target;
-                        if diverged {
+                        if diverged && !self.warp.is_foremost(self.group, meeting_point) {
                             return Ok(());
                         }
                         continue;
@@ -145,6 +214,14 @@ impl<'a> Core<'a> {
                         ..self.detach(mask)
                     };
                     self.warp.set_aside(taken);
+                    return Ok(());
+                }
+                Op::Exit => {
+                    registers.live &= !mask;
+                    self.detach(mask);
+                    if !self.warp.groups.is_empty() {
+                        self.resume_collectives();
+                    }
                     return Ok(());
                 }
                 other => {
@@ -158,27 +235,76 @@ impl<'a> Core<'a> {
         Ok(())
     }
 
+    /// Before a step of a launch that is counted, or of a warp that has values in doubt.
+    #[inline(never)]
+    fn take_care(&mut self, step: &Step, mask: u32) -> Stepped {
+        if self.grid.launch.counts {
+            let counts = self.tally.counts.entry(self.blamed()).or_default();
+            counts.instructions += u64::from(step.counted);
+            counts.divergent_branches +=
+                u64::from(matches!(step.op, Op::Branch(_)) && ![0, self.group.mask].contains(&mask));
+        }
+        if self.warp.registers.has_marks() { self.follow(step, mask) } else { Ok(()) }
+    }
+
+    /// A parameter, a special register or the address of a local variable.
+    #[inline(always)]
+    fn given(&mut self, op: &Op, mask: u32) -> Stepped<Head> {
+        let launch = &self.grid.launch;
+        let which = match *op {
+            Op::Special { which, .. } => which,
+            Op::Param { offset, ty, .. } => {
+                return match launch.params.get(offset..offset + ty.bytes()) {
+                    Some(bytes) if bytes.len() == 8 => Ok(uniform(from_bytes(bytes))),
+                    Some(bytes) if bytes.len() == 4 && !ty.is_signed() => Ok(uniform(from_bytes(bytes))),
+                    Some(bytes) => Ok(uniform(Int::of(ty).extend(from_bytes(bytes)))),
+                    None => {
+                        stop(FaultKind::OutOfBounds, first(mask), "out-of-bounds read past the kernel's parameters")
+                    }
+                };
+            }
+            Op::LocalAddress { address, .. } => {
+                return Ok(uniform(address.wrapping_add(address::frame_address(self.group.frame.stack))));
+            }
+            _ => return Ok(Head::default()),
+        };
+        Ok(uniform(match which {
+            Special::Thread(axis) => {
+                let (base, spacing) = (self.warp.thread_ids[axis][0].into(), self.warp.id_spacing[axis].unwrap_or(0));
+                return Ok(Head { base, spacing, form: Form::NarrowLine });
+            }
+            Special::Lane => return Ok(Head { base: 0, spacing: 1, form: Form::NarrowLine }),
+            Special::BlockSize(axis) => launch.block[axis].into(),
+            Special::Block(axis) => self.block.id[axis].into(),
+            Special::GridSize(axis) => launch.grid[axis].into(),
+            Special::ClusterSize(axis) => launch.cluster_shape()[axis].into(),
+            Special::ClusterBlocks => launch.cluster_blocks() as u64,
+            Special::ClusterRank => self.block.rank as u64,
+            Special::HasClusters => launch.cluster.is_some().into(),
+            Special::Warp => self.warp.index as u64,
+            Special::Multiprocessor => self.block.number % u64::from(MULTIPROCESSORS),
+            Special::ActiveMask => self.group.mask.into(),
+            Special::Clock => {
+                self.memory.in_turn()?;
+                self.tally.work + self.tally.slept + u64::from(QUANTUM - self.fuel) * LANES as u64
+            }
+            Special::Instructions => self.memory.in_turn().map(drop).map(|()| self.tally.thread_instructions)?,
+            Special::DynamicShared => launch.dynamic_shared as u64,
+            Special::TotalShared => (self.plan.static_shared + launch.dynamic_shared) as u64,
+            Special::Workspace => {
+                self.block.missed_workspace = self.grid.workspace.is_none();
+                self.grid.workspace.unwrap_or(0)
+            }
+        }))
+    }
+
     /// False if the step has itself moved the lanes on.
     #[inline(never)]
     fn uncommon(&mut self, op: &Op, mask: u32) -> Stepped<bool> {
         match op {
-            &Op::Special { to, which } => self.set(to, mask, &self.special(which)),
-            &Op::LocalAddress { to, address } => {
-                self.set(to, mask, &[address.wrapping_add(address::frame_address(self.group.frame.stack)); LANES]);
-            }
-            &Op::Param { to, offset, ty } => {
-                let Some(bytes) = self.grid.launch.params.get(offset..offset + ty.bytes()) else {
-                    return stop(
-                        FaultKind::OutOfBounds,
-                        first(mask),
-                        "out-of-bounds read past the kernel's parameters",
-                    );
-                };
-                self.set(to, mask, &[Int::of(ty).extend(from_bytes(bytes)); LANES]);
-            }
             &Op::Aligned { value, offset, bytes, what } => {
                 if let Some(lane) =
-                    lanes(mask).find(|&lane| !self.row(value)[lane].wrapping_add(offset).is_multiple_of(bytes))
+                    lanes(mask).find(|&lane| !self.lane(value, lane).wrapping_add(offset).is_multiple_of(bytes))
                 {
                     return stop(
                         FaultKind::Misaligned,
@@ -200,7 +326,7 @@ impl<'a> Core<'a> {
             Op::Product(product) => self.multiply(product),
             Op::ClusterArrive => {
                 self.warp.at_cluster |= mask;
-                self.block.races.iter_mut().for_each(|races| races.release(self.warp.index));
+                self.block.races.iter_mut().for_each(|races| races.order.publish(self.warp.index));
             }
             Op::ClusterWait if mask & !self.warp.past_cluster != 0 => {
                 let waiting = Group { state: State::AtCluster, ..self.detach(mask) };
@@ -209,22 +335,23 @@ impl<'a> Core<'a> {
             }
             Op::ClusterWait => {
                 self.warp.past_cluster &= !mask;
-                self.block.races.iter_mut().for_each(|races| races.synchronize(self.warp.index, true, false));
+                self.block.races.iter_mut().for_each(|races| races.order.acquire(self.warp.index, true));
             }
-            Op::Fence => {
+            Op::Fence { for_grid } => {
                 self.warp.spin.poll(0);
-                self.block.races.iter_mut().for_each(|races| races.release(self.warp.index));
+                let hand_on = if *for_grid { Order::publish } else { Order::release };
+                self.block.races.iter_mut().for_each(|races| hand_on(&mut races.order, self.warp.index));
             }
             Op::Sleep(nanoseconds) => {
                 self.warp.spin.poll(0);
-                self.grid.slept += u64::from(self.row(*nanoseconds)[first(mask)] as u32).min(1_000_000);
+                self.tally.slept += u64::from(self.lane(*nanoseconds, first(mask)) as u32).min(1_000_000);
             }
-            Op::Trap => return stop(FaultKind::Trap, first(mask), "the kernel executed a trap"),
+            Op::Trap => return self.trap(first(mask)),
             Op::Unsupported(what) => {
                 let refusal = unsupported::explain(what, "in a function that it calls through a pointer");
                 return stop(FaultKind::Unsupported, first(mask), format!("the kernel uses {refusal}"));
             }
-            Op::Collective(collective) => return Ok(self.collective(collective, mask)),
+            Op::Collective(collective) => return self.collective(collective, mask),
             Op::Call(call) => return self.call(call, mask).map(|()| false),
             &Op::Return(routine) => {
                 self.return_from(routine, mask);
@@ -232,38 +359,9 @@ impl<'a> Core<'a> {
             }
             Op::Barrier(barrier) => return self.wait_at(barrier, mask).map(|()| false),
             Op::BranchIndexed { index, targets } => return self.branch_indexed(*index, targets, mask).map(|()| false),
-            Op::Exit => {
-                self.detach(mask);
-                self.warp.live &= !mask;
-                self.resume_collectives();
-                return Ok(false);
-            }
             _ => {}
         }
         Ok(true)
-    }
-
-    fn special(&self, which: Special) -> Row {
-        let launch = &self.grid.launch;
-        [match which {
-            Special::Thread(axis) => return each(|lane| self.warp.thread_ids[axis][lane].into()),
-            Special::Lane => return std::array::from_fn(|lane| lane as u64),
-            Special::BlockSize(axis) => launch.block[axis].into(),
-            Special::Block(axis) => self.block.id[axis].into(),
-            Special::GridSize(axis) => launch.grid[axis].into(),
-            Special::ClusterSize(axis) => launch.cluster_shape()[axis].into(),
-            Special::ClusterBlocks => launch.cluster_blocks() as u64,
-            Special::ClusterRank => self.block.rank as u64,
-            Special::HasClusters => launch.cluster.is_some().into(),
-            Special::Warp => self.warp.index as u64,
-            Special::Multiprocessor => self.block.number % u64::from(MULTIPROCESSORS),
-            Special::ActiveMask => self.group.mask.into(),
-            Special::Clock => self.grid.work + self.grid.slept + u64::from(QUANTUM - self.fuel) * LANES as u64,
-            Special::Instructions => self.grid.thread_instructions,
-            Special::DynamicShared => launch.dynamic_shared as u64,
-            Special::TotalShared => (self.plan.static_shared + launch.dynamic_shared) as u64,
-            Special::Workspace => self.grid.workspace.unwrap_or(0),
-        }; LANES]
     }
 
     fn branch_indexed(&mut self, index: Reg, targets: &[usize], mask: u32) -> Stepped {
@@ -280,7 +378,7 @@ impl<'a> Core<'a> {
 
     fn wait_at(&mut self, barrier: &Barrier, mask: u32) -> Stepped {
         let lane = first(mask);
-        let (id, votes) = (self.row(barrier.id)[lane] as u32 as usize, mask_of(self.row(barrier.predicate)) & mask);
+        let (id, votes) = (self.lane(barrier.id, lane) as u32 as usize, self.truth(barrier.predicate) & mask);
         if id >= BARRIERS {
             return stop(
                 FaultKind::IllegalInstruction,
@@ -288,7 +386,14 @@ impl<'a> Core<'a> {
                 format!("barrier {id} is not one of the {BARRIERS} there are"),
             );
         }
-        let threads = barrier.threads.map(|threads| self.row(threads)[lane] as u32).filter(|&threads| threads != 0);
+        let threads = barrier.threads.map(|threads| self.lane(threads, lane) as u32).filter(|&threads| threads != 0);
+        if barrier.is_one_place {
+            let (thread, pc) =
+                *self.block.barriers[id].first.get_or_insert((self.warp.index * LANES + lane, self.group.pc));
+            if pc != self.group.pc {
+                self.check_same_call(lane, thread, pc)?;
+            }
+        }
         let state = &mut self.block.barriers[id];
         state.threads = threads;
         state.voters = state.voters.wrapping_add(mask.count_ones());

@@ -3,15 +3,15 @@
 use smallvec::SmallVec;
 
 use super::step::Core;
-use super::{Stepped, stop};
+use super::stop::{Stepped, stop};
 use crate::code::{Fetch, LANES, Outside, Reg, SurfaceAccess, lanes};
 use crate::math::{Float, Int, from_bytes, single};
 use crate::{FaultKind, Purpose, Texture, Type};
 
-impl Core<'_> {
+impl Core<'_, '_> {
     /// The texture or surface behind a lane's handle, which must suit the instruction.
     fn texture(&self, handle: Reg, lane: usize, axes: usize, wanted: Purpose) -> Stepped<Texture> {
-        let handle = self.row(handle)[lane];
+        let handle = self.lane(handle, lane);
         let Some(&texture) = self.grid.launch.textures.get(&handle) else {
             let detail = match self.program.textures.iter().find(|(_, known)| **known == handle) {
                 Some((name, _)) => format!("fetch from the texture {name}, which is not bound"),
@@ -67,7 +67,7 @@ impl Core<'_> {
             };
             return stop(FaultKind::IllegalInstruction, lane, detail);
         }
-        let coordinates = fetch.coordinates.map(|register| self.row(register)[lane] as u32);
+        let coordinates = fetch.coordinates.map(|register| self.lane(register, lane) as u32);
         let point = coordinates.map(f32::from_bits);
         let encode = |value: f64| match fetch.ty {
             Type::F16 => Float::of(Type::F16).encode(value, &[]),
@@ -107,9 +107,9 @@ impl Core<'_> {
             let bytes = &mut [0; 32][..length];
             if access.stores {
                 for (part, &register) in bytes.chunks_mut(access.bytes).zip(&access.registers) {
-                    part.copy_from_slice(&self.row(register)[lane].to_le_bytes()[..access.bytes]);
+                    part.copy_from_slice(&self.lane(register, lane).to_le_bytes()[..access.bytes]);
                 }
-                self.memory.write(address, bytes).or_else(|error| stop(FaultKind::OutOfBounds, lane, error.place))?;
+                self.write_bytes(lane, address, bytes)?;
             } else {
                 self.read_bytes(lane, address, bytes)?;
                 results.iter_mut().zip(bytes.chunks(access.bytes)).for_each(|(row, part)| row[lane] = from_bytes(part));
@@ -126,7 +126,7 @@ impl Core<'_> {
     fn surface_address(&self, access: &SurfaceAccess, lane: usize) -> Stepped<Option<u64>> {
         let surface = self.texture(access.surface, lane, access.axes, Purpose::Surface)?;
         let (length, verb) = (access.bytes * access.registers.len(), if access.stores { "write" } else { "read" });
-        let mut at = access.coordinates.map(|register| i64::from(self.row(register)[lane] as i32));
+        let mut at = access.coordinates.map(|register| i64::from(self.lane(register, lane) as i32));
         if at[0] % length as i64 != 0 {
             let detail = format!(
                 "misaligned surface {verb} of {length} bytes at x = {}; x counts bytes, so multiply it by {length}",

@@ -1,6 +1,10 @@
-//! A warp's registers and stacks, and the choice of which of its lanes run next.
+//! A warp's state and stacks, and the choice of which of its lanes run next.
 
-use crate::code::{LANES, Reg, Row, lanes};
+use super::marks::{Marks, NEVER};
+use super::races::Hoisted;
+use super::registers::Registers;
+use crate::code::LANES;
+use crate::program::Routine;
 
 /// Fills memory that a GPU leaves uninitialised, so that code which counts on zeros goes wrong here too.
 pub const POISON: u8 = 0xcd;
@@ -27,6 +31,16 @@ pub struct Frame {
     pub first_row: usize,
     pub stack: usize,
     pub depth: usize,
+}
+
+impl Frame {
+    pub fn of_callee(self, caller: &Routine) -> Frame {
+        Frame { first_row: self.first_row + caller.rows, stack: self.stack + caller.frame_bytes, depth: self.depth + 1 }
+    }
+
+    pub fn of_caller(self, caller: &Routine) -> Frame {
+        Frame { first_row: self.first_row - caller.rows, stack: self.stack - caller.frame_bytes, depth: self.depth - 1 }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,8 +100,6 @@ impl Spin {
 #[derive(Default)]
 pub struct Warp {
     pub index: usize,
-    /// The lanes that have not exited.
-    pub live: u32,
     /// All the live lanes but those that are running.
     pub groups: Vec<Group>,
     /// The barrier at which the whole warp has arrived.
@@ -95,22 +107,41 @@ pub struct Warp {
     /// The lanes that have arrived at the cluster's barrier, and those for which it has opened and that have yet to wait.
     pub at_cluster: u32,
     pub past_cluster: u32,
-    pub rows: Vec<Row>,
+    pub registers: Registers,
     /// Each lane's stack, one after another.
     pub stacks: Vec<u8>,
+    pub stack_marks: Marks,
     pub stack_bytes: usize,
     pub thread_ids: [[u32; LANES]; 3],
+    /// The distance between the lanes' indices along each axis, where that is even.
+    pub id_spacing: [Option<i32>; 3],
     pub spin: Spin,
+    /// The latest loads from shared memory that count only if a selection takes their values.
+    pub hoisted: Vec<Hoisted>,
 }
 
 impl Warp {
+    /// The lanes that have not exited.
+    #[inline(always)]
+    pub fn live(&self) -> u32 {
+        self.registers.live
+    }
+
+    /// Starts again with these lanes, keeping nothing but its buffers.
+    pub fn reset(&mut self, live: u32) {
+        self.registers.reset(live);
+        self.groups.clear();
+        self.stacks.clear();
+        self.stack_marks.clear();
+        self.hoisted.clear();
+        (self.arrived, self.at_cluster, self.past_cluster) = (None, 0, 0);
+        (self.stack_bytes, self.spin) = (0, Spin::default());
+    }
+
     /// Makes room for this many rows, and bytes of stack in each lane. False if the host has none.
     pub fn reserve(&mut self, rows: usize, stack_bytes: usize) -> bool {
-        if rows > self.rows.len() {
-            if self.rows.try_reserve(rows - self.rows.len()).is_err() {
-                return false;
-            }
-            self.rows.resize(rows, [0; LANES]);
+        if !self.registers.reserve(rows) {
+            return false;
         }
         if stack_bytes > self.stack_bytes {
             let (old, new) = (self.stack_bytes, stack_bytes.max(2 * self.stack_bytes));
@@ -118,13 +149,18 @@ impl Warp {
                 return false;
             }
             self.stacks.resize(new * LANES, POISON);
-            (1..LANES).rev().for_each(|lane| self.stacks.copy_within(lane * old..(lane + 1) * old, lane * new));
+            self.stack_marks.resize(new * LANES, NEVER);
+            for lane in (1..LANES).rev().filter(|_| old > 0) {
+                self.stacks.copy_within(lane * old..(lane + 1) * old, lane * new);
+                self.stack_marks.copy_within(lane * old..(lane + 1) * old, lane * new);
+            }
             self.stack_bytes = new;
         }
         true
     }
 
     /// Puts lanes aside, with any others that are at the same place.
+    #[inline]
     pub fn set_aside(&mut self, group: Group) {
         let runs = |state| matches!(state, State::Ready | State::Yielded);
         let meets = |other: &&mut Group| {
@@ -138,6 +174,7 @@ impl Warp {
     }
 
     /// Takes the group that is furthest behind, and gives the step at which it would catch up with another.
+    #[inline]
     pub fn next_group(&mut self) -> Option<(Group, usize)> {
         let ready = self.groups.iter().enumerate().filter(|(_, group)| group.state == State::Ready);
         let (index, _) = ready.min_by_key(|(_, group)| (std::cmp::Reverse(group.frame.depth), group.pc))?;
@@ -148,6 +185,12 @@ impl Warp {
                 && other.pc > group.pc
         });
         Some((group, ahead.map(|other| other.pc).min().unwrap_or(usize::MAX)))
+    }
+
+    /// Whether a group that has branched would be taken again at once, with the same meeting point.
+    #[inline(always)]
+    pub fn is_foremost(&self, group: Group, meeting_point: usize) -> bool {
+        self.groups.iter().all(|other| other.frame.depth == group.frame.depth && other.pc >= meeting_point)
     }
 
     /// The lanes that wait for the cluster's barrier try again.
@@ -171,69 +214,4 @@ impl Warp {
             .count()
             > 0
     }
-
-    #[inline]
-    pub fn row<'a>(&'a self, constants: &'a [Row], frame: Frame, register: Reg) -> &'a Row {
-        if register.is_constant() {
-            &constants[register.index()]
-        } else {
-            &self.rows[frame.first_row + register.index()]
-        }
-    }
-
-    #[inline]
-    pub fn row_mut(&mut self, frame: Frame, register: Reg) -> &mut Row {
-        &mut self.rows[frame.first_row + register.index()]
-    }
-
-    /// One register to write, and the rest to read.
-    #[inline]
-    pub fn split<'a>(&'a mut self, constants: &'a [Row], frame: Frame, register: Reg) -> (&'a mut Row, Others<'a>) {
-        Others::around(&mut self.rows[frame.first_row..], constants, register)
-    }
-
-    /// Writes the lanes of `mask`.
-    #[inline]
-    pub fn set(&mut self, frame: Frame, register: Reg, mask: u32, values: &Row) {
-        let everyone = mask == self.live;
-        let row = self.row_mut(frame, register);
-        if everyone {
-            *row = *values;
-        } else {
-            lanes(mask).for_each(|lane| row[lane] = values[lane]);
-        }
-    }
-}
-
-/// The registers of a frame but for one.
-pub struct Others<'a> {
-    below: &'a [Row],
-    above: &'a [Row],
-    constants: &'a [Row],
-}
-
-impl<'a> Others<'a> {
-    #[inline]
-    pub fn around(rows: &'a mut [Row], constants: &'a [Row], register: Reg) -> (&'a mut Row, Others<'a>) {
-        let (below, rest) = rows.split_at_mut(register.index());
-        let (own, above) = rest.split_at_mut(1);
-        (&mut own[0], Others { below, above, constants })
-    }
-
-    #[inline]
-    pub fn row(&self, register: Reg) -> &'a Row {
-        match register.index() {
-            index if register.is_constant() => &self.constants[index],
-            index if index < self.below.len() => &self.below[index],
-            index => &self.above[index - self.below.len() - 1],
-        }
-    }
-}
-
-/// The lanes in which a predicate is true.
-#[inline]
-pub fn mask_of(predicate: &Row) -> u32 {
-    predicate.as_chunks::<8>().0.iter().rfold(0, |mask, chunk| {
-        mask << 8 | chunk.iter().enumerate().fold(0, |bits, (lane, value)| bits | (*value as u32 & 1) << lane)
-    })
 }

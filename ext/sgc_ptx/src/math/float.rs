@@ -14,16 +14,6 @@ pub fn single(value: f32) -> u64 {
     (if value.is_nan() { 0x7fff_ffff } else { value.to_bits() }).into()
 }
 
-/// The bits of `a * b + c` by way of double precision, and whether they could be wrong: a NaN, or a case where
-/// rounding twice differs from rounding once. Unlike `mul_add`, this compiles to vector instructions on every host.
-#[inline]
-pub fn fused_f32(a: f32, b: f32, c: f32) -> (u32, bool) {
-    let sum = f64::from(a) * f64::from(b) + f64::from(c);
-    let (halfway, rounded) = (sum.to_bits() as u32 & 0x1fff_ffff == 0x1000_0000, sum as f32);
-    let tiny = (rounded.to_bits() & 0x7fff_ffff).wrapping_sub(1) < f32::MIN_POSITIVE.to_bits();
-    (rounded.to_bits(), halfway | tiny | rounded.is_nan())
-}
-
 /// A format, with the modifiers of the instruction that works in it.
 #[derive(Clone, Copy, Debug)]
 pub struct Float {

@@ -6,7 +6,7 @@ mod minifloat;
 mod rounding;
 mod tensor;
 
-pub use float::{Float, fused_f32, single};
+pub use float::{Float, single};
 pub use minifloat::Minifloat;
 pub use rounding::{Exact, Format, Rounding};
 pub use tensor::{Element, Matrix, multiply};

@@ -11,8 +11,8 @@ use sgc_cuda::{Error, Result, Stream, host, status};
 use sgc_numerics::{Batch, Problem, Workers};
 
 use super::job::{self, Job, Memory};
-use super::pool::Pool;
 use crate::view::View;
+use sgc_cuda::pool::Pool;
 
 pub type Floats = Batch<Vec<f64>, Vec<i32>>;
 

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::pool::Pool;
+use sgc_cuda::pool::Pool;
 
 /// What an item should take, in nanoseconds: long beside the cost of handing it out, and short beside a job.
 pub const ITEM_COST: usize = 10_000;

@@ -14,7 +14,6 @@ mod interpreter;
 mod job;
 mod kernels;
 mod math;
-mod pool;
 mod product;
 mod queue;
 mod random;
@@ -26,12 +25,12 @@ use sgc_cuda::{Context, DType, Result, Stream, Usage};
 use sgc_numerics::Problem;
 
 use self::fourier::Fourier;
-use self::pool::Pool;
 use self::product::Factors;
 use self::queue::{read, written};
 use super::interface::{Backend, Order, Random, Rows, Sorted, Transform};
 use crate::program::{Custom, Reduction, Run};
 use crate::view::View;
+use sgc_cuda::pool::Pool;
 
 pub struct Host {
     pool: &'static Pool,
@@ -42,7 +41,7 @@ pub struct Host {
 impl Host {
     /// Its threads last as long as the process.
     pub fn new(threads: usize, cuda: &'static dyn Backend) -> Self {
-        Self { pool: Box::leak(Box::new(Pool::new(threads))), cuda }
+        Self { pool: Box::leak(Box::new(Pool::new("sgc-array", threads))), cuda }
     }
 
     /// As [`Backend::transform`], for the memory of any device.

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 
 use super::interpreter::Interpreter;
 use super::job::{self, Job, Memory};
-use super::pool::Pool;
 use crate::program::{Access, Interned, Kind, Program, Run};
 use crate::view::View;
+use sgc_cuda::pool::Pool;
 
 type Operands<'a> = SmallVec<[HostOperand<'a>; 6]>;
 

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use sgc_ptx::LostBytes;
+use sgc_ptx::{LostBytes, Use};
 
 use super::errors::{copy_fault, invalid, lost_error, no_sharing};
 use super::event::{Event, Mark};
 use super::function::Function;
+use super::lane::Lane;
 use super::memory::check_range;
 use super::module::{self, Module, look_up};
-use super::queues::Lane;
 use super::state::{Retired, State};
-use super::task::{Recipe, STEP_BYTES, Task};
+use super::task::{STEP_BYTES, Task, UPLOAD};
 use super::{attributes, context, native, output, texture};
 use crate::driver::host_work::{HostOp, HostWork, Region};
 use crate::driver::interface::Driver;
@@ -19,7 +19,7 @@ use crate::driver::op::{GraphPlan, Op};
 use crate::driver::texels::{TexelShape, TexelView};
 use crate::driver::types::*;
 use crate::host::{self, Caller};
-use crate::settings::CpuSettings;
+use crate::settings::{Checks, CpuSettings};
 use crate::sync::Lock;
 use crate::{Error, Result, status};
 
@@ -121,7 +121,7 @@ impl Driver for Cpu {
     }
 
     fn context_destroy(&self, context: RawContext, _primary_of: Option<i32>) -> Result<()> {
-        self.with(|state| state.destroy_context(context))
+        self.with_caller(|state, caller| state.destroy_context(context, caller))
     }
 
     fn context_get(&self, context: RawContext, setting: ContextSetting) -> Result<u64> {
@@ -137,7 +137,10 @@ impl Driver for Cpu {
     }
 
     fn context_synchronize(&self, context: RawContext) -> Result<()> {
-        self.with_caller(|state, caller| state.report_fault(context, |owner| caller.answers_for(owner)))
+        self.with_caller(|state, caller| {
+            state.hazards.host_follows_context(context, state.queues.earliest().is_none());
+            state.report_fault(context, |owner| caller.answers_for(owner))
+        })
     }
 
     fn context_report_fault(&self, context: RawContext, living_threads: &[u64]) -> Result<()> {
@@ -288,7 +291,12 @@ impl Driver for Cpu {
 
     fn stream_create(&self, context: RawContext, flags: u32, _priority: i32) -> Result<RawStream> {
         match flags {
-            0 | NON_BLOCKING => Ok(RawStream(self.with(|state| state.streams.insert(context, flags == 0)))),
+            0 | NON_BLOCKING => Ok(RawStream(self.with(|state| {
+                if self.settings.check_races {
+                    state.hazards.activate();
+                }
+                state.streams.insert(context, flags == 0)
+            }))),
             _ => Err(invalid(format!("{flags:#x} is not a set of stream flags"))),
         }
     }
@@ -305,14 +313,20 @@ impl Driver for Cpu {
         }
         self.with_caller(|state, caller| {
             let lane = state.lane(context, stream)?;
-            state.query(context, caller, |queues| queues.is_idle(lane))
+            let outcome = state.query(context, caller, |queues| queues.is_idle(lane));
+            if state.queues.is_idle(lane) {
+                state.hazards.host_follows_lane(lane, state.queues.earliest().is_none());
+            }
+            outcome
         })
     }
 
     fn stream_wait_event(&self, context: RawContext, stream: RawStream, event: RawEvent) -> Result<()> {
         self.with(|state| {
             if let Some(mark) = state.events.get(event.0)?.mark.clone() {
-                state.enqueue(state.lane(context, stream)?, Task::Wait(mark));
+                let lane = state.lane(context, stream)?;
+                state.hazards.follow(lane, &state.events.get(event.0)?.follows);
+                state.enqueue(lane, Task::Wait(mark));
             }
             Ok(())
         })
@@ -330,7 +344,9 @@ impl Driver for Cpu {
     fn event_record(&self, context: RawContext, event: RawEvent, stream: RawStream) -> Result<()> {
         self.with(|state| {
             let (lane, mark) = (state.lane(context, stream)?, Mark::default());
-            state.events.get_mut(event.0)?.mark = Some(mark.clone());
+            let event = state.events.get_mut(event.0)?;
+            (event.mark, event.follows) = (Some(mark.clone()), state.hazards.ahead_of(lane));
+            state.hazards.follow(lane, &event.follows);
             state.enqueue(lane, Task::Record(mark));
             Ok(())
         })
@@ -338,8 +354,14 @@ impl Driver for Cpu {
 
     fn event_query(&self, context: RawContext, event: RawEvent) -> Result<bool> {
         self.with_caller(|state, caller| {
-            let mark = state.events.get(event.0)?.mark.clone();
-            state.query(context, caller, |_| mark.as_ref().is_none_or(|mark| mark.get().is_some()))
+            let Event { mark, follows, .. } = state.events.get(event.0)?;
+            let (mark, follows) = (mark.clone(), follows.clone());
+            let is_reached = || mark.as_ref().is_none_or(|mark| mark.get().is_some());
+            let outcome = state.query(context, caller, |_| is_reached());
+            if is_reached() {
+                state.hazards.host_follows(&follows, state.queues.earliest().is_none());
+            }
+            outcome
         })
     }
 
@@ -349,20 +371,23 @@ impl Driver for Cpu {
 
     unsafe fn submit(&self, context: RawContext, stream: RawStream, op: &Op<'_>) -> Result<()> {
         self.with_caller(|state, caller| {
-            let task = state.prepare(op)?.map(Recipe::start).transpose()?;
+            let task = state.prepare(op)?.map(|recipe| state.start(recipe, caller)).transpose()?;
             state.submit(state.lane(context, stream)?, caller, task)
         })
     }
 
     unsafe fn upload(&self, context: RawContext, stream: RawStream, to: u64, from: HostRange) -> Result<()> {
-        let (lane, idle) = self.with(|state| {
+        let (lane, idle, has_streams) = self.with(|state| {
             check_range(&state.memory, to, from.len as u64)?;
-            state.lane(context, stream).map(|lane| (lane, state.queues.is_idle(lane)))
+            state.lane(context, stream).map(|lane| (lane, state.queues.is_idle(lane), state.hazards.is_active()))
         })?;
         if !idle && from.len > 0 {
             // SAFETY: the caller keeps the range readable.
             let task = Task::Upload { to, data: unsafe { copy_of(from) }?, done: 0 };
             return self.with_caller(|state, caller| state.submit(lane, caller, [task]));
+        }
+        if has_streams {
+            self.with_caller(|state, caller| state.note_copy(lane, caller, UPLOAD, (Use::Write, to, from.len as u64)))?;
         }
         steps(from.len).try_for_each(|(at, len)| {
             // SAFETY: it is a part of the range that the caller keeps readable.
@@ -371,8 +396,17 @@ impl Driver for Cpu {
         })
     }
 
-    unsafe fn download(&self, _context: RawContext, _stream: RawStream, to: HostRange, from: u64) -> Result<()> {
-        self.with(|state| check_range(&state.memory, from, to.len as u64))?;
+    unsafe fn download(&self, context: RawContext, stream: RawStream, to: HostRange, from: u64) -> Result<()> {
+        if self.with(|state| check_range(&state.memory, from, to.len as u64).map(|()| state.hazards.is_active()))? {
+            self.with_caller(|state, caller| {
+                state.note_copy(
+                    state.lane(context, stream)?,
+                    caller,
+                    "a copy to the host",
+                    (Use::Read, from, to.len as u64),
+                )
+            })?;
+        }
         let mut buffer = vec![0; to.len.min(STEP_BYTES as usize)];
         steps(to.len).try_for_each(|(at, len)| {
             self.with(|state| match state.memory.loss_in(from + at as u64, len) {
@@ -393,6 +427,14 @@ impl Driver for Cpu {
         if let Some((Some(bytes), None)) = state.memory.lend(address) {
             touch(bytes);
         }
+    }
+
+    fn note_leaks(&self) -> bool {
+        self.with(|state| {
+            let any = state.memory.heap.live(None).iter().any(|(_, block)| block.origin.is_some());
+            _ = state.warnings.of_heap(&mut state.memory, None, false);
+            any && self.settings.checks == Checks::Strict
+        })
     }
 
     unsafe fn host_work_try(
@@ -423,7 +465,7 @@ impl Driver for Cpu {
     unsafe fn graph_create(&self, context: RawContext, plan: &GraphPlan) -> Result<RawGraph> {
         self.with(|state| {
             let recipes: Vec<_> = plan.steps.iter().map(|(op, _)| state.prepare(op)).collect::<Result<_>>()?;
-            recipes.iter().flatten().try_for_each(|recipe| recipe.clone().start().map(drop))?;
+            recipes.iter().flatten().try_for_each(|recipe| recipe.clone().start(false, false).map(drop))?;
             Ok(RawGraph(state.graphs.insert(context, recipes)))
         })
     }
@@ -446,7 +488,8 @@ impl Driver for Cpu {
                     recipes[step] = state.prepare(&plan.steps[step].0)?;
                 }
             }
-            let tasks: Vec<_> = recipes.into_iter().flatten().map(Recipe::start).collect::<Result<_>>()?;
+            let tasks: Vec<_> =
+                recipes.into_iter().flatten().map(|recipe| state.start(recipe, caller)).collect::<Result<_>>()?;
             state.submit(state.lane(context, stream)?, caller, tasks)
         })
     }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::errors::invalid;
+use super::hazards::Clock;
 use crate::{Error, Result, status};
 
 const DISABLE_TIMING: u32 = 2;
@@ -15,13 +16,15 @@ pub struct Event {
     timed: bool,
     /// Its latest recording.
     pub mark: Option<Mark>,
+    /// What that follows.
+    pub follows: Clock,
 }
 
 impl Event {
     pub fn new(flags: u32) -> Result<Self> {
         match flags {
             // An event that processes share (4) cannot be timed.
-            0..=3 | 6 | 7 => Ok(Self { timed: flags & DISABLE_TIMING == 0, mark: None }),
+            0..=3 | 6 | 7 => Ok(Self { timed: flags & DISABLE_TIMING == 0, mark: None, follows: Clock::new() }),
             _ => Err(invalid(format!("{flags:#x} is not a set of event flags"))),
         }
     }

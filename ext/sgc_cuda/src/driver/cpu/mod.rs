@@ -1,7 +1,7 @@
 //! The CPU device: a driver that runs PTX with `sgc_ptx`, and answers with the statuses of NVIDIA's driver.
 //!
-//! It has no threads, so it goes on working after `fork`. Each stream is a queue: a submission to an idle one makes
-//! a start on its work, and each query does a slice more.
+//! Each stream is a queue: a submission to an idle one makes a start on its work, and each query does a slice more.
+//! Other threads help only within such a call, so it goes on working after `fork`.
 //!
 //! Each piece of work belongs to whoever queued it. Its fault is reported to them, and only their interrupt drops it.
 //! What dropped work would have written is marked as lost, and so is whatever is then computed or copied from that.
@@ -13,6 +13,8 @@ mod errors;
 mod event;
 mod faults;
 mod function;
+mod hazards;
+mod lane;
 mod memory;
 mod module;
 mod native;
@@ -24,6 +26,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod texture;
+mod warnings;
 
 pub use device::Cpu;
 pub use errors::lost_error;

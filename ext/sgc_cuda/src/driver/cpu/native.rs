@@ -41,6 +41,11 @@ pub unsafe fn step(
     starts.iter_mut().zip(regions).for_each(|(start, region)| *start = start.wrapping_add(region.origin));
     // SAFETY: these are the starts of the work's allocations, all live, and `memory` is not used during the call.
     let done = unsafe { work.advance(&starts, progress) };
+    for Region { device, bytes, .. } in
+        regions.iter().filter(|region| done && region.device != 0 && region.usage != Usage::Reads)
+    {
+        memory.mark_written(device + bytes.start as u64, bytes.len());
+    }
     for region in regions.iter().filter(|region| done && any_marks && region.usage == Usage::WritesAll) {
         if let Some((_, Some(marks))) = memory.lend(region.device) {
             marks.restore(region.bytes.clone());

@@ -3,33 +3,21 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound::{Excluded, Unbounded};
 
+use super::hazards::Stamp;
+use super::lane::Lane;
 use super::task::Task;
-use crate::driver::{RawContext, RawStream};
+use crate::driver::RawContext;
 use crate::host::Caller;
 
 /// A task's place among all that have been queued, on any stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(u64);
 
-/// A stream, with all that ordering needs to know of it, so that its work can outlive it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Lane {
-    pub context: RawContext,
-    pub stream: RawStream,
-    /// Whether it is ordered with the default stream.
-    pub blocking: bool,
-}
-
-impl Lane {
-    pub fn default_of(context: RawContext) -> Self {
-        Self { context, stream: RawStream::DEFAULT, blocking: true }
-    }
-}
-
 pub struct Queued {
     pub ticket: Ticket,
     pub owner: Caller,
     pub task: Task,
+    pub stamp: Option<Box<Stamp>>,
 }
 
 type Queue = VecDeque<Queued>;
@@ -57,9 +45,14 @@ impl Queues {
         self.busy.values().map(first_ticket).min()
     }
 
-    pub fn push(&mut self, lane: Lane, owner: Caller, task: Task) {
+    pub fn push(&mut self, lane: Lane, owner: Caller, task: Task, stamp: Option<Box<Stamp>>) {
         self.latest.0 += 1;
-        self.busy.entry(lane).or_default().push_back(Queued { ticket: self.latest, owner, task });
+        self.busy.entry(lane).or_default().push_back(Queued { ticket: self.latest, owner, task, stamp });
+    }
+
+    /// Whether just one stream has work.
+    pub fn is_alone(&self) -> bool {
+        self.busy.len() == 1
     }
 
     /// Whether new work on the lane would have nothing to wait for.

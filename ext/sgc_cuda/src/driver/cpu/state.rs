@@ -4,21 +4,25 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sgc_ptx::{Launch, Memory, Program};
+use sgc_ptx::{Launch, Memory, Program, Use, Workers};
 
 use super::attributes::check_device;
 use super::context::Context;
 use super::errors::{Failure, invalid};
 use super::event::Event;
 use super::function::Function;
+use super::hazards::{Hazards, plain_usage};
+use super::lane::Lane;
 use super::memory::{Block, Ledger, check_range};
 use super::module::Module;
-use super::queues::{Lane, Queued, Queues, Ticket};
+use super::queues::{Queued, Queues, Ticket};
 use super::table::Table;
 use super::task::{Fill, Recipe, Task, Transfer};
 use super::texture::Objects;
+use super::warnings::Warnings;
 use crate::driver::{Op, Place, RawContext, RawModule, RawStream};
 use crate::host::Caller;
+use crate::pool::Pool;
 use crate::settings::CpuSettings;
 use crate::{Error, Result, status};
 
@@ -49,6 +53,9 @@ pub struct State {
     pub graphs: Table<Vec<Option<Recipe>>>,
     pub textures: Objects,
     pub queues: Queues,
+    pub hazards: Hazards,
+    pub warnings: Warnings,
+    workers: Pool,
     /// Each with the last task that may use it.
     retired: VecDeque<(Ticket, Retired)>,
     /// What kernels have printed.
@@ -68,6 +75,7 @@ fn address(place: Place) -> u64 {
 
 impl State {
     pub fn new(settings: CpuSettings) -> Self {
+        let threads = settings.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self {
             settings,
             memory: Memory::new(),
@@ -82,6 +90,9 @@ impl State {
             graphs: Table::new("graph"),
             textures: Objects::default(),
             queues: Queues::default(),
+            hazards: Hazards::default(),
+            warnings: Warnings::new(settings.checks),
+            workers: Pool::new("sgc-kernel", threads),
             retired: VecDeque::new(),
             output: Vec::new(),
         }
@@ -97,12 +108,12 @@ impl State {
         self.contexts.get_mut(&context).ok_or_else(destroyed)
     }
 
-    pub fn destroy_context(&mut self, context: RawContext) -> Result<()> {
+    pub fn destroy_context(&mut self, context: RawContext, caller: Caller) -> Result<()> {
         self.contexts.remove(&context).ok_or_else(destroyed)?;
         self.contexts.values_mut().for_each(|other| _ = other.peers.remove(&context));
         // Its frees still happen, and its events are still reached, since other contexts may wait for them.
         for mut task in self.queues.remove(context).into_iter().map(Task::without_kernel).filter(Task::is_instant) {
-            _ = task.step(&mut self.memory, &mut self.output);
+            _ = task.step(&mut self.memory, &mut self.output, None);
         }
         self.modules.remove_owned(context, |module| module.program.unload(&mut self.memory));
         self.functions.remove_owned(context, |_| ());
@@ -112,7 +123,9 @@ impl State {
         self.graphs.remove_owned(context, |_| ());
         self.textures.remove_owned(context);
         self.settle();
-        self.ledger.release_context(&mut self.memory, context)
+        self.hazards.host_follows_context(context, self.queues.earliest().is_none());
+        self.ledger.release_context(&mut self.memory, context)?;
+        self.warnings.of_heap(&mut self.memory, Some(context), self.warnings.is_strict(caller.thread))
     }
 
     pub fn connect(&mut self, context: RawContext, peer: RawContext, enable: bool) -> Result<()> {
@@ -135,7 +148,7 @@ impl State {
     pub fn prepare(&self, op: &Op<'_>) -> Result<Option<Recipe>> {
         let memory = &self.memory;
         Ok(Some(match *op {
-            Op::Launch { function, geometry, params, .. } => {
+            Op::Launch { function, geometry, params, views, .. } => {
                 let function = self.functions.get(function.0)?;
                 let module = self.modules.get(function.module.0)?;
                 function.check_launch(&geometry)?;
@@ -148,6 +161,8 @@ impl State {
                     check_races: self.settings.check_races,
                     cooperative: geometry.cooperative,
                     textures: self.textures.with(&module.textures),
+                    views: views.to_vec(),
+                    ..Launch::default()
                 };
                 Recipe::Kernel(module.program.clone(), function.index, launch)
             }
@@ -173,9 +188,22 @@ impl State {
         }))
     }
 
+    pub fn start(&self, recipe: Recipe, owner: Caller) -> Result<Task> {
+        let is_strict = matches!(recipe, Recipe::Kernel(..)) && self.warnings.is_strict(owner.thread);
+        recipe.start(is_strict, self.hazards.is_active())
+    }
+
+    /// Checks a copy that the host makes at once against the work of other streams.
+    pub fn note_copy(&mut self, lane: Lane, caller: Caller, name: &str, bytes: (Use, u64, u64)) -> Result<()> {
+        let Some(stamp) = self.hazards.stamp(lane) else { return Ok(()) };
+        let hazard = self.hazards.finish(*stamp, name.into(), plain_usage([bytes].into_iter()), &self.memory);
+        self.hazards.host_follows_lane(lane, self.queues.earliest().is_none());
+        self.warnings.of_streams(hazard, self.warnings.is_strict(caller.thread))
+    }
+
     /// Queues a task that takes no time and cannot fail, and so needs no owner.
     pub fn enqueue(&mut self, lane: Lane, task: Task) {
-        self.queues.push(lane, Caller::default(), task);
+        self.queues.push(lane, Caller::default(), task, None);
         self.settle();
     }
 
@@ -183,7 +211,7 @@ impl State {
     /// holds up the host's other threads. If it gives an error, none of the tasks is still queued.
     pub fn submit(&mut self, lane: Lane, owner: Caller, tasks: impl IntoIterator<Item = Task>) -> Result<()> {
         let (before, idle) = (self.queues.latest(), self.queues.is_idle(lane));
-        tasks.into_iter().for_each(|task| self.queues.push(lane, owner, task));
+        tasks.into_iter().for_each(|task| self.queues.push(lane, owner, task, self.hazards.stamp(lane)));
         if !idle {
             return Ok(());
         }
@@ -191,7 +219,7 @@ impl State {
             if self.queues.ready(lane).is_some_and(Task::is_slow) {
                 break;
             }
-            self.step(lane);
+            self.step(lane, false);
         }
         if self.queues.is_idle(lane) && self.context(lane.context)?.faults.any_after(before) {
             return self.report_fault(lane.context, |faulty| faulty == owner);
@@ -201,8 +229,11 @@ impl State {
 
     /// Whether a query of this stream has nothing to do, and nothing to tell anyone.
     pub fn is_at_rest(&mut self, context: RawContext, stream: RawStream) -> Result<bool> {
-        self.lane(context, stream)?;
-        Ok(self.queues.earliest().is_none() && self.retired.is_empty() && self.context(context)?.faults.is_empty())
+        let (lane, is_idle) = (self.lane(context, stream)?, self.queues.earliest().is_none());
+        if is_idle {
+            self.hazards.host_follows_lane(lane, true);
+        }
+        Ok(is_idle && self.retired.is_empty() && self.context(context)?.faults.is_empty())
     }
 
     /// Works for a slice unless `done` holds sooner, and gives whether it does, or else a fault of the caller's.
@@ -215,9 +246,9 @@ impl State {
     /// Takes a step of what a lane can do without running a kernel, which may never end. Gives true if there is no
     /// more of that, or else a fault of the caller's.
     pub fn advance(&mut self, lane: Lane, caller: Caller) -> Result<bool> {
-        let can_go_on = |queues: &Queues| queues.ready(lane).is_some_and(|task| !matches!(task, Task::Kernel(_)));
+        let can_go_on = |queues: &Queues| queues.ready(lane).is_some_and(|task| !matches!(task, Task::Kernel(..)));
         if can_go_on(&self.queues) {
-            self.step(lane);
+            self.step(lane, false);
             self.settle();
         }
         self.report_fault(lane.context, |owner| owner == caller).map(|()| !can_go_on(&self.queues))
@@ -248,23 +279,34 @@ impl State {
                 return false;
             }
             let Some(lane) = self.queues.next_turn() else { return false };
-            self.step(lane);
+            self.step(lane, self.queues.is_alone());
             self.settle();
         }
         true
     }
 
-    fn step(&mut self, lane: Lane) {
-        let Some(Queued { ticket, owner, task }) = self.queues.front(lane) else { return };
+    /// Steps are of one size while streams take turns, so that the order of their work is the same on every machine.
+    fn step(&mut self, lane: Lane, is_alone: bool) {
+        let Some(Queued { ticket, owner, task, stamp }) = self.queues.front(lane) else { return };
         let Some(context) = self.contexts.get_mut(&lane.context) else { return self.queues.pop(lane) };
-        self.memory.set_heap_limit(context.heap_limit());
-        match task.step(&mut self.memory, &mut self.output) {
-            Ok(false) => return,
-            Ok(true) => {}
-            Err(Failure { error, loss }) => {
-                let until_reported = context.faults.note(*owner, *ticket, error);
-                loss.or(until_reported).inspect(|loss| task.lose_targets(&mut self.memory, loss));
-            }
+        self.memory.heap.serve(lane.context.0 as u64, context.heap_limit());
+        let stepped = task.step(&mut self.memory, &mut self.output, is_alone.then_some(&self.workers as &dyn Workers));
+        if let Ok(false) = stepped {
+            return;
+        }
+        if let Task::Kernel(execution, _) = task {
+            self.warnings.of_kernel(execution);
+        }
+        let outcome = stepped.and_then(|_| {
+            let Some((stamp, (name, usage))) = stamp.take().and_then(|stamp| Some((stamp, task.usage()?))) else {
+                return Ok(());
+            };
+            let hazard = self.hazards.finish(*stamp, name, usage, &self.memory);
+            Ok(self.warnings.of_streams(hazard, self.warnings.is_strict(owner.thread))?)
+        });
+        if let Err(Failure { error, loss }) = outcome {
+            let until_reported = context.faults.note(*owner, *ticket, error);
+            loss.or(until_reported).inspect(|loss| task.lose_targets(&mut self.memory, loss));
         }
         self.queues.pop(lane);
     }
@@ -272,7 +314,7 @@ impl State {
     /// Does all that is due and takes no time: events, waits and frees.
     fn settle(&mut self) {
         while let Some(lane) = self.queues.instant() {
-            self.step(lane);
+            self.step(lane, false);
         }
         while let Some((last_user, retired)) = self.retired.front() {
             if self.queues.earliest().is_some_and(|earliest| earliest <= *last_user) {

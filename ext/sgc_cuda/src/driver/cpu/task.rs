@@ -3,21 +3,27 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sgc_ptx::{Execution, Launch, LaunchError, Loss, Memory, Program, Progress};
+use sgc_ptx::{Execution, Launch, LaunchError, Loss, Memory, Program, Progress, Usage, Use, Workers};
 
 use super::attributes::PITCH;
 use super::errors::{Failure, copy_fault, dropped, invalid, kernel_fault, lost_error};
 use super::event::Mark;
+use super::hazards::plain_usage;
 use super::memory::{Block, check_range};
 use super::native;
+use crate::checks::{self, CountsSlot};
 use crate::driver::host_work::HostOp;
 use crate::{Error, Result, image, status};
 
 /// A step is about a tenth of a millisecond of either kind of work.
 const STEP_INSTRUCTIONS: u64 = 50_000;
+/// The same where no other stream waits for a turn.
+const LONG_STEP_INSTRUCTIONS: u64 = 1_000_000;
 pub const STEP_BYTES: u64 = 256 << 10;
 /// What starting on a row of a pitched copy costs, counted as bytes.
 const ROW_COST: u64 = 256;
+
+pub const UPLOAD: &str = "a copy from the host";
 
 /// Work that has been checked, and that can be started any number of times.
 #[derive(Clone)]
@@ -29,7 +35,7 @@ pub enum Recipe {
 }
 
 pub enum Task {
-    Kernel(Box<Execution>),
+    Kernel(Box<Execution>, Option<CountsSlot>),
     Copy(Transfer),
     Fill(Fill),
     Upload {
@@ -67,6 +73,8 @@ pub struct Fill {
     value: u32,
     size: u8,
     count: u64,
+    /// Elements set so far.
+    done: u64,
 }
 
 impl Transfer {
@@ -113,30 +121,34 @@ impl Fill {
             return Err(invalid(format!("cannot set {size}-byte elements at {to:#x}, which is not aligned to them")));
         }
         check_range(memory, to, count.saturating_mul(size.into()))?;
-        Ok(Self { to, value, size, count })
+        Ok(Self { to, value, size, count, done: 0 })
     }
 
     fn step(&mut self, memory: &mut Memory) -> Result<bool, Failure> {
-        let count = self.count.min(STEP_BYTES / u64::from(self.size));
+        let count = (self.count - self.done).min(STEP_BYTES / u64::from(self.size));
+        let to = self.to + self.done * u64::from(self.size);
         if count > 0 {
-            memory.fill(self.to, &self.value.to_le_bytes()[..self.size.into()], count as usize).map_err(copy_fault)?;
+            memory.fill(to, &self.value.to_le_bytes()[..self.size.into()], count as usize).map_err(copy_fault)?;
         }
-        self.to += count * u64::from(self.size);
-        self.count -= count;
-        Ok(self.count == 0)
+        self.done += count;
+        Ok(self.done == self.count)
     }
 }
 
 impl Recipe {
-    pub fn start(self) -> Result<Task> {
+    /// Whether a kernel is `strict`, and `notes_usage`, may differ from one start to the next.
+    pub fn start(self, strict: bool, notes_usage: bool) -> Result<Task> {
         Ok(match self {
             Self::Kernel(program, index, launch) => {
-                Task::Kernel(Box::new(Execution::new(program, index, launch).map_err(|error| match error {
+                let slot = checks::counts_slot();
+                let launch = Launch { strict, notes_usage, counts: slot.is_some(), ..launch };
+                let execution = Execution::new(program, index, launch).map_err(|error| match error {
                     LaunchError::Invalid(message) => invalid(image::demangle_all(&message)),
                     LaunchError::Unsupported(message) => {
                         Error::cuda(status::NOT_SUPPORTED, image::demangle_all(&message))
                     }
-                })?))
+                })?;
+                Task::Kernel(Box::new(execution), slot)
             }
             Self::Copy(transfer) => Task::Copy(transfer),
             Self::Fill(fill) => Task::Fill(fill),
@@ -161,10 +173,20 @@ impl Task {
     }
 
     /// Does a little of the work, adding what a kernel prints to `output`. Gives true when it is done.
-    pub fn step(&mut self, memory: &mut Memory, output: &mut Vec<u8>) -> Result<bool, Failure> {
+    /// A kernel that is given `workers` has the device to itself, and does more.
+    pub fn step(
+        &mut self,
+        memory: &mut Memory,
+        output: &mut Vec<u8>,
+        workers: Option<&dyn Workers>,
+    ) -> Result<bool, Failure> {
         match self {
-            Self::Kernel(execution) => {
-                let progress = execution.run(memory, STEP_INSTRUCTIONS);
+            Self::Kernel(execution, slot) => {
+                let budget = if workers.is_some() { LONG_STEP_INSTRUCTIONS } else { STEP_INSTRUCTIONS };
+                let progress = execution.run_on(memory, budget, workers);
+                if let Some(slot) = slot.as_ref().filter(|_| progress != Ok(Progress::Paused)) {
+                    slot.get_or_init(|| execution.counts());
+                }
                 output.append(&mut execution.take_output());
                 progress.map(|progress| progress == Progress::Done).map_err(|fault| match execution.loss() {
                     Some(loss) => Failure {
@@ -204,10 +226,31 @@ impl Task {
         }
     }
 
+    /// What messages call it, and the bytes that it has used. The core itself orders the work of arrays.
+    pub fn usage(&self) -> Option<(String, Usage)> {
+        let (name, usage) = match self {
+            Self::Kernel(execution, _) => {
+                return Some((format!("kernel {}", execution.kernel_name()), execution.usage()?));
+            }
+            &Self::Copy(Transfer { to, from, width, height, .. }) => {
+                let rows = |(kind, (start, pitch)): (Use, Rows)| {
+                    (0..height).map(move |row| (kind, start + row * pitch, width))
+                };
+                ("a copy", plain_usage([(Use::Write, to), (Use::Read, from)].into_iter().flat_map(rows)))
+            }
+            &Self::Fill(Fill { to, size, count, .. }) => {
+                ("a fill", plain_usage([(Use::Write, to, count * u64::from(size))].into_iter()))
+            }
+            Self::Upload { to, data, .. } => (UPLOAD, plain_usage([(Use::Write, *to, data.len() as u64)].into_iter())),
+            _ => return None,
+        };
+        Some((name.into(), usage))
+    }
+
     /// The same task, unless it is a kernel or host work.
     pub fn without_kernel(self) -> Self {
         match self {
-            Self::Kernel(execution) => Self::Dropped(execution),
+            Self::Kernel(execution, _) => Self::Dropped(execution),
             Self::Host(op, _) => Self::DroppedHost(op),
             other => other,
         }
@@ -216,7 +259,7 @@ impl Task {
     /// Marks all that a failed task would have written.
     pub fn lose_targets(&mut self, memory: &mut Memory, loss: &Arc<Loss>) {
         match self {
-            Self::Kernel(execution) => execution.abandon(memory, loss),
+            Self::Kernel(execution, _) => execution.abandon(memory, loss),
             Self::Copy(Transfer { to: (start, pitch), width, height, .. }) => {
                 (0..*height).for_each(|row| memory.lose(*start + row * *pitch, *width as usize, loss));
             }

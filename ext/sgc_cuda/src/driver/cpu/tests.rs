@@ -65,7 +65,10 @@ impl Rig {
         let function = self.cpu.module_function(self.context, self.module, kernel)?;
         let params = [&address.to_le_bytes()[..], &turns.to_le_bytes(), &digit.to_le_bytes()].concat();
         let geometry = Geometry { grid: [1; 3], block: [1; 3], shared: 0, cooperative: false, cluster: None };
-        self.submit(stream, Op::Launch { function, geometry, params: &params, offsets: &[], one_by_one: false })
+        self.submit(
+            stream,
+            Op::Launch { function, geometry, params: &params, offsets: &[], one_by_one: false, views: &[] },
+        )
     }
 
     fn wait(&self, stream: RawStream) -> Result<()> {

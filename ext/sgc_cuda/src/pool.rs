@@ -12,13 +12,14 @@ use std::sync::{Arc, Barrier, Mutex, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use sgc_cuda::fork;
-use sgc_cuda::sync::Lock;
+use crate::fork;
+use crate::sync::Lock;
 
 /// How long a thread looks for the next job before it sleeps. Waking it takes about as long.
 const SPIN: Duration = Duration::from_micros(100);
 
 pub struct Pool {
+    name: &'static str,
     threads: usize,
     /// Started on first use. `fork` leaves a child without them, so they are stamped with the process's generation.
     workers: Lock<Option<(u32, Arc<Workers>)>>,
@@ -58,8 +59,8 @@ struct Share {
 
 impl Pool {
     /// `threads` counts the caller's.
-    pub fn new(threads: usize) -> Self {
-        Self { threads, workers: Lock::new(None) }
+    pub fn new(name: &'static str, threads: usize) -> Self {
+        Self { name, threads, workers: Lock::new(None) }
     }
 
     pub fn threads(&self) -> usize {
@@ -95,7 +96,7 @@ impl Pool {
         match &*slot {
             Some((generation, workers)) if *generation == fork::generation() => workers.clone(),
             _ => {
-                let workers = Arc::new(Workers::start(self.threads - 1));
+                let workers = Arc::new(Workers::start(self.name, self.threads - 1));
                 std::mem::forget(slot.replace((fork::generation(), workers.clone())));
                 workers
             }
@@ -103,9 +104,19 @@ impl Pool {
     }
 }
 
+impl sgc_ptx::Workers for Pool {
+    fn threads(&self) -> usize {
+        self.threads
+    }
+
+    fn run(&self, count: usize, item: &(dyn Fn(usize) + Sync)) {
+        Pool::run(self, 0..count, count, item);
+    }
+}
+
 impl Workers {
     /// Starts as many of them as the system allows.
-    fn start(count: usize) -> Self {
+    fn start(name: &str, count: usize) -> Self {
         let board = Arc::new(Board::default());
         let start = |number| {
             let (board, started) = (board.clone(), Arc::new(Barrier::new(2)));
@@ -114,7 +125,7 @@ impl Workers {
                 running.wait();
                 board.serve(number);
             };
-            let handle = thread::Builder::new().name("sgc-array".into()).spawn(serve).ok()?;
+            let handle = thread::Builder::new().name(name.into()).spawn(serve).ok()?;
             // A `fork` must not find the thread half started, with the runtime's locks in hand.
             started.wait();
             Some(handle.thread().clone())
@@ -132,6 +143,7 @@ impl Drop for Workers {
 }
 
 impl Board {
+    #[allow(unsafe_code)]
     fn serve(&self, number: usize) {
         let (mut seen, mut last_needed) = (0, Instant::now());
         while !self.closed.load(Relaxed) {
@@ -182,7 +194,7 @@ mod tests {
 
     #[test]
     fn every_item_runs_once_even_when_callers_compete() {
-        let pool = Pool::new(4);
+        let pool = Pool::new("test", 4);
         let check = || {
             for count in (0..300).chain([10_000]) {
                 let runs: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
@@ -198,7 +210,7 @@ mod tests {
 
     #[test]
     fn a_panic_reaches_the_caller_and_leaves_the_pool_whole() {
-        let pool = Pool::new(3);
+        let pool = Pool::new("test", 3);
         assert!(catch_unwind(AssertUnwindSafe(|| pool.run(0..9, 3, &|item| assert_ne!(item, 7)))).is_err());
         let total = AtomicUsize::new(0);
         pool.run(0..9, 3, &|item| _ = total.fetch_add(item, Relaxed));
