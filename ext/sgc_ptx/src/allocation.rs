@@ -38,12 +38,12 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     /// Its marks, unless no byte is lost.
-    #[inline]
+    #[inline(always)]
     pub fn lost(&self) -> Option<&LostBytes> {
         self.lost.as_deref().filter(|lost| lost.any())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, offset: usize, into: &mut [u8]) {
         match &self.storage {
             Storage::Owned(bytes) => into.copy_from_slice(&bytes[offset..][..into.len()]),
@@ -52,14 +52,14 @@ impl Allocation {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, offset: usize, from: &[u8]) {
         self.write_unmarked(offset, from);
         self.written.mark(offset..offset + from.len());
     }
 
     /// The same, but the bytes do not count as written unless they did before.
-    #[inline]
+    #[inline(always)]
     pub fn write_unmarked(&mut self, offset: usize, from: &[u8]) {
         match &mut self.storage {
             Storage::Owned(bytes) => bytes[offset..][..from.len()].copy_from_slice(from),

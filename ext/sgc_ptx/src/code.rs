@@ -101,6 +101,8 @@ pub struct Step {
     /// A PTX instruction may take several steps, of which one counts.
     pub counted: bool,
     pub spread: Spread,
+    /// Whether its operation [`Op::is_typed`].
+    pub is_typed: bool,
     pub site: Site,
 }
 
@@ -194,6 +196,12 @@ pub enum Op {
         to: Reg,
         address: u64,
     },
+    /// The usual load of a parameter: four or eight bytes that are known to be there, with no sign to extend.
+    Argument {
+        to: Reg,
+        offset: usize,
+        wide: bool,
+    },
     Param {
         to: Reg,
         offset: usize,
@@ -236,6 +244,17 @@ pub enum Op {
 }
 
 impl Op {
+    /// Whether the innermost loop can take it: it only computes, and cannot fail.
+    pub fn is_typed(&self) -> bool {
+        match self {
+            Op::Special { which, .. } => {
+                matches!(which, Special::Thread(_) | Special::Block(_) | Special::BlockSize(_))
+            }
+            Op::Rows { .. } | Op::Lanes { .. } | Op::Param { .. } | Op::LocalAddress { .. } => false,
+            other => other.computation().is_some(),
+        }
+    }
+
     /// The result and the operands, if it only computes one from the others.
     pub fn computation(&self) -> Option<(Reg, &[Reg])> {
         Some(match self {
@@ -244,7 +263,9 @@ impl Op {
             Op::Compare { to, from, .. } | Op::Logic { to, from, .. } => (*to, from),
             Op::Lanes { to, from, .. } => (*to, from),
             Op::Move { to, from } => (*to, std::slice::from_ref(from)),
-            Op::Special { to, .. } | Op::LocalAddress { to, .. } | Op::Param { to, .. } => (*to, &[]),
+            Op::Special { to, .. } | Op::LocalAddress { to, .. } | Op::Param { to, .. } | Op::Argument { to, .. } => {
+                (*to, &[])
+            }
             _ => return None,
         })
     }

@@ -81,7 +81,7 @@ impl Flow<'_> {
         }
         match op {
             Op::Collective(collective) => self.derive(collective.to[0], &collective.from),
-            Op::Param { to, offset, .. } => self.load_param(*to, *offset),
+            Op::Param { to, offset, .. } | Op::Argument { to, offset, .. } => self.load_param(*to, *offset),
             Op::Access(access) if !matches!(access.action, Action::Store) => {
                 let address = &access.address;
                 for (element, &to) in access.registers.iter().enumerate() {

@@ -36,15 +36,20 @@ macro_rules! operations {
                 results
             }
 
-            /// Whether evenly spaced operands give evenly spaced results, given which of the first two vary.
+            /// The first result and the spacing of the rest, if evenly spaced operands give such.
             #[inline(always)]
-            pub fn keeps_spacing(self, first: bool, second: bool) -> bool {
-                match self {
-                    Self::Add | Self::Subtract => true,
-                    Self::MultiplyAdd => !(first && second),
-                    Self::ShiftLeft => !second,
-                    _ => false,
-                }
+            pub fn line(self, [a, b, c]: [$bits; 3], spacings: [i32; 3]) -> Option<($bits, i32)> {
+                let [x, y, z] = [spacings[0] as $bits, spacings[1] as $bits, spacings[2] as $bits];
+                let (first, spacing) = match self {
+                    Self::Add => (a.wrapping_add(b), x.wrapping_add(y)),
+                    _ if x | y | z == 0 => (self.one(a, b, c), 0),
+                    Self::Subtract => (a.wrapping_sub(b), x.wrapping_sub(y)),
+                    Self::MultiplyAdd if y == 0 => (Self::MultiplyAdd.one(a, b, c), Self::MultiplyAdd.one(x, b, z)),
+                    Self::MultiplyAdd if x == 0 => (Self::MultiplyAdd.one(a, b, c), Self::MultiplyAdd.one(a, y, z)),
+                    Self::ShiftLeft if y == 0 => (Self::ShiftLeft.one(a, b, c), Self::ShiftLeft.one(x, b, c)),
+                    _ => return None,
+                };
+                (spacing as i32 as $bits == spacing).then_some((first, spacing as i32))
             }
         }
     };
@@ -200,7 +205,8 @@ pub const BITS: [u32; LANES] = {
 #[inline(always)]
 pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u32 {
     let mut mask = 0;
-    for (lane, bit) in BITS.iter().enumerate() {
+    // If the compiler knew the first bit, it would take that lane apart, and misalign all the others.
+    for (lane, bit) in std::hint::black_box(&BITS).iter().enumerate() {
         mask |= bit & u32::from(holds(lane)).wrapping_neg();
     }
     mask
@@ -209,7 +215,8 @@ pub fn lanes_where(holds: impl Fn(usize) -> bool) -> u32 {
 /// `chosen` in the lanes of `mask`, and `other` in the rest.
 #[inline(always)]
 pub fn blend<T: Copy + Default>(mask: u32, chosen: &[T; LANES], other: &[T; LANES]) -> [T; LANES] {
-    let mut results = [T::default(); LANES];
+    // Otherwise every loop that might blend would prepare its mask beforehand, which costs more than most steps.
+    let (mask, mut results) = (std::hint::black_box(mask), [T::default(); LANES]);
     for lane in 0..LANES {
         results[lane] = std::hint::select_unpredictable(mask & BITS[lane] != 0, chosen[lane], other[lane]);
     }

@@ -46,7 +46,7 @@ impl Written {
         lines_of(range).flat_map(runs).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn mark(&mut self, range: Range<usize>) {
         if range.start > self.prefix {
             return lines_of(range).for_each(|(line, bytes)| self.mark_line(line, bytes));
@@ -57,6 +57,7 @@ impl Written {
         }
     }
 
+    #[inline(never)]
     pub fn mark_line(&mut self, line: usize, bytes: u128) {
         if bytes == u128::MAX && line * LINE <= self.prefix {
             return self.mark(line * LINE..(line + 1) * LINE);

@@ -102,12 +102,15 @@ impl Decoder<'_, '_> {
         }
         let registers =
             elements.iter().map(|element| if store { self.read(element, ty) } else { self.write(element, ty) });
-        let registers = registers.collect::<Decoded<SmallVec<_>>>()?;
+        let registers = registers.collect::<Decoded<SmallVec<[Reg; 4]>>>()?;
         if store && matches!(address.space, Space::Const | Space::Param) {
             return invalid("cannot store to constants or to a kernel's parameters");
         }
         if address.space == Space::Param && address.base == Reg::ZERO && count == 1 && address.offset < 1 << 16 {
-            self.emit(Op::Param { to: registers[0], offset: address.offset as usize, ty });
+            let (to, offset, wide) = (registers[0], address.offset as usize, ty.bytes() == 8);
+            let is_usual = wide || (ty.bytes() == 4 && (to.is_narrow() || !ty.is_signed()));
+            let is_usual = is_usual && offset + ty.bytes() <= self.param_bytes;
+            self.emit(if is_usual { Op::Argument { to, offset, wide } } else { Op::Param { to, offset, ty } });
             return Ok(());
         }
         let action = if store { Action::Store } else { Action::Load(Int::of(ty)) };

@@ -24,6 +24,8 @@ const ARENA_BYTES: usize = 8192;
 pub struct Decoder<'a, 'l> {
     pub linker: &'l mut Linker<'a>,
     pub index: usize,
+    /// Those of a kernel.
+    pub param_bytes: usize,
     pub scopes: Scopes<'a>,
     declarations: usize,
     frame_bytes: usize,
@@ -61,6 +63,7 @@ impl<'a, 'l> Decoder<'a, 'l> {
         let mut decoder = Decoder {
             linker,
             index,
+            param_bytes: function.kernel.as_ref().map_or(0, |kernel| kernel.param_bytes),
             scopes: Scopes::default(),
             declarations: 0,
             frame_bytes: 0,
@@ -297,13 +300,13 @@ impl<'a, 'l> Decoder<'a, 'l> {
             ("or" | "prmt" | "bfi" | "lop3" | "shf" | "mov", _) => Spread::Parts,
             _ => Spread::Always,
         };
-        self.steps.push(Step { op: last, guard, counted: true, spread, site: self.site });
+        self.steps.push(Step { op: last, guard, counted: true, spread, is_typed: false, site: self.site });
         Ok(())
     }
 
     /// Adds a step that is not counted as an instruction.
     fn push(&mut self, op: Op, guard: Option<Guard>) {
-        self.steps.push(Step { op, guard, counted: false, spread: Spread::Always, site: self.site });
+        self.steps.push(Step { op, guard, counted: false, spread: Spread::Always, is_typed: false, site: self.site });
     }
 
     fn finish(mut self) -> Result<(), LoadError> {

@@ -56,7 +56,14 @@ pub fn arrange(steps: Vec<Step>, entry: usize) -> Vec<Step> {
             code.pop();
         }
         starts[label] = Some(entry + code.len());
-        let jump = |to, site| Step { op: Op::Branch(to), guard: None, counted: false, spread: Spread::Always, site };
+        let jump = |to, site| Step {
+            op: Op::Branch(to),
+            guard: None,
+            counted: false,
+            spread: Spread::Always,
+            is_typed: false,
+            site,
+        };
         let Some(block) = blocks.get_mut(label) else {
             open_loops[label - count] = false;
             code.push(jump(label - count, code.last().map(|last| last.site).unwrap_or_default()));
@@ -71,6 +78,7 @@ pub fn arrange(steps: Vec<Step>, entry: usize) -> Vec<Step> {
         }
     }
     for step in &mut code {
+        step.is_typed = step.op.is_typed();
         targets(&mut step.op).iter_mut().for_each(|target| *target = starts[*target].unwrap_or(entry));
     }
     code

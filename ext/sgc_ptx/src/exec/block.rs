@@ -3,11 +3,12 @@
 use super::common::{BarrierState, Common};
 use super::context::Context;
 use super::findings::Reporter;
+use super::form::uniform;
 use super::launch::{Launch, unflatten};
 use super::marks::{NEVER, SURE};
 use super::order::Order;
 use super::races::Detector;
-use super::registers::{Registers, uniform};
+use super::registers::Registers;
 use super::step::{Core, WarpTurn};
 use super::stop::Stop;
 use super::warp::{Group, POISON, State, Warp};
@@ -34,6 +35,8 @@ pub struct Block {
     repeats: u32,
     /// The barriers that some warp has arrived at.
     awaited: u32,
+    /// The warps that have not exited.
+    live: u32,
 }
 
 pub enum BlockTurn {
@@ -94,6 +97,7 @@ impl Block {
             races.barrier();
             (races.order.published, races.order.has_acquired) = (None, false);
         }
+        self.live = u32::MAX >> (LANES - self.warps.len());
         let everyone = Group { pc: kernel.entry.unwrap_or(0), ..Group::default() };
         for warp in &mut self.warps {
             warp.reset(u32::MAX >> (LANES - (threads - warp.index * LANES).min(LANES)));
@@ -133,8 +137,12 @@ impl Block {
         let index = self.next;
         if self.warps[index].groups.iter().any(|group| group.state == State::Ready) {
             let mut core = Core::new(context, &mut self.common, peers, &mut self.warps[index]);
-            let (turn, group) = (core.turn(), core.group);
-            let turn = turn.map_err(|stop| self.fault(context, index, group, *stop))?;
+            let turn = match core.turn() {
+                Ok(turn) => turn,
+                Err(stop) => {
+                    return Err(Box::new(core.reporter().stopped(core.block.id, core.warp, core.group, *stop)));
+                }
+            };
             self.ran = true;
             let (wrote, repeats) = self.warps[index].spin.end_turn();
             self.progressed |= wrote || turn != WarpTurn::Spinning;
@@ -148,7 +156,7 @@ impl Block {
             return Ok(BlockTurn::Running);
         }
         match (std::mem::take(&mut self.ran), std::mem::take(&mut self.progressed)) {
-            _ if self.warps.iter().all(|warp| warp.live() == 0) => {
+            _ if self.live == 0 => {
                 self.common.has_exited = true;
                 Ok(BlockTurn::Finished)
             }
@@ -170,6 +178,7 @@ impl Block {
     fn settle(&mut self, context: &Context, index: usize) {
         let warp = &mut self.warps[index];
         let Some(&Group { state, pc, .. }) = warp.groups.first() else {
+            self.live &= !(1 << index);
             return lanes(self.awaited).for_each(|id| self.try_to_open(context, id));
         };
         let (State::AtBarrier(id), true) = (state, warp.groups.iter().all(|group| group.state == state)) else {
@@ -179,28 +188,26 @@ impl Block {
         self.awaited |= 1 << id;
         warp.arrived = Some(id);
         if matches!(&context.program.steps[pc].op, Op::Barrier(barrier) if barrier.kind == BarrierKind::Arrive) {
-            release(context, warp, BarrierState::default());
+            release(context, warp, &BarrierState::default());
         }
         self.try_to_open(context, id);
     }
 
+    #[inline]
     fn try_to_open(&mut self, context: &Context, id: usize) {
-        let state = self.common.barriers[id];
-        if state.arrived == 0 {
-            return;
-        }
-        let live = self.warps.iter().rfold(0, |live, warp| live << 1 | u32::from(warp.live() != 0));
+        let state = &self.common.barriers[id];
+        let live = self.live;
         let wanted =
             state.threads.map(|threads| (threads as usize).div_ceil(LANES)).filter(|&warps| warps != self.warps.len());
         if !wanted.map_or(live & !state.arrived == 0, |warps| state.arrived.count_ones() as usize >= warps) {
             return;
         }
-        self.common.barriers[id] = BarrierState::default();
+        let state = std::mem::take(&mut self.common.barriers[id]);
         self.awaited &= !(1 << id);
         let mut waiting = 0;
         for warp in self.warps.iter_mut().filter(|warp| warp.arrived == Some(id)) {
             waiting |= 1 << warp.index;
-            release(context, warp, state);
+            release(context, warp, &state);
         }
         match &mut self.common.races {
             Some(races) if waiting == live => races.barrier(),
@@ -245,8 +252,15 @@ impl Block {
 }
 
 /// Sends a warp on from its barrier, with the result of any vote.
-fn release(context: &Context, warp: &mut Warp, state: BarrierState) {
+#[inline(always)]
+fn release(context: &Context, warp: &mut Warp, state: &BarrierState) {
     warp.arrived = None;
+    if let [group] = &mut warp.groups[..]
+        && matches!(&context.program.steps[group.pc].op, Op::Barrier(barrier) if barrier.to == Reg::SINK)
+    {
+        (group.pc, group.state) = (group.pc + 1, State::Ready);
+        return;
+    }
     for _ in 0..warp.groups.len() {
         let group = warp.groups.remove(0);
         if let Op::Barrier(barrier) = &context.program.steps[group.pc].op

@@ -1,7 +1,7 @@
 //! Calls and returns.
 
+use super::form::uniform;
 use super::marks::{Mark, NEVER, SURE};
-use super::registers::uniform;
 use super::step::{Core, first};
 use super::stop::{Stepped, stop};
 use super::warp::{Frame, Group};

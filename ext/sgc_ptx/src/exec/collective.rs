@@ -1,8 +1,8 @@
 //! Shuffles, votes, matches and reductions. Lanes may come to one from different places, and wait for each other.
 
 use super::doubt::Doubt;
+use super::form::mask_of;
 use super::marks::{Mark, SURE};
-use super::registers::mask_of;
 use super::step::{Core, first};
 use super::stop::{Stepped, stop};
 use super::warp::{Frame, Group, State};
@@ -87,7 +87,14 @@ impl Core<'_, '_> {
         });
         for &(group, collective) in waiting {
             let mask = group.mask & ready;
-            self.deliver(collective, (self.reporter().blamed(self.warp, group), group.frame), mask, ready, &inputs, &results);
+            self.deliver(
+                collective,
+                (self.reporter().blamed(self.warp, group), group.frame),
+                mask,
+                ready,
+                &inputs,
+                &results,
+            );
             self.warp.set_aside(Group { mask, pc: group.pc + 1, state: State::Ready, ..group });
         }
     }

@@ -9,8 +9,9 @@ use super::counts::Counts;
 use super::global::{Global, Windows};
 use super::history::Handovers;
 use super::launch::Launch;
+use crate::code::Access;
 use crate::program::{Plan, Routine};
-use crate::{Fault, FaultKind, Loss, Program};
+use crate::{Fault, FaultKind, Loss, Program, address};
 
 /// What every block of a launch shares, and none changes.
 pub struct Grid {
@@ -19,6 +20,27 @@ pub struct Grid {
     pub workspace: Option<u64>,
     /// The starts of the allocations that it may write, if those are known. Reads of the others need no notes.
     pub writable: Option<BTreeSet<u64>>,
+    /// For each slot of shared memory, where its variable lies in a block's bytes and its size, or zeros.
+    pub shared_slots: Vec<(usize, usize)>,
+}
+
+impl Grid {
+    pub fn new(launch: Launch, program: &Program, plan: &Plan) -> Grid {
+        let place =
+            |slot: &Option<(usize, usize)>| slot.map_or((0, 0), |(variable, at)| (at, program.shared[variable].size));
+        let mut shared_slots: Vec<_> = plan.shared_slots.iter().map(place).collect();
+        shared_slots[address::DYNAMIC_SLOT] = (plan.dynamic_start, launch.dynamic_shared);
+        Grid { launch, workspace: None, writable: None, shared_slots }
+    }
+
+    /// The place and size of the shared variable that a base points into, and what turns a base into an offset in it.
+    #[inline(always)]
+    pub fn shared_variable(&self, access: &Access, base: u32) -> (usize, usize, u32) {
+        let offset = access.address.offset as u32;
+        let slot = address::slot_of(base.wrapping_add(offset).into());
+        let (position, size) = self.shared_slots.get(slot).copied().unwrap_or_default();
+        (position, size, offset.wrapping_sub(address::slot_address(slot) as u32))
+    }
 }
 
 /// What a run of blocks adds up to.

@@ -63,7 +63,7 @@ impl Execution {
     /// Checks a launch of the kernel at this index among [`Program::kernels`]. Nothing runs yet.
     pub fn new(program: Arc<Program>, kernel: usize, launch: Launch) -> Result<Execution, LaunchError> {
         launch.check(&program, kernel)?;
-        let grid = Grid { launch, workspace: None, writable: None };
+        let grid = Grid::new(launch, &program, program.plan(kernel));
         let (tally, history, races, resident, wave) = Default::default();
         let (current, spare, started, next_wave, penalty, fault) = (0, None, 0, 0, LEAST_PENALTY, None);
         Ok(Execution {

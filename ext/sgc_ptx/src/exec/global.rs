@@ -28,6 +28,13 @@ pub struct Window {
     pub has_views: bool,
 }
 
+impl Window {
+    #[inline(always)]
+    pub fn is_open_at(&self, address: u64) -> bool {
+        address.wrapping_sub(self.open_start) < self.open_size as u64
+    }
+}
+
 /// The windows that were last used, by bits of their addresses. They last until anything is freed.
 #[derive(Default)]
 pub struct Windows([Window; 32]);
@@ -36,8 +43,13 @@ impl Windows {
     /// The window that is open at an address, if it is at hand.
     #[inline(always)]
     pub fn at(&self, address: u64) -> Option<Window> {
-        let window = self.0[(address >> 29) as usize % 32];
-        (address.wrapping_sub(window.open_start) < window.open_size as u64).then_some(window)
+        Some(self.near(address)).filter(|window| window.is_open_at(address))
+    }
+
+    /// The one that is kept where that would be.
+    #[inline(always)]
+    pub fn near(&self, address: u64) -> Window {
+        self.0[(address >> 29) as usize % 32]
     }
 
     /// That of the last allocation that starts at or before an address.
@@ -119,6 +131,12 @@ impl Global<'_> {
         }
     }
 
+    /// The same, where the length is not known beforehand.
+    #[inline(never)]
+    pub fn read_some(&mut self, window: Window, offset: usize, into: &mut [u8]) {
+        self.read(window, offset, into);
+    }
+
     #[inline(always)]
     pub fn write(&mut self, window: Window, offset: usize, from: &[u8]) {
         match self {
@@ -127,12 +145,22 @@ impl Global<'_> {
         }
     }
 
+    #[inline(never)]
+    pub fn write_some(&mut self, window: Window, offset: usize, from: &[u8]) {
+        self.write(window, offset, from);
+    }
+
     /// Whether all the bytes of a range have been written, and whether any has.
-    #[inline]
+    #[inline(always)]
     pub fn written(&mut self, window: Window, range: Range<usize>) -> (bool, bool) {
         if self.get().slot(window.slot).written.reaches(range.end) {
             return (true, true);
         }
+        self.written_by_lines(window, range)
+    }
+
+    #[inline(never)]
+    fn written_by_lines(&mut self, window: Window, range: Range<usize>) -> (bool, bool) {
         lines_of(range).fold((true, false), |(all, any), (line, bytes)| {
             let mut written = self.get().slot(window.slot).written.in_line(line);
             if let (Global::Ahead(_, journal), true) = (&mut *self, window.is_watched && bytes & !written != 0) {

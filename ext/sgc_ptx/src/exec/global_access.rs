@@ -190,11 +190,13 @@ impl Core<'_, '_> {
         self.memory.read(window, offset, old);
         // For each line of the run, the bytes of the values that stay as they are.
         let mut same = [0_u128; size_of::<Staged>() / LINE + 1];
-        let is_same = |index: usize| match size {
-            4 => old[index * 4..][..4] == new[index * 4..][..4],
-            _ => old[index * size..][..size] == new[index * size..][..size],
+        let same_words = |(old, new): (&[[u8; 4]], &[[u8; 4]])| {
+            old.iter().zip(new).fold(false, |any, (old, new)| any | (old == new))
         };
-        for index in (0..new.len() / size).filter(|&index| is_same(index)) {
+        if size >= 4 && !same_words((old.as_chunks().0, new.as_chunks().0)) {
+            return self.note(Use::Write, run, by, |_| u128::MAX);
+        }
+        for index in (0..new.len() / size).filter(|index| old[index * size..][..size] == new[index * size..][..size]) {
             let byte = address as usize % LINE + index * size;
             same[byte / LINE] |= bytes_at(byte % LINE, size);
         }

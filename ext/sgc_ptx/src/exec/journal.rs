@@ -74,7 +74,7 @@ impl Journal {
             .any(|changes| changes.reads.len().max(changes.lines.len()).max(changes.updates.len()) > MOST_ENTRIES)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, slot: usize) -> &mut Changes {
         let place = self.changes.iter().position(|changes| changes.slot == slot).unwrap_or_else(|| {
             self.changes.push(Changes { slot, ..Changes::default() });
@@ -99,7 +99,7 @@ impl Changes {
     }
 
     /// Reads the allocation as these changes leave it.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, allocation: &Allocation, offset: usize, into: &mut [u8]) {
         let range = offset..offset + into.len();
         allocation.read(offset, into);
@@ -127,7 +127,7 @@ impl Changes {
         self.place_of(line).map_or(0, |place| self.lines[place].dirty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, mut offset: usize, mut from: &[u8]) {
         while !from.is_empty() {
             let (number, start) = (offset / LINE, offset % LINE);

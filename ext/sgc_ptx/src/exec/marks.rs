@@ -14,8 +14,10 @@ pub struct Marks {
     unsure: usize,
 }
 
+#[inline(always)]
 fn count_unsure(marks: &[Mark]) -> usize {
-    marks.iter().filter(|&&mark| mark != SURE).count()
+    let count = |chunk: &[Mark]| chunk.iter().fold(0_u8, |count, &mark| count.wrapping_add(mark.min(1)));
+    marks.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 
 impl Marks {
@@ -51,6 +53,18 @@ impl Marks {
         let marks = &mut self.marks[range];
         self.unsure = self.unsure - count_unsure(marks) + if mark == SURE { 0 } else { marks.len() };
         marks.fill(mark);
+    }
+
+    #[inline(always)]
+    pub fn are_sure(&self, range: Range<usize>) -> bool {
+        self.marks[range].iter().fold(SURE, |any, mark| any | mark) == SURE
+    }
+
+    #[inline(always)]
+    pub fn make_sure(&mut self, range: Range<usize>) {
+        if !self.are_all_sure() {
+            self.set(range, SURE);
+        }
     }
 
     pub fn copy_within(&mut self, from: Range<usize>, to: usize) {

@@ -6,6 +6,7 @@
 
 mod access;
 mod arithmetic;
+mod bank;
 mod block;
 mod builtin;
 mod call;
@@ -21,6 +22,7 @@ mod execution;
 mod findings;
 mod follow;
 mod footprint;
+mod form;
 mod global;
 mod global_access;
 mod history;
@@ -36,7 +38,9 @@ mod quick;
 mod races;
 mod registers;
 mod report;
+mod runs;
 mod scratch_access;
+mod special;
 mod step;
 mod stop;
 mod texture;

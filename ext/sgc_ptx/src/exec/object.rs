@@ -87,20 +87,9 @@ impl<'a> Core<'a, '_> {
         Some(Object { space, name, start: start + window, size, position, window: None, peer: None })
     }
 
-    /// Where the variable in a slot lies in the block's shared memory, and its size.
-    #[inline(always)]
-    pub fn shared_slot(&self, slot: usize) -> Option<(usize, usize)> {
-        if slot == DYNAMIC_SLOT {
-            return Some((self.plan.dynamic_start, self.grid.launch.dynamic_shared));
-        }
-        let (variable, position) = (*self.plan.shared_slots.get(slot)?)?;
-        Some((position, self.program.shared[variable].size))
-    }
-
     /// The variable that holds a byte of the block's shared memory.
     pub fn shared_at(&mut self, offset: usize) -> Option<Object<'a>> {
-        let holds = |(position, size): (usize, usize)| (position..position + size).contains(&offset);
-        let slot = (0..self.plan.shared_slots.len()).find(|&slot| self.shared_slot(slot).is_some_and(holds))?;
+        let slot = self.grid.shared_slots.iter().position(|&(start, size)| (start..start + size).contains(&offset))?;
         self.find(Space::Shared, address::slot_address(slot))
     }
 

@@ -7,7 +7,7 @@
 use crate::code::{LANES, lanes};
 
 /// An access, as its time, whether it is strong, its step and its thread. Zero is older than every barrier.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record(u64);
 
 impl Record {

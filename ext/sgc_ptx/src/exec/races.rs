@@ -3,9 +3,10 @@
 //! Every cell of shared memory remembers its last plain write, its last strong one, and two reads.
 
 use super::order::{Order, Record};
-use crate::code::{LANES, Reg, Row, lanes};
+use crate::code::{LANES, Reg, Row, each, lanes};
 use crate::math::from_bytes;
 
+pub const HALF: usize = LANES / 2;
 const MAX_DEFERRED: usize = 4096;
 
 #[derive(Clone, Copy, Default)]
@@ -22,6 +23,15 @@ pub struct Read {
     pub mask: u32,
     pub offsets: [u32; LANES],
     pub length: usize,
+}
+
+/// The same, where the offsets are evenly spaced in each half of the warp.
+pub struct RunsRead {
+    pub first_lane: Record,
+    pub mask: u32,
+    pub starts: [u32; 2],
+    pub spacing: u16,
+    pub length: u16,
 }
 
 /// Reads that the compiler may have taken out of a condition, and the row and register that they went to.
@@ -46,6 +56,7 @@ pub struct Detector {
     written: bool,
     /// The reads until then. Most are followed by the next barrier before any write, and need never be noted.
     deferred: Vec<Read>,
+    deferred_runs: Vec<RunsRead>,
 }
 
 impl Order {
@@ -59,7 +70,14 @@ impl Detector {
     /// `granule` is the size of the kernel's narrowest access.
     pub fn new(bytes: usize, granule: usize, order: Order) -> Detector {
         let cells = vec![Cell::default(); bytes.div_ceil(granule)];
-        Detector { cells, shift: granule.ilog2(), order, written: false, deferred: Vec::new() }
+        Detector {
+            cells,
+            shift: granule.ilog2(),
+            order,
+            written: false,
+            deferred: Vec::new(),
+            deferred_runs: Vec::new(),
+        }
     }
 
     /// Orders everything in the block so far before everything to come.
@@ -67,6 +85,7 @@ impl Detector {
         self.order.barrier();
         self.written = false;
         self.deferred.clear();
+        self.deferred_runs.clear();
     }
 
     #[inline]
@@ -78,8 +97,23 @@ impl Detector {
         if self.deferred.len() == MAX_DEFERRED { self.catch_up() } else { Ok(()) }
     }
 
+    /// Whether a read can be put off with no check.
+    #[inline(always)]
+    pub fn can_defer(&self) -> bool {
+        !self.written && self.deferred_runs.len() < MAX_DEFERRED
+    }
+
+    #[inline(always)]
+    pub fn defer(&mut self, read: RunsRead) {
+        self.deferred_runs.push(read);
+    }
+
     fn catch_up(&mut self) -> Result<(), Conflict> {
         let mut deferred = std::mem::take(&mut self.deferred);
+        deferred.extend(self.deferred_runs.drain(..).map(|RunsRead { first_lane, mask, starts, spacing, length }| {
+            let offsets = each(|lane| starts[lane / HALF] + (lane % HALF) as u32 * u32::from(spacing));
+            Read { first_lane, mask, offsets, length: length.into() }
+        }));
         let noted = deferred.iter().try_for_each(|read| self.note(read));
         deferred.clear();
         self.deferred = deferred;
@@ -165,6 +199,9 @@ impl Detector {
     #[inline(always)]
     fn check_write(&self, index: usize, own: Record) -> Result<(), Conflict> {
         let Cell { write, update, reads: [first, second] } = self.cells[index];
+        if self.order.is_past(write.max(update).max(first).max(second)) {
+            return Ok(());
+        }
         for (other, other_wrote) in [(write, true), (update, true), (first, false), (second, false)] {
             if !self.order.allows(other, own) {
                 return Err(Conflict { offset: index << self.shift, own, other, other_wrote });

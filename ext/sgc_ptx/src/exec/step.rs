@@ -1,18 +1,18 @@
 //! The inner loop: one warp's turn, a step at a time.
 
-use super::MULTIPROCESSORS;
 use super::common::{BARRIERS, Common};
 use super::context::{Context, Grid, Tally};
 use super::findings::Reporter;
+use super::form::{narrow_line, uniform};
 use super::global::{Global, Windows};
 use super::order::Order;
-use super::registers::{Form, Head, uniform};
 use super::stop::{Stepped, stop};
 use super::warp::{Group, State, Warp};
-use crate::code::{Barrier, LANES, Op, Reg, Row, Special, Step, lanes};
-use crate::math::{Int, from_bytes};
+use crate::code::{Action, Barrier, LANES, Op, Reg, Row, Special, Step, lanes};
+use crate::math::from_bytes;
 use crate::program::Plan;
-use crate::{FaultKind, Program, address, unsupported};
+use crate::types::Space;
+use crate::{FaultKind, Program, unsupported};
 
 /// The steps in a turn.
 const QUANTUM: u32 = 1024;
@@ -84,17 +84,24 @@ impl<'a, 'p> Core<'a, 'p> {
             if self.fuel == 0 && self.warp.groups.iter().any(|group| group.state == State::Ready) {
                 break WarpTurn::Expired;
             }
-            let Some((group, meeting_point)) = self.warp.next_group() else {
+            let Some(meeting_point) = self.warp.next_group(&mut self.group) else {
                 break if self.warp.wake() { WarpTurn::Spinning } else { WarpTurn::Stopped };
             };
-            self.group = group;
             self.run_until(meeting_point)?;
             if self.group.mask != 0 {
                 self.warp.set_aside(self.group);
+            } else if self.warp.groups.is_empty() {
+                break WarpTurn::Stopped;
             }
         };
-        self.tally.work += u64::from(QUANTUM - self.fuel) * LANES as u64;
+        self.tally.work = self.work();
         Ok(turn)
+    }
+
+    /// The launch's, with that of this turn so far.
+    #[inline(always)]
+    pub fn work(&self) -> u64 {
+        self.tally.work + u64::from(QUANTUM - self.fuel) * LANES as u64
     }
 
     /// The step to name in reports. Unoptimised code has its atomics and shuffles in functions of NVIDIA's headers, and
@@ -147,52 +154,33 @@ impl<'a, 'p> Core<'a, 'p> {
     /// Runs the group until it reaches the others, divides, waits or runs out of fuel.
     #[inline(always)]
     fn run_until(&mut self, meeting_point: usize) -> Stepped {
-        let (steps, width) = (&self.program.steps[..], u64::from(self.group.mask.count_ones()));
-        let (row, counts) = (self.group.frame.first_row, self.grid.launch.counts);
+        // `tried` is a step that the innermost loop has given up at.
+        let (steps, mut tried) = (&self.program.steps[..], usize::MAX);
         while self.group.pc < meeting_point && self.fuel > 0 {
-            let step = &steps[self.group.pc];
-            self.fuel -= 1;
-            self.tally.thread_instructions += if step.counted { width } else { 0 };
-            let mut mask = self.group.mask;
+            let (pc, mut mask) = (self.group.pc, self.group.mask);
+            let step = &steps[pc];
             if let Some(guard) = step.guard {
                 mask &= self.truth(guard.predicate) ^ u32::from(guard.negated).wrapping_neg();
             }
-            let is_careful = counts | self.warp.registers.has_marks();
+            let is_careful = self.grid.launch.counts | self.warp.registers.has_marks();
             if is_careful {
                 self.take_care(step, mask)?;
             }
-            let registers = &mut self.warp.registers;
+            let may_be_quick = !is_careful && tried != pc && matches!(&step.op, Op::Access(access) if access.simple);
+            if (step.is_typed || may_be_quick) && mask != 0 {
+                let is_alone = is_careful || step.guard.is_some() || !self.warp.hoisted.is_empty();
+                if let (&Op::Select { from: [a, b, choice], .. }, false) = (&step.op, self.warp.hoisted.is_empty()) {
+                    self.note_choice(a, mask & self.truth(choice))?;
+                    self.note_choice(b, mask & !self.truth(choice))?;
+                }
+                self.compute(&steps[..meeting_point.min(steps.len())], mask, if is_alone { 1 } else { self.fuel });
+                tried = if is_alone && self.group.pc != pc { usize::MAX } else { self.group.pc };
+                continue;
+            }
+            (self.fuel, tried) = (self.fuel - 1, usize::MAX);
+            self.tally.thread_instructions += u64::from(u32::from(step.counted) * self.group.mask.count_ones());
             match &step.op {
                 _ if mask == 0 => {}
-                Op::Narrow { kind, to, from } => registers.compute_narrow(row, *kind, *to, from, mask),
-                Op::Wide { kind, to, from } => registers.compute_wide(row, *kind, *to, from, mask),
-                Op::Widen { signed, to, from } => registers.widen(row, *signed, *to, from, mask),
-                Op::Compare { test, wide, negated, to, from } => {
-                    let truth = registers.compare(row, *test, *wide, from) ^ u32::from(*negated).wrapping_neg();
-                    registers.set_truth(row, *to, mask, truth);
-                }
-                Op::Logic { kind, to, from } => {
-                    let truth = kind.one(registers.truth(row, from[0]), registers.truth(row, from[1]), 0);
-                    registers.set_truth(row, *to, mask, truth);
-                }
-                &Op::Select { to, from: [a, b, choice] } => {
-                    let truth = registers.truth(row, choice);
-                    registers.select(row, to, [a, b], truth, mask);
-                    if !self.warp.hoisted.is_empty() {
-                        self.note_choice(a, mask & truth)?;
-                        self.note_choice(b, mask & !truth)?;
-                    }
-                }
-                &Op::Move { to, from } => registers.select(row, to, [from; 2], u32::MAX, mask),
-                Op::Rows { run, to, from } => registers.compute_rows(row, run, *to, from, mask),
-                Op::Lanes { run, to, from } => registers.compute_lanes(row, run, *to, from, mask),
-                &Op::Special { to, which: Special::Thread(axis) } if self.warp.id_spacing[axis].is_none() => {
-                    self.warp.registers.set_narrow(row, to, mask, &self.warp.thread_ids[axis]);
-                }
-                Op::Special { to, .. } | Op::Param { to, .. } | Op::LocalAddress { to, .. } => {
-                    let line = self.given(&step.op, mask)?;
-                    self.warp.registers.set_line(row, *to, mask, line);
-                }
                 Op::Access(access) => {
                     if is_careful || !access.simple || !self.quick_access(access, mask)? {
                         self.access(access, mask)?;
@@ -216,8 +204,9 @@ impl<'a, 'p> Core<'a, 'p> {
                     self.warp.set_aside(taken);
                     return Ok(());
                 }
+                Op::Barrier(barrier) => return self.wait_at(barrier, mask),
                 Op::Exit => {
-                    registers.live &= !mask;
+                    self.warp.registers.live &= !mask;
                     self.detach(mask);
                     if !self.warp.groups.is_empty() {
                         self.resume_collectives();
@@ -235,6 +224,83 @@ impl<'a, 'p> Core<'a, 'p> {
         Ok(())
     }
 
+    /// Takes the next step, and up to `most` in all: typed ones and runs with no guard, and plain branches.
+    #[inline(always)]
+    fn compute(&mut self, steps: &[Step], mask: u32, most: u32) {
+        let grid = self.grid;
+        let (launch, mut pc, mut left, mut counted) = (&grid.launch, self.group.pc, most, 0_u32);
+        let mut bank = self.warp.registers.bank(self.group.frame.first_row);
+        while let Some(step) = steps.get(pc).filter(|_| left > 0) {
+            let mut next = pc.wrapping_add(1);
+            match &step.op {
+                &Op::Branch(target) => {
+                    let taken = match step.guard {
+                        Some(guard) => mask & (bank.truth(guard.predicate) ^ u32::from(guard.negated).wrapping_neg()),
+                        None => mask,
+                    };
+                    if taken == mask && self.warp.groups.is_empty() && (target > pc || self.warp.spin.is_at_rest()) {
+                        next = target;
+                    } else if taken != 0 {
+                        break;
+                    }
+                }
+                _ if step.guard.is_some() && left != most => break,
+                Op::Narrow { kind, to, from } => bank.compute_narrow(*kind, *to, from, mask),
+                Op::Wide { kind, to, from } => bank.compute_wide(*kind, *to, from, mask),
+                Op::Widen { signed, to, from } => bank.widen(*signed, *to, from, mask),
+                Op::Compare { test, wide, negated, to, from } => {
+                    let truth = bank.compare(*test, *wide, from) ^ u32::from(*negated).wrapping_neg();
+                    bank.set_truth(*to, mask, truth);
+                }
+                Op::Logic { kind, to, from } => {
+                    let truth = kind.one(bank.truth(from[0]), bank.truth(from[1]), 0);
+                    bank.set_truth(*to, mask, truth);
+                }
+                &Op::Select { to, from: [a, b, choice] } => {
+                    let truth = bank.truth(choice);
+                    bank.select(to, [a, b], truth, mask);
+                }
+                &Op::Move { to, from } => bank.copy(to, from, mask),
+                &Op::Special { to, which: Special::Thread(axis) } => match self.warp.id_spacing[axis] {
+                    Some(spacing) => bank.set_line(to, mask, narrow_line(self.warp.thread_ids[axis][0], spacing)),
+                    None => bank.set_narrow(to, mask, &self.warp.thread_ids[axis]),
+                },
+                &Op::Special { to, which: Special::Block(axis) } => {
+                    bank.set_line(to, mask, narrow_line(self.block.id[axis], 0))
+                }
+                &Op::Special { to, which: Special::BlockSize(axis) } => {
+                    bank.set_line(to, mask, narrow_line(launch.block[axis], 0))
+                }
+                &Op::Argument { to, offset, wide } => {
+                    let bytes = &launch.params[offset..];
+                    bank.set_line(
+                        to,
+                        mask,
+                        uniform(if wide { from_bytes(&bytes[..8]) } else { from_bytes(&bytes[..4]) }),
+                    );
+                }
+                Op::Access(access) if access.simple => {
+                    let (at, memory) = ((self.warp.index, pc), &mut self.memory);
+                    let is_done = match (access.bytes, access.address.space == Space::Shared) {
+                        (4, true) => bank.shared_runs::<u32>(access, mask, grid, self.block, at),
+                        (8, true) => bank.shared_runs::<u64>(access, mask, grid, self.block, at),
+                        (4, false) => bank.global_run::<u32>(access, mask, grid, self.windows, memory),
+                        (8, false) => bank.global_run::<u64>(access, mask, grid, self.windows, memory),
+                        _ => false,
+                    };
+                    if !is_done {
+                        break;
+                    }
+                    self.warp.spin.wrote |= matches!(access.action, Action::Store);
+                }
+                _ => break,
+            }
+            (pc, left, counted) = (next, left.wrapping_sub(1), counted.wrapping_add(step.counted.into()));
+        }
+        (self.group.pc, self.fuel) = (pc, self.fuel - (most - left));
+        self.tally.thread_instructions += u64::from(counted * self.group.mask.count_ones());
+    }
+
     /// Before a step of a launch that is counted, or of a warp that has values in doubt.
     #[inline(never)]
     fn take_care(&mut self, step: &Step, mask: u32) -> Stepped {
@@ -247,61 +313,17 @@ impl<'a, 'p> Core<'a, 'p> {
         if self.warp.registers.has_marks() { self.follow(step, mask) } else { Ok(()) }
     }
 
-    /// A parameter, a special register or the address of a local variable.
-    #[inline(always)]
-    fn given(&mut self, op: &Op, mask: u32) -> Stepped<Head> {
-        let launch = &self.grid.launch;
-        let which = match *op {
-            Op::Special { which, .. } => which,
-            Op::Param { offset, ty, .. } => {
-                return match launch.params.get(offset..offset + ty.bytes()) {
-                    Some(bytes) if bytes.len() == 8 => Ok(uniform(from_bytes(bytes))),
-                    Some(bytes) if bytes.len() == 4 && !ty.is_signed() => Ok(uniform(from_bytes(bytes))),
-                    Some(bytes) => Ok(uniform(Int::of(ty).extend(from_bytes(bytes)))),
-                    None => {
-                        stop(FaultKind::OutOfBounds, first(mask), "out-of-bounds read past the kernel's parameters")
-                    }
-                };
-            }
-            Op::LocalAddress { address, .. } => {
-                return Ok(uniform(address.wrapping_add(address::frame_address(self.group.frame.stack))));
-            }
-            _ => return Ok(Head::default()),
-        };
-        Ok(uniform(match which {
-            Special::Thread(axis) => {
-                let (base, spacing) = (self.warp.thread_ids[axis][0].into(), self.warp.id_spacing[axis].unwrap_or(0));
-                return Ok(Head { base, spacing, form: Form::NarrowLine });
-            }
-            Special::Lane => return Ok(Head { base: 0, spacing: 1, form: Form::NarrowLine }),
-            Special::BlockSize(axis) => launch.block[axis].into(),
-            Special::Block(axis) => self.block.id[axis].into(),
-            Special::GridSize(axis) => launch.grid[axis].into(),
-            Special::ClusterSize(axis) => launch.cluster_shape()[axis].into(),
-            Special::ClusterBlocks => launch.cluster_blocks() as u64,
-            Special::ClusterRank => self.block.rank as u64,
-            Special::HasClusters => launch.cluster.is_some().into(),
-            Special::Warp => self.warp.index as u64,
-            Special::Multiprocessor => self.block.number % u64::from(MULTIPROCESSORS),
-            Special::ActiveMask => self.group.mask.into(),
-            Special::Clock => {
-                self.memory.in_turn()?;
-                self.tally.work + self.tally.slept + u64::from(QUANTUM - self.fuel) * LANES as u64
-            }
-            Special::Instructions => self.memory.in_turn().map(drop).map(|()| self.tally.thread_instructions)?,
-            Special::DynamicShared => launch.dynamic_shared as u64,
-            Special::TotalShared => (self.plan.static_shared + launch.dynamic_shared) as u64,
-            Special::Workspace => {
-                self.block.missed_workspace = self.grid.workspace.is_none();
-                self.grid.workspace.unwrap_or(0)
-            }
-        }))
-    }
-
     /// False if the step has itself moved the lanes on.
     #[inline(never)]
     fn uncommon(&mut self, op: &Op, mask: u32) -> Stepped<bool> {
+        let row = self.group.frame.first_row;
         match op {
+            Op::Rows { run, to, from } => self.warp.registers.compute_rows(row, run, *to, from, mask),
+            Op::Lanes { run, to, from } => self.warp.registers.compute_lanes(row, run, *to, from, mask),
+            Op::Special { to, .. } | Op::Param { to, .. } | Op::LocalAddress { to, .. } => {
+                let line = self.given(op, mask)?;
+                self.warp.registers.set_line(row, *to, mask, line);
+            }
             &Op::Aligned { value, offset, bytes, what } => {
                 if let Some(lane) =
                     lanes(mask).find(|&lane| !self.lane(value, lane).wrapping_add(offset).is_multiple_of(bytes))
@@ -357,7 +379,6 @@ impl<'a, 'p> Core<'a, 'p> {
                 self.return_from(routine, mask);
                 return Ok(false);
             }
-            Op::Barrier(barrier) => return self.wait_at(barrier, mask).map(|()| false),
             Op::BranchIndexed { index, targets } => return self.branch_indexed(*index, targets, mask).map(|()| false),
             _ => {}
         }
@@ -376,6 +397,7 @@ impl<'a, 'p> Core<'a, 'p> {
         Ok(())
     }
 
+    #[inline(always)]
     fn wait_at(&mut self, barrier: &Barrier, mask: u32) -> Stepped {
         let lane = first(mask);
         let (id, votes) = (self.lane(barrier.id, lane) as u32 as usize, self.truth(barrier.predicate) & mask);
@@ -398,8 +420,8 @@ impl<'a, 'p> Core<'a, 'p> {
         state.threads = threads;
         state.voters = state.voters.wrapping_add(mask.count_ones());
         state.votes = state.votes.wrapping_add(votes.count_ones());
-        let waiting = Group { state: State::AtBarrier(id), ..self.detach(mask) };
-        self.warp.set_aside(waiting);
+        self.warp.groups.push(Group { mask, pc: self.group.pc, frame: self.group.frame, state: State::AtBarrier(id) });
+        self.detach(mask);
         Ok(())
     }
 }

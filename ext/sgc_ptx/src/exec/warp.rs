@@ -73,6 +73,12 @@ impl Spin {
         self.polled = self.polled.wrapping_add(address << 1 | 1);
     }
 
+    /// Whether a lap by the whole warp would change nothing here.
+    #[inline(always)]
+    pub fn is_at_rest(&self) -> bool {
+        self.polled == 0 && self.diverged_laps == 0
+    }
+
     /// Ends a lap, and says whether its lanes should yield.
     #[inline]
     pub fn lap(&mut self, diverged: bool) -> bool {
@@ -139,6 +145,7 @@ impl Warp {
     }
 
     /// Makes room for this many rows, and bytes of stack in each lane. False if the host has none.
+    #[inline]
     pub fn reserve(&mut self, rows: usize, stack_bytes: usize) -> bool {
         if !self.registers.reserve(rows) {
             return false;
@@ -160,7 +167,7 @@ impl Warp {
     }
 
     /// Puts lanes aside, with any others that are at the same place.
-    #[inline]
+    #[inline(always)]
     pub fn set_aside(&mut self, group: Group) {
         let runs = |state| matches!(state, State::Ready | State::Yielded);
         let meets = |other: &&mut Group| {
@@ -174,8 +181,16 @@ impl Warp {
     }
 
     /// Takes the group that is furthest behind, and gives the step at which it would catch up with another.
-    #[inline]
-    pub fn next_group(&mut self) -> Option<(Group, usize)> {
+    #[inline(always)]
+    pub fn next_group(&mut self, next: &mut Group) -> Option<usize> {
+        if let [only] = &self.groups[..] {
+            if only.state != State::Ready {
+                return None;
+            }
+            *next = *only;
+            self.groups.clear();
+            return Some(usize::MAX);
+        }
         let ready = self.groups.iter().enumerate().filter(|(_, group)| group.state == State::Ready);
         let (index, _) = ready.min_by_key(|(_, group)| (std::cmp::Reverse(group.frame.depth), group.pc))?;
         let group = self.groups.swap_remove(index);
@@ -184,7 +199,8 @@ impl Warp {
                 && other.frame.depth == group.frame.depth
                 && other.pc > group.pc
         });
-        Some((group, ahead.map(|other| other.pc).min().unwrap_or(usize::MAX)))
+        *next = group;
+        Some(ahead.map(|other| other.pc).min().unwrap_or(usize::MAX))
     }
 
     /// Whether a group that has branched would be taken again at once, with the same meeting point.
