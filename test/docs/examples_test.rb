@@ -2,13 +2,22 @@
 
 require "test_helper"
 
-# Runs each page's Ruby blocks as one program. A line that ends in `# => value` must give that value.
+# Runs each page's Ruby blocks as one program. A line that ends in `# => value` must give that value, and one that ends
+# in `# prints "text"` must print it.
 class ExamplesTest < Minitest::Test
   CHECK = <<~'RUBY'
     $checked = 0
     def check(actual, expected)
       abort "expected #{expected.inspect}, got #{actual.inspect} at #{caller(1, 1).first}" unless actual == expected
       $checked += 1
+    end
+    def printed
+      require "stringio"
+      $stdout = StringIO.new
+      yield
+      $stdout.string
+    ensure
+      $stdout = STDOUT
     end
     at_exit { print "checked #{$checked}" }
   RUBY
@@ -25,31 +34,61 @@ class ExamplesTest < Minitest::Test
     Dir.mkdir("storage")
   RUBY
 
-  %w[README.md docs/guide.md docs/ruby-kernels.md docs/madison.md docs/madison-link.md].each do |page|
-    define_method(:"test_#{File.basename(page, ".md").downcase}") { check_page(page) }
-  end
+  # A stand-in for the sentence encoder, whose model is not in the checkout.
+  ENCODER = <<~RUBY
+    lines = %w[up down]
+    encoder = Object.new
+    def encoder.embed(texts) = texts.map { [_1.size, 0, 1] }
+  RUBY
 
-  def test_hardware_features
-    require "rubycu"
-    skip "clusters need compute capability 9.0" if gpu? && SGC::CU::CUDevice.get(0).compute_capability[:major] < 9
+  TESTED_ELSEWHERE = {
+    "test/array/examples_test.rb" => %w[arrays array-reference numo science],
+    "test/docs/cpu_device_test.rb" => %w[cpu-device finding-bugs tuning]
+  }.values.flatten.freeze
 
-    check_page("docs/hardware-features.md")
-  end
+  BLOCK = /^ *```ruby\n(.*?)^ *```/m
 
-  %w[index batch].each do |topic|
-    define_method(:"test_madison_#{topic}") do
-      has_rails = run_ruby("-ractive_job", "-ractive_record", "-rsqlite3", "-e", "").last.success?
-      skip "needs Active Job, Active Record and SQLite, which bin/setup installs for Debian's Ruby" unless has_rails
+  Dir.glob(["*.md", "docs/**/*.md"], base: ROOT).each do |page|
+    topic = File.basename(page, ".md").downcase
+    code = File.read(File.join(ROOT, page), encoding: "UTF-8").scan(BLOCK).join
+    next if code.empty? || TESTED_ELSEWHERE.include?(topic)
 
-      Dir.mktmpdir { check_page("docs/madison-#{topic}.md", "Dir.chdir(#{_1.dump})\n#{RAILS}") }
+    define_method(:"test_#{topic.tr("-", "_")}") do
+      case topic
+      when "installing" then check_syntax(code) # It is a line of a Gemfile.
+      when "hardware-features" then check_with_clusters(code)
+      when "madison-batch" then check_in_rails(code)
+      when "madison-index" then check_in_rails(code, ENCODER)
+      else check_examples(code)
+      end
     end
   end
 
   private
 
-  def check_page(page, preamble = "")
-    code = File.read(File.join(ROOT, page), encoding: "UTF-8").scan(/^```ruby\n(.*?)^```/m).join
-    program = code.gsub(/^(.+?) # => (.+)$/) { "check((#{Regexp.last_match(1)}), #{Regexp.last_match(2)})" }
-    assert_match(/checked #{code.scan("# =>").size}\z/, in_process("# encoding: UTF-8\n#{CHECK}#{preamble}#{program}"))
+  def check_syntax(code)
+    _, err, status = run_ruby("-c", "-e", code)
+    assert_predicate status, :success?, err
+  end
+
+  def check_with_clusters(code)
+    require "rubycu"
+    skip "clusters need compute capability 9.0" if gpu? && SGC::CU::CUDevice.get(0).compute_capability[:major] < 9
+
+    check_examples(code)
+  end
+
+  def check_in_rails(code, preamble = "")
+    has_rails = run_ruby("-ractive_job", "-ractive_record", "-rsqlite3", "-e", "").last.success?
+    skip "needs Active Job, Active Record and SQLite, which bin/setup installs for Debian's Ruby" unless has_rails
+
+    Dir.mktmpdir { check_examples(code, "#{RAILS}#{preamble}", folder: _1) }
+  end
+
+  def check_examples(code, preamble = "", folder: ROOT)
+    program = code.gsub(/^(.+?) # => (.+)$/, 'check((\1), \2)')
+                  .gsub(/^(.+?) # prints (.+)$/, 'check(printed { \1 }, \2)')
+    output = in_process("# encoding: UTF-8\n#{CHECK}Dir.chdir(#{folder.dump})\n#{preamble}#{program}")
+    assert_match(/checked #{code.scan(/# (?:=>|prints)/).size}\z/, output)
   end
 end
