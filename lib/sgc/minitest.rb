@@ -31,22 +31,24 @@ module SGC
     #
     # @param at_most [Integer] how many such accesses may pass
     # @return [Object]
-    def assert_coalesced(message = nil, at_most: 0, &) = assert_few_kernel_events(:uncoalesced, message, at_most, &)
+    def assert_coalesced(message = nil, at_most: 0, &block)
+      assert_few_kernel_events(:uncoalesced, message, at_most, &block)
+    end
 
     # Fails if accesses to shared memory take extra passes.
     #
     # @param at_most [Integer] how many such passes may be taken
     # @return [Object]
-    def assert_no_bank_conflicts(message = nil, at_most: 0, &)
-      assert_few_kernel_events(:bank_conflicts, message, at_most, &)
+    def assert_no_bank_conflicts(message = nil, at_most: 0, &block)
+      assert_few_kernel_events(:bank_conflicts, message, at_most, &block)
     end
 
     # Fails if the lanes of a warp part at a branch.
     #
     # @param at_most [Integer] how many times they may
     # @return [Object]
-    def assert_no_divergence(message = nil, at_most: 0, &)
-      assert_few_kernel_events(:divergent_branches, message, at_most, &)
+    def assert_no_divergence(message = nil, at_most: 0, &block)
+      assert_few_kernel_events(:divergent_branches, message, at_most, &block)
     end
 
     private

@@ -32,7 +32,7 @@ class AsyncCopyTest < Minitest::Test
 
   def test_without_race_checks_a_copy_still_lands_only_at_its_wait
     cpu_only "a GPU's copy may land at any time"
-    out = in_process(<<~RUBY, env: { "SGC_CPU_RACE_CHECK" => "0" })
+    out = in_process(<<~RUBY, env: { "SGC_CPU_RACE_CHECK" => "0", "SGC_CPU_CHECKS" => "warn" })
       require "rubycu"
       values = SGC::CU::DeviceArray.ones(3, 96, dtype: :int32)
       SGC::CU::CUModule.compile_file(#{fixture("cuda", "copies.cu").dump}).function("primitives").call(values, values, 1, block: 96)

@@ -117,6 +117,8 @@ pub enum Spread {
     Or,
     /// Only if all are, as it packs them side by side.
     Parts,
+    /// Unless both are, as they may cancel. Scans find their exclusive sums so.
+    Difference,
 }
 
 /// Where a step came from.

@@ -11,6 +11,7 @@ use crate::address::{FRAME_ALIGN, LOCAL_VARIABLES, MAX_STACK_BYTES};
 use crate::code::{Guard, Location, Op, Place, Reg, Site, Spread, Step};
 use crate::program::{LocalVariable, Routine};
 use crate::syntax::{Function, Instruction, Lexer, Operand, Position, Statement, Variable};
+use crate::typed::{Narrow, Wide};
 use crate::types::Space;
 use crate::{LoadError, ParseError, Program};
 
@@ -296,6 +297,9 @@ impl<'a, 'l> Decoder<'a, 'l> {
         }
         let spread = match (opcode, &last) {
             ("and", _) => Spread::And,
+            (_, Op::Narrow { kind: Narrow::Subtract, .. } | Op::Wide { kind: Wide::Subtract, .. }) => {
+                Spread::Difference
+            }
             ("or", Op::Logic { .. }) => Spread::Or,
             ("or" | "prmt" | "bfi" | "lop3" | "shf" | "mov", _) => Spread::Parts,
             _ => Spread::Always,

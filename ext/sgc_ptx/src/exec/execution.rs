@@ -143,12 +143,12 @@ impl Execution {
         std::mem::take(&mut self.tally.output)
     }
 
-    /// What may be harmless, once the launch has ended. Each comes with the source line that it should be blamed on.
+    /// What may be harmless, once the launch has ended. Each comes with a key for its source line in this module.
     pub fn take_warnings(&mut self) -> Vec<(String, Fault)> {
         let races = std::mem::take(&mut self.races).into_iter().map(|(pc, race)| ((race.kind, pc), race));
         let warnings = std::mem::take(&mut self.tally.warnings).into_iter().chain(races);
         let line = |pc: usize| match self.program.own_line(self.program.steps[pc].site) {
-            Some(SourceLine { file, line }) => format!("{file}:{line}"),
+            Some(SourceLine { file, line }) => format!("{file}:{line} of {} steps", self.program.steps.len()),
             None => self.program.describe(self.program.steps[pc].site),
         };
         warnings.map(|((_, pc), warning)| (line(pc), warning)).collect()

@@ -120,6 +120,10 @@ impl Core<'_, '_> {
                 join(each(|lane| if truth >> lane & 1 == 1 { a[lane] } else { b[lane] }), self.marks(choice))
             }
             (_, Spread::Always) => any,
+            (_, Spread::Difference) => {
+                let (a, b) = (self.marks(from[0]), self.marks(from[1]));
+                each(|lane| if a[lane].min(b[lane]) == SURE { any[lane] } else { SURE })
+            }
             (_, Spread::Parts) => {
                 variables.map(|&part| self.marks(part)).fold(any, |all, marks| each(|lane| all[lane].min(marks[lane])))
             }
