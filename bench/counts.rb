@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 # The CPU device's counts for the kernels of test/fixtures/ptx/tuning.cu, beside ncu's on a GPU.
+abort "this benchmark needs a GPU and ncu" unless system("ncu", "--version", out: File::NULL)
+
 require "csv"
 require "json"
 require_relative "helper"
@@ -9,7 +11,7 @@ SOURCE = File.expand_path("../test/fixtures/ptx/tuning.cu", __dir__)
 NAMES = File.read(SOURCE).scan(/^KERNEL\((\w+)\)/).flatten.freeze
 # Each of ours, with the metrics that are added and subtracted to give the same.
 METRICS = {
-  sectors: { "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum" => 1, "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum" => 1 },
+  sectors: %w[ld st].to_h { ["l1tex__t_sectors_pipe_lsu_mem_global_op_#{_1}.sum", 1] },
   bank_conflicts: { "memory_l1_wavefronts_shared" => 1, "memory_l1_wavefronts_shared_ideal" => -1 },
   divergent_branches: { "smsp__sass_branch_targets_threads_divergent.sum" => 1 },
   instructions: { "smsp__inst_executed.sum" => 1 }
@@ -24,13 +26,14 @@ if ARGV == ["launch"]
 else
   program = [*Bench::RUBY, __FILE__, "launch"]
   ours = JSON.parse(IO.popen([{ "SGC_DEVICE" => "cpu" }, *program], &:read))
-  ncu = ["ncu", "--clock-control", "none", "--csv", "--page", "raw", "--metrics", METRICS.values.flat_map(&:keys).join(",")]
+  ncu = [*%w[ncu --clock-control none --csv --page raw --metrics], METRICS.values.flat_map(&:keys).join(",")]
   report = IO.popen([{ "SGC_DEVICE" => "gpu" }, *ncu, *program], &:readlines)
   rows = CSV.parse(report.grep(/\A"/).join, headers: true).to_h { [_1["Kernel Name"], _1] }
   abort "ncu gave no counts:\n#{report.join}" if rows.empty?
   Bench.heading("Ours / ncu", *METRICS.keys.map { _1.to_s.tr("_", " ").capitalize })
   NAMES.zip(ours) do |name, counts|
-    theirs = METRICS.values.map { _1.sum { |metric, sign| sign * rows.fetch(name).fetch(metric).to_s.delete(",").to_i } }
+    row = rows.fetch(name)
+    theirs = METRICS.values.map { _1.sum { |metric, sign| sign * Integer(row.fetch(metric).delete(",")) } }
     Bench.row(name, *counts.zip(theirs).map { _1.join(" / ") })
   end
 end

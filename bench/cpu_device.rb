@@ -11,7 +11,7 @@ require_relative "helper"
 
 COUNT = 1 << 22
 SIDE = 512
-NAMES = ["saxpy, 2^22 floats", "Block reduction, 2^22 floats", "Tiled product, 512 × 512", "Mandelbrot, 1024 × 1024"].freeze
+NAMES = ["saxpy", "Block reduction", "Tiled product", "Mandelbrot"].freeze
 
 def kernel(path, name) = CUModule.compile_file(File.expand_path(path, __dir__)).function(name)
 def random(*shape) = DeviceArray.rand(*shape, dtype: :float32).evaluate
@@ -29,7 +29,8 @@ def reduction
   kernel = kernel("peers/cpu_device.cu", "reduce")
   values = random(COUNT)
   total = DeviceArray.zeros(1, dtype: :float32).evaluate
-  [-> { kernel.call(values, total, COUNT, grid: COUNT / 256, block: 256) }, -> { near?(total / values.sum, (total * 0) + 1) }]
+  [-> { kernel.call(values, total, COUNT, grid: COUNT / 256, block: 256) },
+   -> { (total[0] / values.sum).between?(0.999, 1.001) }]
 end
 
 def product
@@ -61,9 +62,9 @@ def in_child(races, threads, lib = File.expand_path("../lib", __dir__))
   JSON.parse(IO.popen([environment, RbConfig.ruby, "-I", lib, __FILE__, "measure"], &:read))
 end
 
-def saxpy_in_c
+def saxpy_in_c(*options)
   Dir.mktmpdir do |folder|
-    system("gcc", "-O2", "-o", "#{folder}/saxpy", "#{__dir__}/peers/saxpy.c", exception: true)
+    system("gcc", "-O2", *options, "-o", "#{folder}/saxpy", "#{__dir__}/peers/saxpy.c", exception: true)
     Bench.median(Array.new(3) { Float(IO.popen(["#{folder}/saxpy"], &:read)) })
   end
 end
@@ -94,6 +95,10 @@ else
   ratios("The same, every check", times[2], times[3])
   ratios("Speed over the baseline: memory checks, 1 core", times[4], times[0]) if times[4]
   ratios("Speed over the baseline: every check, #{cores} cores", times[5], times[3]) if times[5]
-  in_c = saxpy_in_c
-  puts "", "saxpy by gcc -O2 takes #{Bench.duration(in_c)}; ours on #{cores} cores takes #{(times[1][0][0] / in_c).round(1)} times that."
+  puts
+  Bench.heading("saxpy by gcc -O2", "Time", "Ours on #{cores} cores / gcc")
+  { "With restrict and a constant length" => [], "Without them" => ["-DPLAIN"] }.each do |title, options|
+    in_c = saxpy_in_c(*options)
+    Bench.row(title, Bench.duration(in_c), (times[1][0][0] / in_c).round(1))
+  end
 end

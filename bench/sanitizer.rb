@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Which of the planted bugs of test/fixtures/ptx/planted.cu the CPU device finds, and which compute-sanitizer's tools do.
+# Which bugs of test/fixtures/ptx/planted.cu the CPU device finds, and which compute-sanitizer's tools do.
 #
 # Each faulty kernel has a process for each tool. LOGS names a folder for what the tools print.
 require_relative "helper"
@@ -53,6 +53,7 @@ case ARGV
 in ["repaired"] then on_gpu(Planted::NAMES, true)
 in [name] then on_gpu([name], false)
 in []
+  abort "this benchmark needs a GPU and compute-sanitizer" unless system("compute-sanitizer", "-v", out: File::NULL)
   jobs = Queue.new(["repaired", *Planted::NAMES].product(TOOLS.keys)).close
   found = Array.new(16) do
     Thread.new { Enumerator.produce { jobs.pop }.lazy.take_while(&:itself).select { reports?(_1[1], _1[0]) }.to_a }

@@ -5,8 +5,13 @@
 
 enum { COUNT = 1 << 22, ROUNDS = 21 };
 
-__attribute__((noinline)) static void saxpy(float a, const float* restrict x, float* restrict y) {
-  for (int i = 0; i < COUNT; i++) y[i] = a * x[i] + y[i];
+#ifdef PLAIN
+// As the kernel has it. At -O2, gcc uses vector instructions only for the other form.
+__attribute__((noipa)) static void saxpy(float a, const float* x, float* y, int n) {
+#else
+__attribute__((noinline)) static void saxpy(float a, const float* restrict x, float* restrict y, const int n) {
+#endif
+  for (int i = 0; i < n; i++) y[i] = a * x[i] + y[i];
 }
 
 static double now(void) {
@@ -23,7 +28,7 @@ int main(void) {
   for (int i = 0; i < COUNT; i++) x[i] = y[i] = i % 7;
   for (int round = 0; round < ROUNDS; round++) {
     double start = now();
-    saxpy(2, x, y);
+    saxpy(2, x, y, COUNT);
     times[round] = now() - start;
   }
   qsort(times, ROUNDS, sizeof *times, compare);

@@ -95,7 +95,7 @@ class CpuHazardsTest < Minitest::Test
       place = SGC::CU::CUDevice.malloc(8)
       at_exit { ARGV.each { compiled.function(_1).call(place, block: 1) } }
     RUBY
-    outcomes = [["strict", "grab", "drop"], %w[warn grab], %w[strict grab]].map do |checks, *kernels|
+    outcomes = [%w[strict grab drop], %w[warn grab], %w[strict grab]].map do |checks, *kernels|
       _, err, status = run_ruby("-e", program, *kernels, env: { "SGC_CPU_CHECKS" => checks })
       [status.success?, err[/leak: 24 bytes from malloc in kernel grab\b.*kernel.cu:3/] ? :leak : err]
     end

@@ -34,7 +34,7 @@ class CpuThreadsTest < Minitest::Test
       alone, *others = [1, 2, 7].map { on_cpu(EVERY_KERNEL, threads: _1, **settings) }
       others.each { assert_equal alone, _1 }
       assert_equal 26, alone.grep(/\A\w+ \h{32}\z/).size
-      assert_match(/kernel late_fault, thread \(0, 0, 0\) of block \(333, 0, 0\)/, alone.join) unless settings[:checks] == "strict"
+      assert_match(/kernel late_fault, thread \(0, 0, 0\) of block \(333, 0, 0\)/, alone.join)
       assert_match(/kernel late_unwritten, thread \(0, 0, 0\) of block \(301, 0, 0\)/, alone.join)
     end
   end

@@ -23,7 +23,8 @@ class PtxCountsTest < Minitest::Test
     cpu_only("only the CPU device counts")
     EXPECTED.each do |name, counts|
       lines = SGC.profile { launch(name) }.lines
-      assert_equal counts.map { _1 * WARPS }, %i[sectors uncoalesced bank_conflicts divergent_branches].map { lines.sum(&_1) }, name
+      sums = %i[sectors uncoalesced bank_conflicts divergent_branches].map { lines.sum(&_1) }
+      assert_equal counts.map { _1 * WARPS }, sums, name
     end
   end
 
@@ -38,7 +39,8 @@ class PtxCountsTest < Minitest::Test
     return assert_empty(profile.lines) if gpu?
 
     line = File.readlines(fixture("ptx", "tuning.cu")).index { _1.include?("= tile[x][y]") } + 1
-    assert_equal [[line, 2 * 31 * WARPS]], profile.lines.reject { _1.bank_conflicts.zero? }.map { [_1.line, _1.bank_conflicts] }
+    conflicts = profile.lines.to_h { [_1.line, _1.bank_conflicts] }.reject { |_, count| count.zero? }
+    assert_equal({ line => 2 * 31 * WARPS }, conflicts)
     assert_equal [0, 31 * WARPS, 31 * WARPS], profile.launches.last(3).map { _1.lines.sum(&:bank_conflicts) }
     assert_match(/Bank conflicts.*^ +\d+ +1024 +0 +7936 +0  \S*tuning\.cu:#{line}$/m, profile.to_s)
   end
@@ -48,7 +50,9 @@ class PtxCountsTest < Minitest::Test
       assert_no_divergence: :uneven_loop }.each do |assertion, slow|
       assert_equal :padded_transpose, send(assertion) { launch(:padded_transpose) }
       assert_equal slow, send(assertion, at_most: 4000) { launch(slow) }
-      assert_raises_with(Minitest::Assertion, /\d+ at \S*tuning\.cu:\d+/) { send(assertion) { launch(slow) } } unless gpu?
+      next if gpu?
+
+      assert_raises_with(Minitest::Assertion, /\d+ at \S*tuning\.cu:\d+/) { send(assertion) { launch(slow) } }
     end
   end
 end

@@ -10,7 +10,7 @@ class PtxLibrariesTest < Minitest::Test
 
   NAMES.product(%i[optimised debug]) do |name, build|
     define_method("test_#{name}_#{build}") do
-      values = random_ints(3 * 128 + rng.rand(33..63))
+      values = random_ints((3 * 128) + rng.rand(33..63))
       out = DeviceArray.empty(values.size, dtype: :int32)
       work = zeros(16)
       kernel("libraries.cu", name, build)

@@ -20,5 +20,7 @@ module Planted
   end
 
   # The lines that the report of a bug must give.
-  def lines(name) = File.foreach(SOURCE).with_index(1).filter_map { |text, line| line if text.end_with?("// #{name}\n") }
+  def lines(name)
+    File.foreach(SOURCE).with_index(1).filter_map { |text, line| line if text.end_with?("// #{name}\n") }
+  end
 end

@@ -323,7 +323,7 @@ pub struct Access {
     pub releases_to_grid: bool,
     /// A load that looks at a value before an atomic is tried on it, and so counts as strong in races.
     pub peeks: bool,
-    /// Whether it is one plain value for each lane, in global or shared memory.
+    /// Whether it is one plain value for each lane, in global, shared or local memory.
     pub simple: bool,
     /// Whether the compiler may have hoisted it out of a condition.
     pub speculative: bool,

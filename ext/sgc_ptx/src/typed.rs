@@ -222,3 +222,9 @@ pub fn blend<T: Copy + Default>(mask: u32, chosen: &[T; LANES], other: &[T; LANE
     }
     results
 }
+
+/// Runs a closure that is marked `#[inline(always)]`, compiled for the host's vector instructions.
+#[inline(always)]
+pub fn with_vectors<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}

@@ -43,7 +43,8 @@ module SGC
 
           rows = [[*HEADINGS, "Line"], *lines.map { [*_1.to_h.values_at(*COUNTS), _1.place] }]
           widths = rows.transpose.map { |column| column.map { _1.to_s.size }.max }
-          [*rows.map { |*counts, place| [*counts.zip(widths).map { _1.to_s.rjust(_2) }, place].join("  ") }, ""]
+          align = ->(counts) { counts.zip(widths).map { |count, width| count.to_s.rjust(width) } }
+          [*rows.map { |*counts, place| [*align.call(counts), place].join("  ") }, ""]
         end
       end
 

@@ -51,5 +51,5 @@ pub fn kernel_text(name: &str, program: &Program) -> String {
         program.line.number.max(1),
         params.join(", ")
     );
-    format!("{head} {{\n{declarations}{}}}\n", writer.text)
+    format!("{head} {{\n{declarations}{}#line {} {file}\n}}\n", writer.text, program.line.number.max(1))
 }

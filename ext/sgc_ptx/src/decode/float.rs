@@ -5,7 +5,7 @@ use std::num::FpCategory;
 use super::{Decoded, Decoder, invalid};
 use crate::code::{LaneFn, Row, RowFn, each, lanes};
 use crate::math::{Float, Format, Rounding};
-use crate::typed::{Narrow, Wide, lanes_where};
+use crate::typed::{Narrow, Wide, lanes_where, with_vectors};
 use crate::types::Type::{self, *};
 
 pub const FLOATS: &str = "f16 f16x2 bf16 bf16x2 f32 f64";
@@ -39,7 +39,7 @@ fn typed(opcode: &str) -> (Narrow, Wide) {
 fn flushed(quick: Narrow, exact: Box<LaneFn>) -> Box<RowFn> {
     Box::new(move |from, out| {
         let is_tiny = |bits: u32| (bits & 0x7fff_ffff).wrapping_sub(1) < f32::MIN_POSITIVE.to_bits();
-        let tiny = pulp::Arch::new().dispatch(
+        let tiny = with_vectors(
             #[inline(always)]
             || {
                 let narrow = |row: &Row| each(|lane| row[lane] as u32);

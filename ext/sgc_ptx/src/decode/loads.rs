@@ -59,9 +59,12 @@ fn is_simple(access: &Access) -> bool {
     let has_plain_address = match address.space {
         Space::Global | Space::Generic => address.base_mask == u64::MAX || address.base == Reg::ZERO,
         Space::Shared => address.base_mask >= u32::MAX.into() || address.base == Reg::ZERO,
+        Space::Local => true,
         _ => false,
     };
-    has_plain_address && access.registers.len() == 1 && !(extends || access.strong || access.peeks || address.in_frame)
+    has_plain_address
+        && access.registers.len() == 1
+        && !(extends || access.strong || access.peeks || (address.in_frame && address.space != Space::Local))
 }
 
 fn may_peek(load: &Address, atomic: &Address, effect: Effect) -> bool {

@@ -4,7 +4,7 @@ use super::bank::Bank;
 use super::form::{Form, Head, narrow_line, uniform};
 use super::registers::Registers;
 use crate::code::{LANES, LaneFn, Reg, RowFn, each, lanes};
-use crate::typed::{Narrow, Test, Wide, blend, lanes_where};
+use crate::typed::{Narrow, Test, Wide, blend, lanes_where, with_vectors};
 
 impl Bank<'_> {
     #[inline(always)]
@@ -143,7 +143,7 @@ impl Registers {
     pub fn compute_rows(&mut self, first: usize, run: &RowFn, to: Reg, from: &[Reg; 3], mask: u32) {
         let (mut results, mut bank) = ([0; LANES], self.bank(first));
         let heads = from.map(|register| bank.head(register));
-        pulp::Arch::new().dispatch(
+        with_vectors(
             #[inline(always)]
             || {
                 for spare in 0..3 {

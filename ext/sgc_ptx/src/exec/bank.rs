@@ -5,7 +5,7 @@
 
 use super::form::{Cells, Form, Head, NarrowRow, fill, mask_of, narrow_line, uniform};
 use crate::code::{Reg, Row};
-use crate::typed::blend;
+use crate::typed::{blend, with_vectors};
 
 /// One for each operand, and one for a register that changes its form.
 pub const SPARES: usize = 4;
@@ -135,7 +135,7 @@ impl Bank<'_> {
     /// Writes some lanes from a form that has no row.
     #[inline(never)]
     fn merge(mut self, register: Reg, mask: u32, head: Head) {
-        pulp::Arch::new().dispatch(
+        with_vectors(
             #[inline(always)]
             || {
                 if head.is(Form::NarrowLine) {

@@ -119,6 +119,30 @@ impl Race {
 struct Line {
     touches: SmallVec<[Touch; 2]>,
     has_news: bool,
+    summary: Summary,
+    /// The bytes that two touches of the line's only kind have had at a time, so that a third adds nothing.
+    twice: (u32, u128),
+}
+
+/// What spares most touches a look at each of a line's others.
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    /// All that have been touched.
+    pub bytes: u128,
+    /// A bit for each kind of touch.
+    kinds: u8,
+}
+
+impl Summary {
+    /// Whether all the touches are of this kind, and that does not race with itself.
+    pub fn has_only(&self, kind: Use) -> bool {
+        self.kinds == 1 << kind as u8 && !kind.must_follow(kind)
+    }
+
+    pub fn add(&mut self, touch: &Touch) {
+        self.bytes |= touch.bytes;
+        self.kinds |= 1 << touch.kind as u8;
+    }
 }
 
 #[derive(Default)]
@@ -148,7 +172,7 @@ impl Footprint {
         if !std::mem::replace(&mut line.has_news, true) {
             self.news.push((number, place));
         }
-        if touch.kind.is_read() && !line.touches.is_empty() {
+        if touch.kind.is_read() && line.summary.kinds >> Use::Rewrite as u8 & 1 == 1 {
             // Each of the threads that write one value may go on to read it.
             let bytes_of = |kinds: &[Use]| {
                 line.touches.iter().filter(|old| kinds.contains(&old.kind)).fold(0, |bytes, old| bytes | old.bytes)
@@ -180,6 +204,15 @@ impl Footprint {
 impl Line {
     /// Gives an earlier touch that it races with, and the bytes of that.
     fn add(&mut self, touch: Touch, order: &Order) -> Option<(Touch, u128)> {
+        let (is_first, is_alike) = (touch.bytes & self.summary.bytes == 0, self.summary.has_only(touch.kind));
+        if touch.bytes == 0 || (is_alike && self.twice.0 == touch.first.time() && touch.bytes & !self.twice.1 == 0) {
+            return None;
+        }
+        self.summary.add(&touch);
+        if is_first {
+            self.touches.push(touch);
+            return None;
+        }
         let (mut race, mut once, mut twice, mut any_empty) = (None, 0, 0, false);
         for old in self.touches.iter_mut().filter(|old| old.bytes & touch.bytes != 0) {
             let (common, must_follow) = (old.bytes & touch.bytes, touch.kind.must_follow(old.kind));
@@ -200,6 +233,7 @@ impl Line {
             }
             any_empty |= old.bytes == 0;
         }
+        self.twice = (touch.first.time(), once | if self.twice.0 == touch.first.time() { self.twice.1 } else { 0 });
         if any_empty {
             self.touches.retain(|old| old.bytes != 0);
         }

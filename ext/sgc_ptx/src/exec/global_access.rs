@@ -185,8 +185,14 @@ impl Core<'_, '_> {
         if access.strong {
             return self.note(Use::Signal, run, by, |_| u128::MAX);
         }
-        let mut staged: Staged = [0; _];
-        let old = &mut staged[..new.len()];
+        let mut staged = Vec::new();
+        let (mut few, length) = ([0; 128], new.len());
+        let old = if length <= few.len() {
+            &mut few[..length]
+        } else {
+            staged.resize(length, 0);
+            &mut staged[..]
+        };
         self.memory.read(window, offset, old);
         // For each line of the run, the bytes of the values that stay as they are.
         let mut same = [0_u128; size_of::<Staged>() / LINE + 1];

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::footprint::{Race, Touch, Use};
+use super::footprint::{Race, Summary, Touch, Use};
 use super::order::Published;
 use crate::Program;
 use crate::lines::{LINE, runs_of};
@@ -36,6 +36,7 @@ pub struct History {
     pages: HashMap<u64, usize>,
     /// For each line of each page, one more than the place of its first entry, or zero.
     firsts: Vec<u32>,
+    summaries: Vec<Summary>,
     entries: Vec<Entry>,
     published: HashMap<[u32; 3], Published>,
 }
@@ -72,6 +73,7 @@ impl History {
                 if page.0 != line / PAGE {
                     page = (line / PAGE, *self.pages.entry(line / PAGE).or_insert(self.firsts.len()));
                     self.firsts.resize(self.firsts.len().max(page.1 + PAGE as usize), 0);
+                    self.summaries.resize(self.firsts.len(), Summary::default());
                 }
                 self.add(*line, page.1 + (line % PAGE) as usize, touch, block, &mut found);
             }
@@ -83,6 +85,11 @@ impl History {
 
     fn add(&mut self, line: u64, place: usize, touch: &Touch, block: [u32; 3], found: &mut impl FnMut(Race)) {
         let (mut next, mut fresh, mut empty) = (self.firsts[place], touch.bytes, None);
+        let summary = &mut self.summaries[place];
+        if summary.bytes & fresh == 0 || summary.has_only(touch.kind) {
+            (next, fresh) = (0, fresh & !summary.bytes);
+        }
+        summary.add(touch);
         while let Some(index) = (next as usize).checked_sub(1) {
             let old = &mut self.entries[index];
             let common = old.touch.bytes & touch.bytes;

@@ -17,6 +17,9 @@ pub struct Marks {
 #[inline(always)]
 fn count_unsure(marks: &[Mark]) -> usize {
     let count = |chunk: &[Mark]| chunk.iter().fold(0_u8, |count, &mark| count.wrapping_add(mark.min(1)));
+    if marks.len() <= 128 {
+        return count(marks).into();
+    }
     marks.chunks(128).map(|chunk| usize::from(count(chunk))).sum()
 }
 

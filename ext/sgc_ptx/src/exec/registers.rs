@@ -6,7 +6,7 @@ use super::bank::{Bank, SPARES};
 use super::form::{Cells, Form, Head, mask_of, uniform};
 use super::marks::{Mark, SURE};
 use crate::code::{LANES, Reg, Row, each};
-use crate::typed::blend;
+use crate::typed::{blend, with_vectors};
 
 /// Each method takes the first row of the frame that it means.
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl Registers {
     #[inline(never)]
     pub fn set(&mut self, first: usize, register: Reg, mask: u32, values: &Row) {
         let mut bank = self.bank(first);
-        pulp::Arch::new().dispatch(
+        with_vectors(
             #[inline(always)]
             || match register {
                 _ if register.is_predicate() => bank.set_truth(register, mask, mask_of(values)),

@@ -11,6 +11,7 @@ use super::warp::{Group, State, Warp};
 use crate::code::{Action, Barrier, LANES, Op, Reg, Row, Special, Step, lanes};
 use crate::math::from_bytes;
 use crate::program::Plan;
+use crate::typed::with_vectors;
 use crate::types::Space;
 use crate::{FaultKind, Program, unsupported};
 
@@ -44,17 +45,6 @@ pub struct Core<'a, 'p> {
     fuel: u32,
 }
 
-struct Turn<'c, 'a, 'p>(&'c mut Core<'a, 'p>);
-
-impl pulp::WithSimd for Turn<'_, '_, '_> {
-    type Output = Stepped<WarpTurn>;
-
-    #[inline(always)]
-    fn with_simd<S: pulp::Simd>(self, _: S) -> Self::Output {
-        self.0.take_turn()
-    }
-}
-
 /// The lowest lane of a mask that is not empty.
 pub fn first(mask: u32) -> usize {
     mask.trailing_zeros() as usize % LANES
@@ -75,7 +65,10 @@ impl<'a, 'p> Core<'a, 'p> {
 
     /// All that is inlined here is compiled for each set of vector instructions.
     pub fn turn(&mut self) -> Stepped<WarpTurn> {
-        pulp::Arch::new().dispatch(Turn(self))
+        with_vectors(
+            #[inline(always)]
+            || self.take_turn(),
+        )
     }
 
     #[inline(always)]
@@ -281,11 +274,15 @@ impl<'a, 'p> Core<'a, 'p> {
                 }
                 Op::Access(access) if access.simple => {
                     let (at, memory) = ((self.warp.index, pc), &mut self.memory);
-                    let is_done = match (access.bytes, access.address.space == Space::Shared) {
-                        (4, true) => bank.shared_runs::<u32>(access, mask, grid, self.block, at),
-                        (8, true) => bank.shared_runs::<u64>(access, mask, grid, self.block, at),
-                        (4, false) => bank.global_run::<u32>(access, mask, grid, self.windows, memory),
-                        (8, false) => bank.global_run::<u64>(access, mask, grid, self.windows, memory),
+                    let is_done = match (access.bytes, access.address.space) {
+                        (4, Space::Shared) => bank.shared_runs::<u32>(access, mask, grid, self.block, at),
+                        (8, Space::Shared) => bank.shared_runs::<u64>(access, mask, grid, self.block, at),
+                        (4, Space::Global | Space::Generic) => {
+                            bank.global_run::<u32>(access, mask, grid, self.windows, memory)
+                        }
+                        (8, Space::Global | Space::Generic) => {
+                            bank.global_run::<u64>(access, mask, grid, self.windows, memory)
+                        }
                         _ => false,
                     };
                     if !is_done {

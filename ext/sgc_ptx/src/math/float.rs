@@ -93,7 +93,10 @@ impl Float {
 
     /// Rounds a result of `operands` that is already exact, or need not be.
     pub fn encode(self, value: f64, operands: &[u64]) -> u64 {
-        if value.is_nan() {
+        let nearest = (value as f32).abs();
+        if self.format == Format::of(Type::F32) && self.rounding == Rounding::Nearest && nearest > f32::MIN_POSITIVE {
+            self.finish((value as f32).to_bits().into())
+        } else if value.is_nan() {
             self.nan(operands)
         } else if value.is_infinite() {
             self.finish(self.format.infinity() | if value < 0.0 { self.format.sign() } else { 0 })

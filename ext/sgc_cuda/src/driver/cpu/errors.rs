@@ -22,7 +22,17 @@ pub fn kernel_fault(fault: Fault) -> Error {
         FaultKind::IllegalInstruction | FaultKind::Unsupported => ILLEGAL_INSTRUCTION,
         _ => status::LAUNCH_FAILED,
     };
-    Error::cuda(status, image::demangle_all(&fault.to_string()))
+    Error::cuda(status, describe(fault))
+}
+
+/// The whole message, in the words of the language that the kernel is written in.
+pub fn describe(mut fault: Fault) -> String {
+    if fault.source.last().is_some_and(|line| line.file.ends_with(".rb")) {
+        fault.kernel = fault.kernel.rsplit_once("_kernel").map_or(&*fault.kernel, |(name, _)| name).to_owned();
+        fault.detail = fault.detail.replace("__syncthreads()", "sync_threads").replace("__syncwarp()", "sync_warp");
+        fault.detail = fault.detail.replace("__threadfence()", "thread_fence");
+    }
+    image::demangle_all(&fault.to_string())
 }
 
 pub fn no_sharing() -> Error {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use sgc_ptx::{Execution, FaultKind, Memory};
 
+use super::errors::describe;
 use super::hazards::Hazard;
 use crate::driver::RawContext;
 use crate::settings::Checks;
@@ -41,7 +42,7 @@ impl Warnings {
 
     pub fn of_kernel(&mut self, execution: &mut Execution) {
         for (line, warning) in execution.take_warnings() {
-            self.tell(warning.kind, format!("{} {line}", warning.kernel), &warning.to_string());
+            self.tell(warning.kind, format!("{} {line}", warning.kernel), &describe(warning));
         }
     }
 
