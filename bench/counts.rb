@@ -26,7 +26,7 @@ if ARGV == ["launch"]
 else
   program = [*Bench::RUBY, __FILE__, "launch"]
   ours = JSON.parse(IO.popen([{ "SGC_DEVICE" => "cpu" }, *program], &:read))
-  ncu = [*%w[ncu --clock-control none --csv --page raw --metrics], METRICS.values.flat_map(&:keys).join(",")]
+  ncu = %w[ncu --clock-control none --csv --page raw --metrics] << METRICS.values.flat_map(&:keys).join(",")
   report = IO.popen([{ "SGC_DEVICE" => "gpu" }, *ncu, *program], &:readlines)
   rows = CSV.parse(report.grep(/\A"/).join, headers: true).to_h { [_1["Kernel Name"], _1] }
   abort "ncu gave no counts:\n#{report.join}" if rows.empty?

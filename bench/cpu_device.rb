@@ -93,6 +93,8 @@ else
   end
   ratios("Speed of #{cores} cores over 1, memory checks", times[0], times[1])
   ratios("The same, every check", times[2], times[3])
+  crowd = Array.new(cores) { Thread.new { in_child(0, 1) } }.map(&:value).transpose.map { Bench.median(_1) }
+  ratios("The most that the machine gives: #{cores} processes at once", times[0], crowd.map { |warm, _| warm / cores })
   ratios("Speed over the baseline: memory checks, 1 core", times[4], times[0]) if times[4]
   ratios("Speed over the baseline: every check, #{cores} cores", times[5], times[3]) if times[5]
   puts

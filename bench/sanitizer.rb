@@ -5,7 +5,10 @@
 # Each faulty kernel has a process for each tool. LOGS names a folder for what the tools print.
 require_relative "helper"
 
-TOOLS = { "memcheck" => %w[--leak-check full], "racecheck" => [], "initcheck" => [], "synccheck" => [] }.freeze
+TOOLS = { "memcheck" => %w[--leak-check full --padding 32], "racecheck" => [],
+          "initcheck" => %w[--initcheck-address-space all], "synccheck" => [] }.freeze
+# The faulty form of this one does not end on a GPU.
+HANGS = "barrier_in_uneven_loop"
 
 # The pool's memory has no bounds that the tools can see, so these are plain allocations.
 def launch(compiled, name)
@@ -54,11 +57,15 @@ in ["repaired"] then on_gpu(Planted::NAMES, true)
 in [name] then on_gpu([name], false)
 in []
   abort "this benchmark needs a GPU and compute-sanitizer" unless system("compute-sanitizer", "-v", out: File::NULL)
-  jobs = Queue.new(["repaired", *Planted::NAMES].product(TOOLS.keys)).close
+  knows_shared = IO.popen(%w[compute-sanitizer --help], &:read).include?("--initcheck-address-space")
+  TOOLS["initcheck"].clear unless knows_shared
+  puts IO.popen(%w[compute-sanitizer --version], &:readlines).last, "initcheck sees shared memory: #{knows_shared}", ""
+  jobs = Queue.new(["repaired", *Planted::NAMES - [HANGS]].product(TOOLS.keys)).close
   found = Array.new(16) do
     Thread.new { Enumerator.produce { jobs.pop }.lazy.take_while(&:itself).select { reports?(_1[1], _1[0]) }.to_a }
   end
   tools = found.flat_map(&:value).group_by(&:first).transform_values { _1.map(&:last).sort.join(", ") }
+  tools[HANGS] = "not run"
   ours = found_on_cpu(false)
   Bench.heading("Kernel", "CPU device", "compute-sanitizer")
   Planted::NAMES.each { Bench.row(_1, ours.include?(_1) ? "found" : "missed", tools.fetch(_1, "missed")) }

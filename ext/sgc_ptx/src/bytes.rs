@@ -51,7 +51,7 @@ impl Bytes {
 impl Deref for Bytes {
     type Target = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
         match &self.room {
             Room::Heap(words) => &bytemuck::cast_slice(words)[self.start..][..self.len],
@@ -61,7 +61,7 @@ impl Deref for Bytes {
 }
 
 impl DerefMut for Bytes {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut [u8] {
         match &mut self.room {
             Room::Heap(words) => &mut bytemuck::cast_slice_mut(words)[self.start..][..self.len],

@@ -46,14 +46,14 @@ impl Bank<'_> {
 
     #[inline(always)]
     pub fn ready_wide(&mut self, spare: usize, register: Reg, head: Head) {
-        if !head.is(Form::WideRow) {
+        if !head.is_wide_row() {
             self.spares[spare].spell_wide(head, self.rows, register.index());
         }
     }
 
     #[inline(always)]
     pub fn wide(&self, spare: usize, register: Reg, head: Head) -> &Row {
-        &if head.is(Form::WideRow) { &self.rows[register.index()] } else { &self.spares[spare] }.0
+        &if head.is_wide_row() { &self.rows[register.index()] } else { &self.spares[spare] }.0
     }
 
     /// The lanes in which a predicate is true.

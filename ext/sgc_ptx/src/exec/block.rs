@@ -190,7 +190,10 @@ impl Block {
         if matches!(&context.program.steps[pc].op, Op::Barrier(barrier) if barrier.kind == BarrierKind::Arrive) {
             release(context, warp, &BarrierState::default());
         }
-        self.try_to_open(context, id);
+        let barrier = &self.common.barriers[id];
+        if barrier.threads.is_some() || self.live & !barrier.arrived == 0 {
+            self.try_to_open(context, id);
+        }
     }
 
     #[inline]

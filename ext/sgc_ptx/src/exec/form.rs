@@ -15,11 +15,13 @@ pub enum Form {
     WideLine,
     /// A bit of `base` for each lane.
     Truth,
+    /// A row, and one that has served as addresses and is known to be a line in each half of the warp, or not to be.
     WideRow,
+    WideHalves,
+    WideScattered,
     NarrowRow,
-    /// A narrow row that has served as addresses, and is known to be a line in each half of the warp, or not to be.
-    Halves,
-    Scattered,
+    NarrowHalves,
+    NarrowScattered,
 }
 
 /// It has just two fields, so that the compiler keeps it in registers and never copies it through memory.
@@ -49,6 +51,11 @@ impl Head {
     #[inline(always)]
     pub fn is_line(self) -> bool {
         self.shape as u32 <= Form::WideLine as u32
+    }
+
+    #[inline(always)]
+    pub fn is_wide_row(self) -> bool {
+        (Form::WideRow as u32..Form::NarrowRow as u32).contains(&(self.shape as u32))
     }
 
     #[inline(always)]

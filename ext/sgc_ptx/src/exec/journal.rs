@@ -68,6 +68,11 @@ impl Journal {
         }
     }
 
+    /// The lines that it would write.
+    pub fn lines(&self) -> usize {
+        self.changes.iter().map(|changes| changes.lines.len()).sum()
+    }
+
     pub fn is_full(&self) -> bool {
         self.changes
             .iter()

@@ -68,7 +68,7 @@ impl Registers {
     #[inline(never)]
     pub fn row(&self, first: usize, register: Reg) -> Row {
         let (head, at, mut spelt) = (self.head(first, register), first + register.index(), Cells::default());
-        if head.is(Form::WideRow) {
+        if head.is_wide_row() {
             return self.rows[at].0;
         }
         spelt.spell_wide(head, &self.rows, at);
@@ -82,7 +82,7 @@ impl Registers {
             _ if head.is(Form::NarrowLine) => (head.along(lane) as u32).into(),
             _ if head.is(Form::WideLine) => head.along(lane),
             _ if head.is(Form::Truth) => head.base >> lane & 1,
-            _ if head.is(Form::WideRow) => self.rows[first + register.index()].0[lane],
+            _ if head.is_wide_row() => self.rows[first + register.index()].0[lane],
             _ => self.rows[first + register.index()].narrow()[lane].into(),
         }
     }

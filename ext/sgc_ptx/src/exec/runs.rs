@@ -9,8 +9,11 @@ use super::context::Grid;
 use super::form::{Form, Head, NarrowRow, uniform};
 use super::global::{Global, Window, Windows};
 use super::races::{HALF, RunsRead};
+use crate::allocation::Storage;
 use crate::code::{Access, Action, LANES, Reg, each};
 use crate::typed::lanes_where;
+
+const LANES_OF_HALF: [u32; HALF] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /// An element of memory, and its way to and from a register.
 pub trait Value: Pod + Default + Into<u64> {
@@ -63,22 +66,37 @@ impl Bank<'_> {
     /// The first value of each half of the warp, and the spacing within both, if there is one. Blocks that are 16 wide
     /// have such addresses.
     #[inline(always)]
-    fn halves(&mut self, register: Reg) -> Option<([u32; 2], i32)> {
+    fn halves(&mut self, register: Reg) -> Option<([u64; 2], i32)> {
         let mut head = self.head(register);
         if head.is_line() {
-            return Some(([head.base as u32, head.along(HALF) as u32], head.spacing()));
+            return Some(([head.base, head.along(HALF)], head.spacing()));
         }
-        let row = self.rows[register.index()].narrow();
+        let (wide, narrow) = (&self.rows[register.index()].0, self.rows[register.index()].narrow());
         if head.is(Form::NarrowRow) {
-            let spacing = row[1].wrapping_sub(row[0]);
-            let expected =
-                |lane: usize| row[lane / HALF * HALF].wrapping_add(spacing.wrapping_mul((lane % HALF) as u32));
-            let form =
-                if lanes_where(|lane| row[lane] != expected(lane)) == 0 { Form::Halves } else { Form::Scattered };
-            head = Head::new(form, 0, spacing as i32);
+            let spacing = narrow[1].wrapping_sub(narrow[0]);
+            let follows = lanes_where(|lane| {
+                narrow[lane] == narrow[lane / HALF * HALF].wrapping_add(spacing.wrapping_mul((lane % HALF) as u32))
+            });
+            head = Head::new(
+                if follows == u32::MAX { Form::NarrowHalves } else { Form::NarrowScattered },
+                0,
+                spacing as i32,
+            );
+            self.heads[register.index()] = head;
+        } else if head.is(Form::WideRow) {
+            let (spacing, mut flaws) = (wide[1].wrapping_sub(wide[0]) as i32, 0);
+            for half in wide.as_chunks::<HALF>().0 {
+                for (value, lane) in half.iter().zip(std::hint::black_box(&LANES_OF_HALF)) {
+                    flaws |= value.wrapping_sub(half[0]) ^ (u64::from(*lane) * u64::from(spacing as u32));
+                }
+            }
+            head = Head::new(if flaws == 0 { Form::WideHalves } else { Form::WideScattered }, 0, spacing);
             self.heads[register.index()] = head;
         }
-        (head.is(Form::Halves)).then(|| ([row[0], row[HALF]], head.spacing()))
+        if head.is(Form::WideHalves) {
+            return Some(([wide[0], wide[HALF]], head.spacing()));
+        }
+        if head.is(Form::NarrowHalves) { Some(([narrow[0].into(), narrow[HALF].into()], head.spacing())) } else { None }
     }
 
     /// Each half of the warp uses one value of shared memory, or a run of them. `at` is the warp and the step.
@@ -93,6 +111,7 @@ impl Bank<'_> {
     ) -> bool {
         let (register, size) = (access.registers[0], size_of::<T>());
         let Some((bases, spacing)) = self.halves(access.address.base) else { return false };
+        let bases = [bases[0] as u32, bases[1] as u32];
         let (position, length, shift) = grid.shared_variable(access, bases[0]);
         let (low, high) = (bases[0].wrapping_add(shift) as usize, bases[1].wrapping_add(shift) as usize);
         let reach = if spacing == 0 { size } else { size * HALF };
@@ -123,18 +142,47 @@ impl Bank<'_> {
             let (first_lane, starts) = (races.order.record(at.0, at.1, false), [starts[0] as u32, starts[1] as u32]);
             races.defer(RunsRead { first_lane, mask, starts, spacing: spacing as u16, length: size as u16 });
         }
+        self.load_halves::<T>(register, mask, &block.shared, starts, spacing);
+        true
+    }
+
+    #[inline(always)]
+    fn load_halves<T: Value>(&mut self, register: Reg, mask: u32, bytes: &[u8], starts: [usize; 2], spacing: i32) {
+        let size = size_of::<T>();
         let mut values = [T::default(); LANES];
         if spacing == 0 {
-            let [low, high] = [&block.shared[starts[0]..][..size], &block.shared[starts[1]..][..size]];
+            let [low, high] = [&bytes[starts[0]..][..size], &bytes[starts[1]..][..size]];
             values[..HALF].fill(bytemuck::pod_read_unaligned(low));
             values[HALF..].fill(bytemuck::pod_read_unaligned(high));
         } else {
             let (low, high) = bytemuck::bytes_of_mut(&mut values).split_at_mut(size * HALF);
-            low.copy_from_slice(&block.shared[starts[0]..][..size * HALF]);
-            high.copy_from_slice(&block.shared[starts[1]..][..size * HALF]);
+            low.copy_from_slice(&bytes[starts[0]..][..size * HALF]);
+            high.copy_from_slice(&bytes[starts[1]..][..size * HALF]);
         }
         T::give(&values, self, register, mask);
-        true
+    }
+
+    /// The same load from an allocation that the launch only reads.
+    #[inline(always)]
+    fn global_halves<T: Value>(&mut self, access: &Access, mask: u32, windows: &Windows, memory: &Global) -> bool {
+        let (Action::Load(_), size) = (&access.action, size_of::<T>()) else { return false };
+        let Some((bases, spacing)) = self.halves(access.address.base) else { return false };
+        let (low, high) = (bases[0].wrapping_add(access.address.offset), bases[1].wrapping_add(access.address.offset));
+        let (window, last) = (windows.near(low), if spacing == 0 { size } else { size * HALF } as u64 - 1);
+        let is_open = |start: u64| window.is_open_at(start) && window.is_open_at(start.wrapping_add(last));
+        let is_aligned = spacing & !(size as i32) == 0 && (low | high).is_multiple_of(size as u64);
+        if window.is_watched || !(is_aligned && is_open(low) && is_open(high)) {
+            return false;
+        }
+        let (allocation, starts) =
+            (memory.get().slot(window.slot), [(low - window.start) as usize, (high - window.start) as usize]);
+        match &allocation.storage {
+            Storage::Owned(bytes) if allocation.written.reaches(starts[0].max(starts[1]) + last as usize + 1) => {
+                self.load_halves::<T>(access.registers[0], mask, bytes, starts, spacing);
+                true
+            }
+            _ => false,
+        }
     }
 
     /// Where the first lanes of the warp use a run of global memory, or all load one value.
@@ -184,7 +232,7 @@ impl Bank<'_> {
         }
     }
 
-    /// Both of those, unless the run must be checked for races.
+    /// A run that need not be checked for races, or else two halves.
     #[inline(always)]
     pub fn global_run<T: Value>(
         &mut self,
@@ -198,7 +246,7 @@ impl Bank<'_> {
             Some(run) if !(run.window.is_watched && grid.launch.check_races) => {
                 self.move_run::<T>(access, mask, run, memory)
             }
-            _ => return false,
+            _ => return self.global_halves::<T>(access, mask, windows, memory),
         }
         true
     }

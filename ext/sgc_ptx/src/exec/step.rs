@@ -1,19 +1,15 @@
-//! The inner loop: one warp's turn, a step at a time.
+//! One warp's turn, a step at a time.
 
-use super::common::{BARRIERS, Common};
+use super::common::Common;
 use super::context::{Context, Grid, Tally};
 use super::findings::Reporter;
-use super::form::{narrow_line, uniform};
 use super::global::{Global, Windows};
-use super::order::Order;
-use super::stop::{Stepped, stop};
+use super::stop::Stepped;
 use super::warp::{Group, State, Warp};
-use crate::code::{Action, Barrier, LANES, Op, Reg, Row, Special, Step, lanes};
-use crate::math::from_bytes;
+use crate::Program;
+use crate::code::{LANES, Op, Reg, Row, Step};
 use crate::program::Plan;
 use crate::typed::with_vectors;
-use crate::types::Space;
-use crate::{FaultKind, Program, unsupported};
 
 /// The steps in a turn.
 const QUANTUM: u32 = 1024;
@@ -42,7 +38,8 @@ pub struct Core<'a, 'p> {
     pub peers: &'a mut [&'p mut Common],
     pub warp: &'a mut Warp,
     pub group: Group,
-    fuel: u32,
+    /// The steps left in this turn.
+    pub fuel: u32,
 }
 
 /// The lowest lane of a mask that is not empty.
@@ -84,6 +81,8 @@ impl<'a, 'p> Core<'a, 'p> {
             if self.group.mask != 0 {
                 self.warp.set_aside(self.group);
             } else if self.warp.groups.is_empty() {
+                break WarpTurn::Stopped;
+            } else if let [Group { state: State::AtBarrier(_), .. }] = self.warp.groups[..] {
                 break WarpTurn::Stopped;
             }
         };
@@ -217,87 +216,6 @@ impl<'a, 'p> Core<'a, 'p> {
         Ok(())
     }
 
-    /// Takes the next step, and up to `most` in all: typed ones and runs with no guard, and plain branches.
-    #[inline(always)]
-    fn compute(&mut self, steps: &[Step], mask: u32, most: u32) {
-        let grid = self.grid;
-        let (launch, mut pc, mut left, mut counted) = (&grid.launch, self.group.pc, most, 0_u32);
-        let mut bank = self.warp.registers.bank(self.group.frame.first_row);
-        while let Some(step) = steps.get(pc).filter(|_| left > 0) {
-            let mut next = pc.wrapping_add(1);
-            match &step.op {
-                &Op::Branch(target) => {
-                    let taken = match step.guard {
-                        Some(guard) => mask & (bank.truth(guard.predicate) ^ u32::from(guard.negated).wrapping_neg()),
-                        None => mask,
-                    };
-                    if taken == mask && self.warp.groups.is_empty() && (target > pc || self.warp.spin.is_at_rest()) {
-                        next = target;
-                    } else if taken != 0 {
-                        break;
-                    }
-                }
-                _ if step.guard.is_some() && left != most => break,
-                Op::Narrow { kind, to, from } => bank.compute_narrow(*kind, *to, from, mask),
-                Op::Wide { kind, to, from } => bank.compute_wide(*kind, *to, from, mask),
-                Op::Widen { signed, to, from } => bank.widen(*signed, *to, from, mask),
-                Op::Compare { test, wide, negated, to, from } => {
-                    let truth = bank.compare(*test, *wide, from) ^ u32::from(*negated).wrapping_neg();
-                    bank.set_truth(*to, mask, truth);
-                }
-                Op::Logic { kind, to, from } => {
-                    let truth = kind.one(bank.truth(from[0]), bank.truth(from[1]), 0);
-                    bank.set_truth(*to, mask, truth);
-                }
-                &Op::Select { to, from: [a, b, choice] } => {
-                    let truth = bank.truth(choice);
-                    bank.select(to, [a, b], truth, mask);
-                }
-                &Op::Move { to, from } => bank.copy(to, from, mask),
-                &Op::Special { to, which: Special::Thread(axis) } => match self.warp.id_spacing[axis] {
-                    Some(spacing) => bank.set_line(to, mask, narrow_line(self.warp.thread_ids[axis][0], spacing)),
-                    None => bank.set_narrow(to, mask, &self.warp.thread_ids[axis]),
-                },
-                &Op::Special { to, which: Special::Block(axis) } => {
-                    bank.set_line(to, mask, narrow_line(self.block.id[axis], 0))
-                }
-                &Op::Special { to, which: Special::BlockSize(axis) } => {
-                    bank.set_line(to, mask, narrow_line(launch.block[axis], 0))
-                }
-                &Op::Argument { to, offset, wide } => {
-                    let bytes = &launch.params[offset..];
-                    bank.set_line(
-                        to,
-                        mask,
-                        uniform(if wide { from_bytes(&bytes[..8]) } else { from_bytes(&bytes[..4]) }),
-                    );
-                }
-                Op::Access(access) if access.simple => {
-                    let (at, memory) = ((self.warp.index, pc), &mut self.memory);
-                    let is_done = match (access.bytes, access.address.space) {
-                        (4, Space::Shared) => bank.shared_runs::<u32>(access, mask, grid, self.block, at),
-                        (8, Space::Shared) => bank.shared_runs::<u64>(access, mask, grid, self.block, at),
-                        (4, Space::Global | Space::Generic) => {
-                            bank.global_run::<u32>(access, mask, grid, self.windows, memory)
-                        }
-                        (8, Space::Global | Space::Generic) => {
-                            bank.global_run::<u64>(access, mask, grid, self.windows, memory)
-                        }
-                        _ => false,
-                    };
-                    if !is_done {
-                        break;
-                    }
-                    self.warp.spin.wrote |= matches!(access.action, Action::Store);
-                }
-                _ => break,
-            }
-            (pc, left, counted) = (next, left.wrapping_sub(1), counted.wrapping_add(step.counted.into()));
-        }
-        (self.group.pc, self.fuel) = (pc, self.fuel - (most - left));
-        self.tally.thread_instructions += u64::from(counted * self.group.mask.count_ones());
-    }
-
     /// Before a step of a launch that is counted, or of a warp that has values in doubt.
     #[inline(never)]
     fn take_care(&mut self, step: &Step, mask: u32) -> Stepped {
@@ -308,117 +226,5 @@ impl<'a, 'p> Core<'a, 'p> {
                 u64::from(matches!(step.op, Op::Branch(_)) && ![0, self.group.mask].contains(&mask));
         }
         if self.warp.registers.has_marks() { self.follow(step, mask) } else { Ok(()) }
-    }
-
-    /// False if the step has itself moved the lanes on.
-    #[inline(never)]
-    fn uncommon(&mut self, op: &Op, mask: u32) -> Stepped<bool> {
-        let row = self.group.frame.first_row;
-        match op {
-            Op::Rows { run, to, from } => self.warp.registers.compute_rows(row, run, *to, from, mask),
-            Op::Lanes { run, to, from } => self.warp.registers.compute_lanes(row, run, *to, from, mask),
-            Op::Special { to, .. } | Op::Param { to, .. } | Op::LocalAddress { to, .. } => {
-                let line = self.given(op, mask)?;
-                self.warp.registers.set_line(row, *to, mask, line);
-            }
-            &Op::Aligned { value, offset, bytes, what } => {
-                if let Some(lane) =
-                    lanes(mask).find(|&lane| !self.lane(value, lane).wrapping_add(offset).is_multiple_of(bytes))
-                {
-                    return stop(
-                        FaultKind::Misaligned,
-                        lane,
-                        format!("misaligned access: {what} must be a multiple of {bytes}"),
-                    );
-                }
-            }
-            Op::Texture(fetch) => self.fetch(fetch, mask)?,
-            Op::Surface(access) => self.surface(access, mask)?,
-            Op::Copying(copying) => self.copying(copying, mask)?,
-            Op::WholeWarp if mask != u32::MAX => {
-                let detail = format!(
-                    "a tensor-core operation needs all 32 lanes of a warp, and only those of {mask:#010x} are here; \
-                     launch whole warps, and keep it out of conditions that differ within one"
-                );
-                return stop(FaultKind::IllegalInstruction, first(mask), detail);
-            }
-            Op::Product(product) => self.multiply(product),
-            Op::ClusterArrive => {
-                self.warp.at_cluster |= mask;
-                self.block.races.iter_mut().for_each(|races| races.order.publish(self.warp.index));
-            }
-            Op::ClusterWait if mask & !self.warp.past_cluster != 0 => {
-                let waiting = Group { state: State::AtCluster, ..self.detach(mask) };
-                self.warp.set_aside(waiting);
-                return Ok(false);
-            }
-            Op::ClusterWait => {
-                self.warp.past_cluster &= !mask;
-                self.block.races.iter_mut().for_each(|races| races.order.acquire(self.warp.index, true));
-            }
-            Op::Fence { for_grid } => {
-                self.warp.spin.poll(0);
-                let hand_on = if *for_grid { Order::publish } else { Order::release };
-                self.block.races.iter_mut().for_each(|races| hand_on(&mut races.order, self.warp.index));
-            }
-            Op::Sleep(nanoseconds) => {
-                self.warp.spin.poll(0);
-                self.tally.slept += u64::from(self.lane(*nanoseconds, first(mask)) as u32).min(1_000_000);
-            }
-            Op::Trap => return self.trap(first(mask)),
-            Op::Unsupported(what) => {
-                let refusal = unsupported::explain(what, "in a function that it calls through a pointer");
-                return stop(FaultKind::Unsupported, first(mask), format!("the kernel uses {refusal}"));
-            }
-            Op::Collective(collective) => return self.collective(collective, mask),
-            Op::Call(call) => return self.call(call, mask).map(|()| false),
-            &Op::Return(routine) => {
-                self.return_from(routine, mask);
-                return Ok(false);
-            }
-            Op::BranchIndexed { index, targets } => return self.branch_indexed(*index, targets, mask).map(|()| false),
-            _ => {}
-        }
-        Ok(true)
-    }
-
-    fn branch_indexed(&mut self, index: Reg, targets: &[usize], mask: u32) -> Stepped {
-        let indices = self.row(index).map(|index| index as u32 as usize);
-        if let Some(lane) = lanes(mask).find(|&lane| indices[lane] >= targets.len()) {
-            let detail = format!("branch to target {} of a list of {}", indices[lane], targets.len());
-            return stop(FaultKind::IllegalInstruction, lane, detail);
-        }
-        let group = self.detach(mask);
-        lanes(mask)
-            .for_each(|lane| self.warp.set_aside(Group { mask: 1 << lane, pc: targets[indices[lane]], ..group }));
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn wait_at(&mut self, barrier: &Barrier, mask: u32) -> Stepped {
-        let lane = first(mask);
-        let (id, votes) = (self.lane(barrier.id, lane) as u32 as usize, self.truth(barrier.predicate) & mask);
-        if id >= BARRIERS {
-            return stop(
-                FaultKind::IllegalInstruction,
-                lane,
-                format!("barrier {id} is not one of the {BARRIERS} there are"),
-            );
-        }
-        let threads = barrier.threads.map(|threads| self.lane(threads, lane) as u32).filter(|&threads| threads != 0);
-        if barrier.is_one_place {
-            let (thread, pc) =
-                *self.block.barriers[id].first.get_or_insert((self.warp.index * LANES + lane, self.group.pc));
-            if pc != self.group.pc {
-                self.check_same_call(lane, thread, pc)?;
-            }
-        }
-        let state = &mut self.block.barriers[id];
-        state.threads = threads;
-        state.voters = state.voters.wrapping_add(mask.count_ones());
-        state.votes = state.votes.wrapping_add(votes.count_ones());
-        self.warp.groups.push(Group { mask, pc: self.group.pc, frame: self.group.frame, state: State::AtBarrier(id) });
-        self.detach(mask);
-        Ok(())
     }
 }

@@ -22,6 +22,9 @@ const CHUNK: u64 = 8_000 * LANES as u64;
 const SHARE: u64 = 300_000 * LANES as u64;
 const SLICE: u64 = 600_000 * LANES as u64;
 
+/// A wave also ends once a worker has written this many lines, so that its journals stay in its cache.
+const LINES: usize = 3000;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Outcome {
     #[default]
@@ -143,13 +146,14 @@ impl Wave {
 
 impl Worker {
     fn work(&mut self, course: &Course) {
-        let (mut spent, mut windows) = (0, Windows::default());
+        let (mut spent, mut lines, mut windows) = (0, 0, Windows::default());
         loop {
             if let Some(chunk) = self.chunks.last_mut().filter(|chunk| chunk.outcome == Outcome::Running) {
                 let before = chunk.tally.work;
                 chunk.outcome = chunk.run(&mut self.cluster, course, &mut windows, before + (SLICE - spent));
                 spent += chunk.tally.work - before;
-                if chunk.outcome != Outcome::Finished || spent >= SHARE {
+                lines += chunk.journal.lines();
+                if chunk.outcome != Outcome::Finished || spent >= SHARE || lines >= LINES {
                     return course.closed.store(true, Relaxed);
                 }
             }
