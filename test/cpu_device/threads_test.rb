@@ -15,7 +15,8 @@ class CpuThreadsTest < Minitest::Test
     compiled = CUModule.compile_file(#{BLOCKS.dump})
     File.read(#{BLOCKS.dump}).scan(/^KERNEL.(\\w+)/).flatten.product([false, true]) do |name, managed|
       data = DeviceArray.zeros(40_001, dtype: :int32, managed:).store([*0..40_000])
-      fresh = DeviceArray.empty(40_001, dtype: :int32)
+      # An empty array might hold what a freed one left, which depends on the garbage collector.
+      fresh = CUDevice.malloc(data.size * 4)
       CUMemory.transfer(from: "x" * 40, to: fresh)
       begin
         compiled.function(name).call(data, fresh, data.size, grid: 417, block: 96)
@@ -23,8 +24,9 @@ class CpuThreadsTest < Minitest::Test
       rescue CULaunchFailedError => e
         puts e.message
       end
-      puts "\#{name} \#{Digest::MD5.hexdigest(data.to_binary + fresh.to_binary)}"
-      $kept = [$kept, data, fresh]
+      left = "x" * data.size * 4
+      CUMemory.transfer(from: fresh, to: left)
+      puts "\#{name} \#{Digest::MD5.hexdigest(data.to_binary + left)}"
     end
   RUBY
 

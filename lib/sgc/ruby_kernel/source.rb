@@ -29,10 +29,15 @@ module SGC
         sequence = RubyVM::InstructionSequence.of(block)
         raise KernelError, "#{block.inspect} has no source; write a block, as in `{ |x| x.abs }`" unless sequence
 
-        # The wrapper lasts as long as the block's bytecode does.
-        code = sequence.instance_variable_get(:@sgc_code)
-        code ||= sequence.instance_variable_set(:@sgc_code, read(sequence, block))
+        code = kept_with(sequence) { read(sequence, block) }
         new(code, code.reading && block.binding) { block }
+      end
+
+      # The wrapper lasts as long as the block's bytecode does. Ruby 4.0 freezes it, and 3.2 has no WeakKeyMap.
+      def kept_with(sequence)
+        return (@codes ||= ObjectSpace::WeakKeyMap.new)[sequence] ||= yield if sequence.frozen?
+
+        sequence.instance_variable_get(:@sgc_code) || sequence.instance_variable_set(:@sgc_code, yield)
       end
 
       def read(sequence, block)
