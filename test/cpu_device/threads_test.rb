@@ -26,7 +26,7 @@ class CpuThreadsTest < Minitest::Test
       end
       left = "x" * data.size * 4
       CUMemory.transfer(from: fresh, to: left)
-      puts "\#{name} \#{Digest::MD5.hexdigest(data.to_binary + left)}"
+      puts "\#{name} \#{Digest::MD5.hexdigest(data.to_binary + left.b)}"
     end
   RUBY
 

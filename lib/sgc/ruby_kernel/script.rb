@@ -22,8 +22,10 @@ module SGC
         first, _, last = bytecode.location
         # The lines of a console or an `eval` may be numbered from anywhere.
         starts = sequence.script_lines ? [first - 1, *lines.each_index] : [first - 1]
-        starts.each do |start|
-          found = verified(cut(lines[start, last - first + 1], bytecode.location), bytecode, locals)
+        # Prism counts a byte order mark among the columns, and the older parser does not.
+        unmarked = [lines.first.to_s.b.delete_prefix("\uFEFF".b), *lines.drop(1)]
+        [lines, unmarked].uniq.product(starts) do |text, start|
+          found = verified(cut(text[start, last - first + 1], bytecode.location), bytecode, locals)
           return found if found
         end
         refuse(sequence, "its source has changed since it was loaded; load the file again")
@@ -60,9 +62,11 @@ module SGC
       def cut(lines, (first, from, last, to))
         return unless lines&.size == last - first + 1 && to <= lines.last.bytesize
 
-        text = lines.join.delete_prefix("\xEF\xBB\xBF".b)
-        ending = text.bytesize - lines.last.delete_prefix("\xEF\xBB\xBF".b).bytesize + to
-        [0...from, from...ending, ending..].map { |range| text.byteslice(range).to_s.dup.force_encoding("UTF-8").scrub }
+        text = lines.join
+        ending = text.bytesize - lines.last.bytesize + to
+        [0...from, from...ending, ending..].map do |range|
+          text.byteslice(range).to_s.dup.force_encoding("UTF-8").scrub.delete_prefix("\uFEFF")
+        end
       end
 
       # Rubies differ in whether the place of a lambda takes in its arrow.
