@@ -2,7 +2,9 @@
 
 # Compiles, allocates, launches and queries for so many rounds, and fails if host or device memory keeps growing.
 #
-#   ruby -Ilib test/core/soak.rb ROUNDS
+#   MALLOC_MMAP_THRESHOLD_=65536 ruby -Ilib test/core/soak.rb ROUNDS
+#
+# Without that variable, glibc keeps some tens of MiB that have been freed, and the figures wander.
 
 require "rubycu"
 include SGC::CU # rubocop:disable Style/MixinUsage
