@@ -47,6 +47,15 @@ module TestHelper
     error
   end
 
+  # Without Ruby's warnings about the code under test, such as an operator whose result is not used.
+  def unwarned
+    verbose = $VERBOSE
+    $VERBOSE = nil
+    yield
+  ensure
+    $VERBOSE = verbose
+  end
+
   def with_gc_stress
     GC.stress = true
     yield

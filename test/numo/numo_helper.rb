@@ -34,15 +34,6 @@ class NumoTest < ScienceTest
 
   def assert_narray(type, elements, actual) = assert_equal([type, elements], [actual.class, actual.to_a])
 
-  # Without Ruby's warnings about the code under test, such as an operator whose result is not used.
-  def quietly
-    verbose = $VERBOSE
-    $VERBOSE = nil
-    yield
-  ensure
-    $VERBOSE = verbose
-  end
-
   def some(types) = types.sample(size(types.size, 3), random: rng)
 
   def replaced(program, env = {}) = in_process("require 'sgc/numo/replace'\n#{program}", env: { **DEFAULTS, **env })

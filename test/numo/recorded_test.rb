@@ -9,7 +9,7 @@ class NumoRecordedTest < NumoTest
 
   def test_every_recorded_call_gives_what_numo_did
     cases = File.readlines(fixture("numo", "cases.jsonl")).map { JSON.parse(_1).values_at("code", "result") }
-    differing = quietly { cases.reject { |code, result| NumoCases.agrees?(code, result, NumoCases.run(code)) } }
+    differing = unwarned { cases.reject { |code, result| NumoCases.agrees?(code, result, NumoCases.run(code)) } }
 
     assert_operator cases.size, :>, 2000
     assert_empty differing.map(&:first).grep_v(Regexp.union(NUMO_BUGS)).first(9)

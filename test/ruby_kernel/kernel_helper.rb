@@ -45,20 +45,12 @@ class RubyKernelTest < Minitest::Test
   def assert_means_the_same(body, pairs, tolerance: nil)
     function = SGC.function("|a, b|\n#{body}")
     pairs.zip(compiled(function, pairs)) do |pair, actual|
-      expected = quietly { function.call(*pair) }
+      expected = unwarned { function.call(*pair) }
       message = "for a, b = #{pair}:\n#{body}\n"
       next assert_equal(expected.inspect, actual.inspect, message) unless tolerance
 
       assert_in_delta 0, (expected - actual).abs, tolerance * [expected.abs, 1].max, message
     end
-  end
-
-  def quietly
-    verbose = $VERBOSE
-    $VERBOSE = nil
-    yield
-  ensure
-    $VERBOSE = verbose
   end
 
   # What a kernel prints.

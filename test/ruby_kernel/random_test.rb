@@ -39,7 +39,7 @@ class RandomKernelsTest < RubyKernelTest
   def assert_same_both_ways(code, count)
     inputs = Array.new(THREADS) { rng.rand(-300..300) }
     kernel = SGC.kernel(code, checked: count.even?)
-    block = quietly { SGC.function(code).to_proc }
+    block = unwarned { SGC.function(code).to_proc }
     [rng.rand(1000), -rng.rand(2**33)].each do |b|
       expected = [Array.new(THREADS * (CELLS + 1)), Array.new(THREADS)]
       THREADS.times { |index| Thread.new(index).instance_exec(inputs, b, *expected, &block) }
